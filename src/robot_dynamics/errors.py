@@ -1,0 +1,35 @@
+"""What we raise when the input is at fault. Messages say where, what and how to fix it."""
+
+import difflib
+from collections.abc import Iterable
+
+__all__ = ["ConfigError", "InputError", "InputWarning", "MeasurementError", "ModelError"]
+
+
+class InputError(ValueError):
+    """Bad input of any kind. The command line prints the message and exits with status 2."""
+
+
+class ModelError(InputError):
+    """A robot that cannot be read, or does not suit the job asked of it."""
+
+
+class ConfigError(InputError):
+    """A setting, or a file of settings, that cannot be used."""
+
+
+class MeasurementError(InputError):
+    """A measurement that no controller may act on, such as one that holds a NaN."""
+
+
+class InputWarning(UserWarning):
+    """Input that was accepted, but probably does not mean what its author intended."""
+
+
+def suggest(name: str, choices: Iterable[str]) -> str:
+    """Return the sentence that ends a failed lookup: the likeliest match and the valid names."""
+    names = list(choices)
+    closest = difflib.get_close_matches(name, names, n=1)
+    guess = f"Did you mean {closest[0]!r}? " if closest else ""
+    more = ", ..." if len(names) > 30 else ""
+    return f"{guess}Use one of: {', '.join(names[:30])}{more}."

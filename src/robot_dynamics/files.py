@@ -1,0 +1,50 @@
+"""Reading users' files within a size limit, and writing ours atomically."""
+
+import re
+import uuid
+from pathlib import Path
+
+from robot_dynamics.errors import InputError
+
+MAX_FILE_BYTES = 16 * 2**20
+
+# Stricter than float(), which also takes "nan", "1_0" and digits of other scripts.
+DECIMAL = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
+
+
+def read_bytes(path: Path, error: type[InputError]) -> bytes:
+    """Return a file's content, or raise `error` with the reason why it cannot be had."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+    except OSError as cause:
+        raise error(f"{path}: {cause.strerror}. Give the path of a readable file.") from cause
+    if len(content) > MAX_FILE_BYTES:
+        raise error(
+            f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB. "
+            "Check that it is the right file."
+        )
+    return content
+
+
+def read_text(path: Path, error: type[InputError]) -> str:
+    """Return a UTF-8 file's text. Stray bytes, which in practice sit in comments, are replaced."""
+    text = read_bytes(path, error).decode("utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise error(f"{path} is binary or UTF-16. Save it as UTF-8 text.")
+    return text
+
+
+def temporary_beside(path: Path) -> Path:
+    """Return an unused name on the same file system as `path`, so that a rename is atomic."""
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}.tmp")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Write a file so that readers see either all of the old content or all of the new."""
+    temporary = temporary_beside(path)
+    try:
+        temporary.write_bytes(content)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
