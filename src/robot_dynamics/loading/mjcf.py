@@ -1,0 +1,231 @@
+"""The MJCF reader. MuJoCo resolves defaults, includes and units; we read what it compiles."""
+
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from robot_dynamics.errors import ModelError
+from robot_dynamics.files import read_text
+from robot_dynamics.loading.description import Description, Link, listing
+from robot_dynamics.loading.meshes import hull_vertices
+from robot_dynamics.orientation import quat_to_rotmat
+from robot_dynamics.robot import Inertia, Joint, Shape
+from robot_dynamics.robot.geometry import Pose, ShapeKind
+
+_PRIMITIVES: dict[int, tuple[ShapeKind, int]] = {  # with how many sizes each has
+    int(mujoco.mjtGeom.mjGEOM_SPHERE): ("sphere", 1),
+    int(mujoco.mjtGeom.mjGEOM_CAPSULE): ("capsule", 2),
+    int(mujoco.mjtGeom.mjGEOM_CYLINDER): ("cylinder", 2),
+    int(mujoco.mjtGeom.mjGEOM_BOX): ("box", 3),
+    int(mujoco.mjtGeom.mjGEOM_ELLIPSOID): ("ellipsoid", 3),
+}
+_STANDING_KEYS = ("standing", "stand", "home")
+
+
+def read_mjcf(path: Path) -> Description:
+    """Return the robot in an MJCF file: of the world's children, the one with most joints."""
+    repairs: list[str] = []
+    try:
+        spec = _parse(path)
+        _drop_assets(spec, path.parent, repairs)
+        stated = _set_inertias_aside(spec)
+        model = spec.compile()
+    except ModelError:
+        raise
+    except ValueError as error:
+        message = " ".join(str(error).split())
+        line = re.search(r"line:? (?:number=)?([1-9][0-9]*)", message, flags=re.IGNORECASE)
+        where = f"{path}:{line[1]}" if line and "include" not in message else path
+        raise ModelError(f"{where}: MuJoCo cannot read this: {message}") from error
+    if model.nbody == 1:
+        raise ModelError(f"{path} has no <body>. Give the file that holds the robot.")
+    for count, what in ((model.neq, "equality constraints"), (model.ntendon, "tendons")):
+        if count:
+            repairs.append(f"Left out the file's {what}; every joint moves on its own.")
+    if model.jnt_stiffness.any():
+        repairs.append("Left out the file's joint springs.")
+
+    inertias = [_compiled_inertia(model, body) for body in range(model.nbody)]
+    for body, matrix in stated:
+        frame = Pose(inertias[body.id].com, quat_to_rotmat(model.body_iquat[body.id]))
+        inertias[body.id] = Inertia(inertias[body.id].mass, matrix=matrix).placed(frame)
+    links, joint_ids = _links(model, inertias, path, repairs)
+    return Description(spec.modelname, links, repairs, _standing_joints(model, joint_ids))
+
+
+def _parse(path: Path) -> Any:
+    if path.suffix == ".xml":  # MuJoCo picks its decoder by the extension
+        return mujoco.MjSpec.from_file(str(path))
+    spec = mujoco.MjSpec.from_string(read_text(path, ModelError))
+    spec.modelfiledir = f"{path.parent}/"
+    return spec
+
+
+def _drop_assets(spec: Any, folder: Path, repairs: list[str]) -> None:
+    """Remove what only affects looks, and the meshes whose files are missing."""
+    for element in (*spec.geoms, *spec.sites, *spec.tendons, *spec.meshes):
+        element.material = ""
+    for light in spec.lights:
+        light.texture = ""
+    for asset in (*spec.skins, *spec.materials, *spec.textures):
+        spec.delete(asset)
+    missing = {
+        mesh.name or Path(mesh.file).stem: mesh
+        for mesh in spec.meshes
+        if mesh.file and not (folder / mesh.compiler.meshdir / mesh.file).is_file()
+    }
+    if missing:
+        names = [Path(mesh.file).name for mesh in missing.values()]
+        repairs.append(f"Left out meshes that were not found: {listing(names)}.")
+    for geom in spec.geoms:
+        if geom.meshname not in missing:
+            continue
+        body = geom.parent
+        if geom.contype or geom.conaffinity:
+            repairs.append(f"Body {body.name!r} lacks its collision mesh {geom.meshname!r}.")
+        weightless = geom.mass == 0 or (math.isnan(geom.mass) and geom.density == 0)
+        if not (body.explicitinertial or weightless):
+            repairs.append(
+                f"Body {body.name!r} takes mass from the missing mesh {geom.meshname!r}, so it is "
+                "too light; restore the mesh or give the body an <inertial>."
+            )
+        spec.delete(geom)
+    for mesh in missing.values():
+        spec.delete(mesh)
+
+
+def _set_inertias_aside(spec: Any) -> list[tuple[Any, Any]]:
+    """Swap each stated inertia for a valid one, so that we judge it, after fusing, not MuJoCo."""
+    spec.compiler.fusestatic = False
+    spec.compiler.alignfree = False
+    if spec.compiler.inertiafromgeom == 1 or spec.compiler.settotalmass > 0:
+        return []
+    # MuJoCo refuses a moving body without mass. These bounds are too small to count as one.
+    spec.compiler.boundmass = max(spec.compiler.boundmass, 1e-14)
+    spec.compiler.boundinertia = max(spec.compiler.boundinertia, 2e-15)
+    stated = []
+    for body in spec.bodies[1:]:
+        if not body.explicitinertial:
+            continue
+        xx, yy, zz, xy, xz, yz = body.fullinertia
+        full = np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
+        stated.append((body, np.diag(body.inertia) if math.isnan(xx) else full))
+        body.fullinertia, body.inertia = [math.nan, 0, 0, 0, 0, 0], [1, 1, 1]
+    return stated
+
+
+def _compiled_inertia(model: Any, body: int) -> Inertia:
+    if model.body_mass[body] <= 1e-14:
+        return Inertia()
+    frame = Pose(model.body_ipos[body], quat_to_rotmat(model.body_iquat[body]))
+    mass = float(model.body_mass[body])
+    return Inertia(mass, matrix=np.diag(model.body_inertia[body])).placed(frame)
+
+
+def _find_base(model: Any) -> int:
+    """Return the root of the tree with most joints, or the heaviest if they tie."""
+    roots = [body for body in range(1, model.nbody) if model.body_parentid[body] == 0]
+    joints = np.bincount(model.body_rootid, weights=model.body_jntnum)
+    return max(roots, key=lambda root: (joints[root], model.body_subtreemass[root]))
+
+
+def _links(
+    model: Any, inertias: list[Inertia], path: Path, repairs: list[str]
+) -> tuple[list[Link], dict[str, int]]:
+    """Return the links, and each joint's index in the model by name."""
+    data = mujoco.MjData(model)
+    data.qpos[model.jnt_qposadr[model.jnt_type >= int(mujoco.mjtJoint.mjJNT_SLIDE)]] = 0
+    mujoco.mj_kinematics(model, data)
+    base = _find_base(model)
+    base_T_world = Pose(data.xpos[base], data.xmat[base].reshape(3, 3)).inverse()
+    links: list[Link] = []
+    link_of, joint_ids = {0: -1}, {}
+    for body in np.flatnonzero(model.body_rootid == base).tolist():
+        name = model.body(body).name or f"body{body}"
+        pose = base_T_world @ Pose(data.xpos[body], data.xmat[body].reshape(3, 3))
+        parent = link_of[model.body_parentid[body]]
+        # MuJoCo allows several joints in a body, each off its origin: give each its own link.
+        for joint_id in np.flatnonzero(model.jnt_bodyid == body).tolist():
+            if body != base:
+                joint = _joint(model, joint_id, path)
+                joint_ids[joint.name] = joint_id
+                anchor = pose @ Pose(model.jnt_pos[joint_id])
+                links.append(Link(name, str(path), parent, anchor, joint))
+                parent = len(links) - 1
+            elif model.jnt_type[joint_id] != mujoco.mjtJoint.mjJNT_FREE:
+                repairs.append(f"Replaced the joints that tie {name!r} to the world by a free one.")
+        links.append(
+            Link(name, str(path), parent, pose, None, inertias[body], _shapes(model, body))
+        )
+        link_of[body] = len(links) - 1
+        for site in np.flatnonzero(model.site_bodyid == body).tolist():
+            if site_name := model.site(site).name:
+                place = pose @ Pose(model.site_pos[site])
+                links.append(Link(site_name, str(path), link_of[body], place))
+    return links, joint_ids
+
+
+def _joint(model: Any, joint: int, path: Path) -> Joint:
+    name, dof = model.joint(joint).name or f"joint{joint}", model.jnt_dofadr[joint]
+    if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_BALL:
+        raise ModelError(f"{path}: joint {name!r} is a ball joint. Replace it by three hinges.")
+    lower, upper = model.jnt_range[joint] if model.jnt_limited[joint] else (-math.inf, math.inf)
+    return Joint(
+        name,
+        "slide" if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_SLIDE else "hinge",
+        model.jnt_axis[joint],
+        lower=float(lower),
+        upper=float(upper),
+        torque_limit=_torque_limit(model, joint),
+        damping=float(model.dof_damping[dof]),
+        friction=float(model.dof_frictionloss[dof]),
+        armature=float(model.dof_armature[dof]),
+    )
+
+
+def _torque_limit(model: Any, joint: int) -> float:
+    """Return the most that the joint's actuators can give together, within its own limit."""
+
+    def bound(limited: bool, interval: Any) -> float:
+        return float(np.abs(interval).max()) if limited else math.inf
+
+    on_joints = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
+    total = 0.0
+    for actuator in np.flatnonzero(on_joints & (model.actuator_trnid[:, 0] == joint)):
+        control, output = model.actuator_ctrladr[actuator], model.actuator_outadr[actuator]
+        force = bound(model.actuator_forcelimited[actuator], model.actuator_forcerange[actuator])
+        if model.actuator_biastype[actuator] == mujoco.mjtBias.mjBIAS_NONE:  # a plain motor
+            command = bound(model.actuator_ctrllimited[control], model.actuator_ctrlrange[control])
+            force = min(force, command * abs(model.actuator_gainprm[actuator, 0]))
+        total += force * abs(model.actuator_gear[output, 0])
+    own = bound(model.jnt_actfrclimited[joint], model.jnt_actfrcrange[joint])
+    return float(min(total if total > 0 else math.inf, own))
+
+
+def _shapes(model: Any, body: int) -> tuple[Shape, ...]:
+    paired = {*model.pair_geom1, *model.pair_geom2}
+    shapes = []
+    for geom in np.flatnonzero(model.geom_bodyid == body):
+        if not (model.geom_contype[geom] or model.geom_conaffinity[geom] or geom in paired):
+            continue
+        pose = Pose(model.geom_pos[geom], quat_to_rotmat(model.geom_quat[geom]))
+        if model.geom_type[geom] in _PRIMITIVES:
+            kind, count = _PRIMITIVES[model.geom_type[geom]]
+            shapes.append(Shape(kind, tuple(model.geom_size[geom, :count].tolist()), pose))
+        elif model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_MESH:
+            mesh = model.geom_dataid[geom]
+            vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+            shapes.append(Shape("mesh", (), pose, hull_vertices(vertices)))
+    return tuple(shapes)
+
+
+def _standing_joints(model: Any, joint_ids: dict[str, int]) -> dict[str, float] | None:
+    for key in range(model.nkey):
+        if model.key(key).name.lower() in _STANDING_KEYS:
+            qpos = model.key_qpos[key]
+            return {name: qpos[model.jnt_qposadr[joint]] for name, joint in joint_ids.items()}
+    return None

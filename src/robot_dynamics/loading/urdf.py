@@ -1,0 +1,216 @@
+"""The URDF reader."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from robot_dynamics.errors import suggest
+from robot_dynamics.loading.description import MAX_LINKS, Description, Link, listing
+from robot_dynamics.loading.markup import RUN_XACRO, Element
+from robot_dynamics.loading.meshes import find_mesh, hull_vertices, read_vertices
+from robot_dynamics.orientation import zyx_to_rotmat
+from robot_dynamics.robot import Inertia, Joint, Shape
+from robot_dynamics.robot.geometry import Pose, unit
+
+_JOINT_TYPES = ("revolute", "continuous", "prismatic", "fixed")
+
+
+def read_urdf(root: Element) -> Description:
+    """Return the links under a <robot>, depth first, with siblings in the file's order."""
+    for element in root.children():
+        if element.node.prefix == "xacro" or element.tag.startswith("xacro:"):
+            raise element.error(f"is a xacro command. {RUN_XACRO}")
+    elements = _by_name(root, "link")
+    if not elements:
+        raise root.error("has no <link>. Add the robot's links and joints.")
+    joint_above, joints_below = _connect(elements, _by_name(root, "joint"))
+    repairs: list[str] = []
+    base = _find_base(root, elements, joint_above, joints_below, repairs)
+
+    links: list[Link] = []
+    pending = [(base, -1)]
+    while pending:
+        name, parent = pending.pop()
+        element, pose, joint = elements.pop(name), Pose(), None
+        if parent >= 0:
+            pose = links[parent].pose_in_base @ _origin(joint_above[name])
+            joint = _joint(joint_above[name], repairs)
+        shapes = (_shape(shape, name, repairs) for shape in element.children("collision"))
+        kept = tuple(shape for shape in shapes if shape is not None)
+        links.append(Link(name, element.where, parent, pose, joint, _inertia(element), kept))
+        pending += [(child, len(links) - 1) for child in reversed(joints_below[name])]
+    if elements:
+        raise next(iter(elements.values())).error(
+            "is in a loop of joints, apart from the base. A URDF must be one tree."
+        )
+
+    visuals = root.node.iterfind("{*}link/{*}visual/{*}geometry/{*}mesh")
+    references = dict.fromkeys(mesh.get("filename", "") for mesh in visuals)
+    if missing := [
+        name.rpartition("/")[2] for name in references if not find_mesh(name, root.path)
+    ]:
+        repairs.append(f"Left out visual meshes that were not found: {listing(missing)}.")
+    return Description(root.node.get("name") or root.path.stem, links, repairs)
+
+
+def _by_name(root: Element, tag: str) -> dict[str, Element]:
+    elements: dict[str, Element] = {}
+    for element in root.children(tag):
+        first = elements.setdefault(element.text("name"), element)
+        if first is not element:
+            raise element.error(f"repeats the name on line {first.node.sourceline}. Rename one.")
+        if len(elements) > MAX_LINKS:
+            raise element.error(f"is past the limit of {MAX_LINKS} {tag}s. Merge some parts.")
+    return elements
+
+
+def _connect(
+    links: dict[str, Element], joints: dict[str, Element]
+) -> tuple[dict[str, Element], dict[str, list[str]]]:
+    """Return, by link name, the joint that carries it and the links that it carries."""
+    above: dict[str, Element] = {}
+    below: dict[str, list[str]] = {name: [] for name in links}
+    for joint in joints.values():
+        parent, child = (joint.required(role).text("link") for role in ("parent", "child"))
+        for role, name in (("parent", parent), ("child", child)):
+            if name not in links:
+                raise joint.error(f"has {role} {name!r}, which is no link. {suggest(name, links)}")
+        if child in above:
+            raise joint.error(
+                f"has child {child!r}, and so has the joint on line "
+                f"{above[child].node.sourceline}. A URDF must be a tree: remove one of them."
+            )
+        above[child] = joint
+        below[parent].append(child)
+    return above, below
+
+
+def _find_base(
+    root: Element,
+    links: dict[str, Element],
+    above: dict[str, Element],
+    below: dict[str, list[str]],
+    repairs: list[str],
+) -> str:
+    """Return the base's name. A link that stands for the world is removed from `links`."""
+    roots = [name for name in links if name not in above]
+    if not roots:
+        raise root.error("has joints that form a loop. A URDF must be a tree: remove one of them.")
+    if len(roots) > 1:
+        stray = min(roots, key=lambda name: len(below[name]))
+        raise links[stray].error(
+            f"is not joined to the rest: {listing(roots)} have no parent. Add a joint, or remove it."
+        )
+    [base] = roots
+    if len(below[base]) == 1:
+        [child] = below[base]
+        kind = above[child].text("type")
+        if kind == "floating" or (kind == "fixed" and base == "world"):
+            repairs.append(f"Took link {base!r} for the world, so {child!r} is the floating base.")
+            del links[base]
+            return child
+    return base
+
+
+def _origin(element: Element) -> Pose:
+    if (origin := element.optional("origin")) is None:
+        return Pose()
+    return Pose(origin.numbers("xyz", 3, 0), zyx_to_rotmat(origin.numbers("rpy", 3, 0)[::-1]))
+
+
+def _joint(element: Element, repairs: list[str]) -> Joint | None:
+    name, kind = element.text("name"), element.text("type")
+    if kind not in _JOINT_TYPES:
+        raise element.error(f"has type {kind!r}. {suggest(kind, _JOINT_TYPES)}")
+    if kind == "fixed":
+        return None
+    axis = np.array([1.0, 0.0, 0.0])
+    if child := element.optional("axis"):
+        axis = child.numbers("xyz", 3, axis)
+        if not axis.any():
+            raise child.error(f'of joint {name!r} is zero. Give a direction, or type="fixed".')
+    joint = Joint(name, "slide" if kind == "prismatic" else "hinge", unit(axis))
+    if child := element.optional("dynamics"):
+        damping, friction = child.number("damping", 0), child.number("friction", 0)
+        if min(damping, friction) < 0:
+            raise child.error(f"of joint {name!r} is negative. Use zero or more.")
+        joint = replace(joint, damping=damping, friction=friction)
+    if element.optional("mimic"):
+        repairs.append(f"Joint {name!r} mimics another; it moves on its own here.")
+    if limit := element.optional("limit"):
+        return _limited(joint, limit, kind != "continuous", repairs)
+    if kind != "continuous":
+        repairs.append(f"Joint {name!r} has no <limit>, so it is unlimited.")
+    return joint
+
+
+def _limited(joint: Joint, limit: Element, has_range: bool, repairs: list[str]) -> Joint:
+    """Return the joint with its limits. CAD exporters write zero for "not filled in"."""
+    effort, velocity = limit.limit("effort"), limit.limit("velocity")
+    unset = [name for name, value in (("effort", effort), ("velocity", velocity)) if value <= 0]
+    joint = replace(
+        joint,
+        torque_limit=effort if effort > 0 else math.inf,
+        speed_limit=velocity if velocity > 0 else math.inf,
+    )
+    if has_range:
+        lower, upper = limit.limit("lower"), limit.limit("upper")
+        if lower > upper:
+            raise limit.error(f"of joint {joint.name!r} has lower above upper. Swap them.")
+        if lower == upper:
+            unset.append("position")
+        else:
+            joint = replace(joint, lower=lower, upper=upper)
+    if unset:
+        repairs.append(
+            f"Joint {joint.name!r} has no usable {' or '.join(unset)} limit, so none is applied."
+        )
+    return joint
+
+
+def _inertia(link: Element) -> Inertia:
+    if (inertial := link.optional("inertial")) is None:
+        return Inertia()
+    matrix = np.zeros((3, 3))
+    if entries := inertial.optional("inertia"):
+        rows = (("ixx", "ixy", "ixz"), ("ixy", "iyy", "iyz"), ("ixz", "iyz", "izz"))
+        matrix = np.array([[entries.number(key, 0) for key in row] for row in rows])
+    mass = inertial.required("mass")
+    if (kilograms := mass.number("value")) < 0:
+        raise mass.error(f"of link {link.text('name')!r} is negative. Give its mass in kg.")
+    return Inertia(kilograms, matrix=matrix).placed(_origin(inertial))
+
+
+def _shape(collision: Element, link: str, repairs: list[str]) -> Shape | None:
+    geometry, pose = collision.required("geometry").optional("*"), _origin(collision)
+    if geometry is None:
+        raise collision.error("has an empty <geometry>. Add a shape, or remove the <collision>.")
+    match geometry.tag:
+        case "sphere":
+            shape = Shape("sphere", (geometry.number("radius"),), pose)
+        case "cylinder" | "capsule" as kind:
+            shape = Shape(kind, (geometry.number("radius"), geometry.number("length") / 2), pose)
+        case "box":
+            shape = Shape("box", tuple((geometry.numbers("size", 3) / 2).tolist()), pose)
+        case "mesh":
+            return _mesh(geometry, pose, link, repairs)
+        case _:
+            shapes = ("box", "capsule", "cylinder", "mesh", "sphere")
+            raise geometry.error(f"is not a shape. {suggest(geometry.tag, shapes)}")
+    if min(shape.size) > 0:
+        return shape
+    repairs.append(f"Left out a collision {shape.kind} of link {link!r} that has no size.")
+    return None
+
+
+def _mesh(geometry: Element, pose: Pose, link: str, repairs: list[str]) -> Shape | None:
+    reference, scale = geometry.text("filename"), geometry.numbers("scale", 3, 1)
+    problem = "was not found"
+    if path := find_mesh(reference, geometry.path):
+        try:
+            return Shape("mesh", (), pose, hull_vertices(read_vertices(path) * scale))
+        except Exception as error:  # each of trimesh's formats fails in its own way
+            problem = f"is not a readable solid ({type(error).__name__})"
+    repairs.append(f"Left out the collision mesh of link {link!r}: {reference} {problem}.")
+    return None

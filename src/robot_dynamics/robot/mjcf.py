@@ -1,0 +1,111 @@
+"""A Robot written as MJCF, with the settings that every MuJoCo run shares."""
+
+import math
+from typing import TYPE_CHECKING, Any
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+import numpy as np
+
+from robot_dynamics.orientation import rotmat_to_quat
+from robot_dynamics.robot.geometry import Shape
+
+if TYPE_CHECKING:
+    from robot_dynamics.robot.model import Body, Joint, Robot
+
+FLOOR_FRICTION = 0.8
+
+
+def write_mjcf(robot: "Robot", timestep: float) -> str:
+    """Return the model's text. Numbers keep every digit, so MuJoCo sees exactly our robot."""
+    model = Element("mujoco", model=robot.name)
+    _add(model, "compiler", angle="radian", inertiafromgeom="false")
+    # With MuJoCo's default cone, a loaded foot creeps by centimetres a minute.
+    _add(model, "option", timestep=timestep, cone="elliptic", impratio=100)
+    # The robot's shapes meet the floor, and not each other.
+    _add(_add(model, "default"), "geom", contype=1, conaffinity=0, friction=FLOOR_FRICTION)
+    assets, world = _add(model, "asset"), _add(model, "worldbody")
+    _add_floor(world, assets)
+
+    elements: list[Element] = []
+    for body in robot.bodies:
+        if body.joint is None:
+            element = _add(world, "body", name=body.name, pos=(0, 0, robot.standing_height))
+            _add(element, "freejoint")
+        else:
+            element = _add(elements[body.parent], "body", name=body.name, pos=body.offset)
+            _add_joint(element, body.joint)
+        _add_inertial(element, body)
+        for shape in body.shapes:
+            _add_shape(element, assets, shape)
+        elements.append(element)
+    for leg in robot.legs:
+        _add(elements[leg.bodies[-1]], "site", name=leg.foot_name, pos=leg.foot)
+
+    actuators = _add(model, "actuator")
+    for joint in robot.joints:
+        limits = _range("ctrlrange", -joint.torque_limit, joint.torque_limit)
+        _add(actuators, "motor", name=joint.name, joint=joint.name, **limits)
+    _add(_add(model, "keyframe"), "key", name="standing", qpos=robot.standing_qpos)
+    indent(model)
+    return tostring(model, encoding="unicode") + "\n"
+
+
+def _add(parent: Element, tag: str, **attributes: Any) -> Element:
+    """Add a child element, spelling numbers and arrays of them as MJCF does."""
+    text = {
+        key: value if isinstance(value, str) else " ".join(map(repr, np.ravel(value).tolist()))
+        for key, value in attributes.items()
+    }
+    return SubElement(parent, tag, text)
+
+
+def _range(attribute: str, lower: float, upper: float) -> dict[str, tuple[float, float]]:
+    if math.isinf(lower) and math.isinf(upper):
+        return {}
+    return {attribute: (max(lower, -1e9), min(upper, 1e9))}
+
+
+def _add_floor(world: Element, assets: Element) -> None:
+    squares = {"builtin": "checker", "rgb1": (0.8,) * 3, "rgb2": (0.7,) * 3}
+    _add(assets, "texture", name="floor", type="2d", width=64, height=64, **squares)
+    _add(assets, "material", name="floor", texture="floor", texuniform="true")
+    _add(world, "light", directional="true", pos=(0, 0, 3))
+    plane = {"type": "plane", "size": (0, 0, 0.1), "contype": 0, "conaffinity": 1}
+    _add(world, "geom", name="floor", material="floor", **plane)
+
+
+def _add_joint(element: Element, joint: "Joint") -> None:
+    _add(
+        element,
+        "joint",
+        name=joint.name,
+        type=joint.kind,
+        axis=joint.axis,
+        damping=joint.damping,
+        frictionloss=joint.friction,
+        armature=joint.armature,
+        **_range("range", joint.lower, joint.upper),
+    )
+
+
+def _add_inertial(element: Element, body: "Body") -> None:
+    # MuJoCo would diagonalise a `fullinertia` itself, but only to six digits or so.
+    moments, axes = np.linalg.eigh(body.inertia.matrix)
+    axes[:, 2] *= np.linalg.det(axes)
+    _add(
+        element,
+        "inertial",
+        mass=body.inertia.mass,
+        pos=body.inertia.com,
+        quat=rotmat_to_quat(axes),
+        diaginertia=moments,
+    )
+
+
+def _add_shape(element: Element, assets: Element, shape: Shape) -> None:
+    extent: dict[str, Any] = {"size": shape.size}
+    if shape.kind == "mesh":
+        extent = {"mesh": f"hull{len(assets)}"}
+        _add(assets, "mesh", name=extent["mesh"], vertex=shape.vertices)
+    quat = rotmat_to_quat(shape.pose.rotation)
+    _add(element, "geom", type=shape.kind, pos=shape.pose.position, quat=quat, **extent)

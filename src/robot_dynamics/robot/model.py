@@ -1,0 +1,166 @@
+"""The Robot: a floating tree of rigid bodies, and the anatomy found in it."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robot_dynamics.errors import ModelError
+from robot_dynamics.orientation import Array
+from robot_dynamics.robot.geometry import FrozenArrays, Inertia, Pose, Shape, axis_rotation_terms
+
+GRAVITY = 9.81  # m/s², along -z
+LEG_NAMES = ("LF", "RF", "LH", "RH")  # left or right, front or hind
+
+
+@dataclass(frozen=True, eq=False)
+class Joint(FrozenArrays):
+    """One driven degree of freedom. For a slide, read m for rad and N for N·m."""
+
+    name: str
+    kind: Literal["hinge", "slide"]
+    axis: Array  # unit vector, through the origin of the body that the joint moves
+    lower: float = -math.inf  # rad
+    upper: float = math.inf  # rad
+    torque_limit: float = math.inf  # N·m
+    speed_limit: float = math.inf  # rad/s
+    damping: float = 0.0  # N·m·s/rad
+    friction: float = 0.0  # N·m, dry
+    armature: float = 0.0  # kg·m², the rotor's inertia as the joint feels it
+
+
+@dataclass(frozen=True, eq=False)
+class Body(FrozenArrays):
+    """A link, with everything that is welded to it.
+
+    Its origin is on its joint. With all joints at zero its axes are the base's, whatever frames
+    the file chose, so that the cost of the dynamics does not depend on how the file was written.
+    """
+
+    name: str
+    parent: int  # index in Robot.bodies; -1 for the base
+    offset: Array  # m, of the origin in the parent
+    joint: Joint | None  # None for the base
+    inertia: Inertia
+    shapes: tuple[Shape, ...] = ()
+
+    def pose_in_parent(self, position: float) -> Pose:
+        """Return the body's placement when its joint is at `position`."""
+        assert self.joint is not None
+        if self.joint.kind == "slide":
+            return Pose(self.offset + position * self.joint.axis)
+        along, cosine, sine = axis_rotation_terms(self.joint.axis)
+        return Pose(self.offset, along + math.cos(position) * cosine + math.sin(position) * sine)
+
+
+@dataclass(frozen=True, eq=False)
+class Leg(FrozenArrays):
+    """A chain of bodies from the base to a foot. Points are in the last body, in metres."""
+
+    name: str  # one of LEG_NAMES
+    bodies: tuple[int, ...]  # indices in Robot.bodies, hip first
+    foot_name: str
+    foot: Array  # the foot's frame: the point that the MPC plans with
+    sole_center: Array  # of the ball on which the leg stands
+    sole_radius: float
+
+    @property
+    def joints(self) -> tuple[int, ...]:
+        """Indices in Robot.joints, hip first."""
+        return tuple(body - 1 for body in self.bodies)
+
+
+@dataclass(frozen=True, eq=False)
+class Robot(FrozenArrays):
+    """An immutable floating-base robot. Get one from `load_robot`.
+
+    As in MuJoCo, `qpos` is the base's position and quaternion (w, x, y, z), then the joints;
+    `qvel` is the base's linear velocity in world axes, its angular velocity in its own axes, then
+    the joints.
+    """
+
+    name: str
+    bodies: tuple[Body, ...] = field(repr=False)  # depth first; joint i moves body i + 1
+    standing_joints: Array = field(repr=False)  # rad
+    legs: tuple[Leg, ...] = field(default=(), repr=False)  # none, or four ordered as LEG_NAMES
+    wheels: tuple[int, ...] = field(default=(), repr=False)  # indices in bodies
+    repairs: tuple[str, ...] = field(default=(), repr=False)  # one sentence each
+    # Controller settings that come with this robot: tables, as in a settings file.
+    tuning: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def joints(self) -> tuple[Joint, ...]:
+        """The joints, in `qpos` order."""
+        return tuple(body.joint for body in self.bodies if body.joint is not None)
+
+    @property
+    def joint_names(self) -> list[str]:
+        """The joints' names, in `qpos` order."""
+        return [joint.name for joint in self.joints]
+
+    @property
+    def nq(self) -> int:
+        """The length of `qpos`."""
+        return 7 + len(self.joints)
+
+    @property
+    def nv(self) -> int:
+        """The length of `qvel`."""
+        return 6 + len(self.joints)
+
+    @cached_property
+    def mass(self) -> float:
+        """The total mass, kg."""
+        return math.fsum(body.inertia.mass for body in self.bodies)
+
+    @property
+    def kind(self) -> Literal["quadruped", "balancer", "other"]:
+        """What the anatomy makes it: four legs, two wheels, or neither."""
+        return "quadruped" if self.legs else "balancer" if len(self.wheels) == 2 else "other"
+
+    @cached_property
+    def standing_height(self) -> float:
+        """The height of the base's origin when the standing robot just touches the floor, m."""
+        poses = self.body_poses(self.standing_joints)
+        heights = [
+            pose.apply(shape.support(-pose.rotation[2]))[2]
+            for pose, body in zip(poses, self.bodies, strict=True)
+            for shape in body.shapes
+        ]
+        return 0.0 - float(min(heights or [pose.position[2] for pose in poses]))
+
+    @property
+    def standing_qpos(self) -> Array:
+        """The robot standing level at the origin, on the floor z = 0, facing +x: (nq,)."""
+        return np.concatenate([(0, 0, self.standing_height, 1, 0, 0, 0), self.standing_joints])
+
+    def standing_at(self, joint_positions: ArrayLike) -> "Robot":
+        """Return the same robot with another standing pose (rad, in `qpos` order)."""
+        positions = np.asarray(joint_positions, dtype=float)
+        if positions.shape != (len(self.joints),) or not np.isfinite(positions).all():
+            raise ModelError(
+                f"A standing pose needs one finite number for each of: "
+                f"{', '.join(self.joint_names)}; got {positions}."
+            )
+        return replace(self, standing_joints=positions)
+
+    def joint_values(self, attribute: str) -> Array:
+        """Return one attribute of every joint, such as "torque_limit", in `qpos` order."""
+        return np.array([getattr(joint, attribute) for joint in self.joints], dtype=float)
+
+    def body_poses(self, joint_positions: Array) -> list[Pose]:
+        """Return each body's placement in the base. For speed, use `Dynamics` instead."""
+        poses = [Pose()]
+        for body, position in zip(self.bodies[1:], joint_positions, strict=True):
+            poses.append(poses[body.parent] @ body.pose_in_parent(position))
+        return poses
+
+    def to_mjcf(self, timestep: float = 0.0025) -> str:
+        """Return a self-contained MuJoCo model: the robot, a motor per joint, and a floor."""
+        from robot_dynamics.robot.mjcf import write_mjcf
+
+        return write_mjcf(self, timestep)
