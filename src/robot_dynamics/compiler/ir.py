@@ -1,0 +1,247 @@
+"""A small writer of LLVM IR, whose values have Python's arithmetic operators."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+Operand: TypeAlias = "Value | float"
+
+
+@dataclass(frozen=True)
+class Type:
+    """A scalar, or a vector of `lanes` scalars."""
+
+    element: str  # "float", "double", "i1", "i32", "i64" or "ptr"
+    lanes: int = 1
+
+    @cached_property
+    def text(self) -> str:
+        """The type as LLVM spells it."""
+        return self.element if self.lanes == 1 else f"<{self.lanes} x {self.element}>"
+
+    @property
+    def is_real(self) -> bool:
+        """Whether the elements are floating-point numbers."""
+        return self.element in ("float", "double")
+
+    @property
+    def bits(self) -> int:
+        """The width of one number."""
+        return 32 if self.element in ("float", "i32") else 64
+
+    @property
+    def scalar(self) -> "Type":
+        """The type of one lane."""
+        return Type(self.element)
+
+    def spell(self, number: float) -> str:
+        """Return a constant of this type, the same in every lane."""
+        if self.is_real:
+            with np.errstate(over="ignore"):
+                rounded = float(np.float32(number)) if self.bits == 32 else number
+            text = f"0x{struct.pack('>d', rounded).hex()}"
+        else:
+            text = str(int(number))
+        return text if self.lanes == 1 else f"splat ({self.element} {text})"
+
+
+POINTER, INDEX = Type("ptr"), Type("i64")
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """The result of an instruction, an argument or a constant."""
+
+    function: "Function"
+    type: Type
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.type.text} {self.name}"
+
+    def like(self, other: Operand) -> "Value":
+        """Return `other`, made a constant of this value's type if it is a plain number."""
+        return other if isinstance(other, Value) else self.function.constant(self.type, other)
+
+    def binary(self, opcode: str, other: Operand) -> "Value":
+        """Apply an instruction that takes two values of one type."""
+        return self.function.emit(self.type, f"{opcode} {self}, {self.like(other).name}")
+
+    def _arithmetic(self, opcode: str, other: Operand) -> "Value":
+        # `contract` allows fused multiply-adds, and no other departure from IEEE arithmetic.
+        return self.binary(f"f{opcode} contract" if self.type.is_real else opcode, other)
+
+    def __add__(self, other: Operand) -> "Value":
+        return self._arithmetic("add", other)
+
+    def __sub__(self, other: Operand) -> "Value":
+        return self._arithmetic("sub", other)
+
+    def __mul__(self, other: Operand) -> "Value":
+        return self._arithmetic("mul", other)
+
+    def __truediv__(self, other: Operand) -> "Value":
+        return self.binary("fdiv", other)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __rsub__(self, other: float) -> "Value":
+        return self.like(other) - self
+
+    def __rtruediv__(self, other: float) -> "Value":
+        return self.like(other) / self
+
+    def __neg__(self) -> "Value":
+        return self.function.emit(self.type, f"fneg {self}")
+
+    def __abs__(self) -> "Value":
+        return self.intrinsic("fabs")
+
+    def __and__(self, other: Operand) -> "Value":
+        return self.binary("and", other)
+
+    def __or__(self, other: Operand) -> "Value":
+        return self.binary("or", other)
+
+    def __invert__(self) -> "Value":
+        return self.binary("xor", -1)
+
+    def compare(self, predicate: str, other: Operand) -> "Value":
+        """Return a mask, from one of LLVM's `fcmp` or `icmp` predicates."""
+        opcode = "fcmp" if self.type.is_real else "icmp"
+        text = f"{opcode} {predicate} {self}, {self.like(other).name}"
+        return self.function.emit(Type("i1", self.type.lanes), text)
+
+    def __lt__(self, other: Operand) -> "Value":
+        return self.compare("olt" if self.type.is_real else "slt", other)
+
+    def __gt__(self, other: Operand) -> "Value":
+        return self.compare("ogt" if self.type.is_real else "sgt", other)
+
+    def where(self, mask: "Value", chosen: Operand) -> "Value":
+        """Return `chosen` in the lanes of `mask`, and this value in the others."""
+        return self.function.emit(self.type, f"select {mask}, {self.like(chosen)}, {self}")
+
+    def cast(self, opcode: str, element: str) -> "Value":
+        """Convert each lane with one of LLVM's cast instructions."""
+        target = replace(self.type, element=element)
+        return self.function.emit(target, f"{opcode} {self} to {target.text}")
+
+    def bit_pattern(self) -> "Value":
+        """Return the integers that have these reals' bits."""
+        return self.cast("bitcast", f"i{self.type.bits}")
+
+    def intrinsic(self, name: str, *others: "Value") -> "Value":
+        """Call `llvm.<name>`, whose arguments and result all have this type."""
+        kind = self.type
+        symbol = f"@llvm.{name}.{f'v{kind.lanes}' if kind.lanes > 1 else ''}f{kind.bits}"
+        signature = ", ".join([kind.text] * (1 + len(others)))
+        self.function.module.declarations[symbol] = f"declare {kind.text} {symbol}({signature})"
+        arguments = ", ".join(map(str, (self, *others)))
+        return self.function.emit(kind, f"call {kind.text} {symbol}({arguments})")
+
+    def shuffle(self, other: "Value", picks: Sequence[int]) -> "Value":
+        """Return the picked lanes of this vector followed by `other`."""
+        order = f"<{len(picks)} x i32> <{', '.join(f'i32 {pick}' for pick in picks)}>"
+        kind = replace(self.type, lanes=len(picks))
+        return self.function.emit(kind, f"shufflevector {self}, {other}, {order}")
+
+    def lane(self, index: int) -> "Value":
+        """Return one lane of a vector."""
+        return self.function.emit(self.type.scalar, f"extractelement {self}, i32 {index}")
+
+    def with_lane(self, index: int, scalar: "Value") -> "Value":
+        """Return this vector with one lane replaced."""
+        return self.function.emit(self.type, f"insertelement {self}, {scalar}, i32 {index}")
+
+    def broadcast(self, lanes: int) -> "Value":
+        """Return a vector with this scalar in every lane."""
+        if lanes == 1:
+            return self
+        first = Value(self.function, replace(self.type, lanes=lanes), "poison").with_lane(0, self)
+        return first.shuffle(first, [0] * lanes)
+
+    def at(self, kind: Type, index: "Value | int") -> "Value":
+        """Return the address of item `index` in an array of `kind` that starts at this pointer."""
+        offset = index if isinstance(index, Value) else f"i64 {index}"
+        return self.function.emit(POINTER, f"getelementptr {kind.text}, {self}, {offset}")
+
+    def load(self, kind: Type, index: "Value | int") -> "Value":
+        """Read item `index` of an array of `kind` that starts at this pointer."""
+        address = self.at(kind, index)
+        return self.function.emit(kind, f"load {kind.text}, {address}, align {kind.bits // 8}")
+
+    def store(self, index: "Value | int", value: "Value") -> None:
+        """Write item `index` of an array of the value's type that starts at this pointer."""
+        address = self.at(value.type, index)
+        self.function.lines.append(f"store {value}, {address}, align {value.type.bits // 8}")
+
+
+class Function:
+    """A function that returns nothing, written from top to bottom."""
+
+    def __init__(self, module: "Module", name: str, arguments: Sequence[Type]) -> None:
+        self.module, self.name = module, name
+        self.arguments = [Value(self, kind, f"%a{i}") for i, kind in enumerate(arguments)]
+        self.lines = ["entry:"]
+        self._label = "entry"
+
+    def emit(self, kind: Type, instruction: str) -> Value:
+        """Append an instruction that has a result."""
+        name = f"%v{len(self.lines)}"
+        self.lines.append(f"{name} = {instruction}")
+        return Value(self, kind, name)
+
+    def constant(self, kind: Type, number: float) -> Value:
+        """Return a number as a value."""
+        return Value(self, kind, kind.spell(number))
+
+    def allocate(self, kind: Type, count: int) -> Value:
+        """Return the address of `count` items on the stack. Call it outside any loop."""
+        return self.emit(POINTER, f"alloca {kind.text}, i64 {count}, align 64")
+
+    def call(self, callee: "Function", *arguments: Value) -> None:
+        """Call another function of the module."""
+        self.lines.append(f"call void @{callee.name}({', '.join(map(str, arguments))})")
+
+    @contextmanager
+    def loop(self, count: Value) -> Iterator[Value]:
+        """Repeat the body `count` times, and give it the index."""
+        label = f"loop{len(self.lines)}"
+        self.lines += [f"br label %{label}", f"{label}:"]
+        index = self.emit(INDEX, f"phi i64 [0, %{self._label}], [%{label}.index, %{label}.next]")
+        unfinished = index < count
+        self.lines.append(f"br {unfinished}, label %{label}.body, label %{label}.end")
+        self.lines.append(f"{label}.body:")
+        self._label = f"{label}.body"
+        yield index
+        self.lines += [f"br label %{label}.next", f"{label}.next:"]
+        self.lines += [f"%{label}.index = add {index}, 1", f"br label %{label}", f"{label}.end:"]
+        self._label = f"{label}.end"
+
+    def __str__(self) -> str:
+        # Without the width, LLVM splits 512-bit vectors in two on CPUs that prefer 256 bits.
+        attributes = 'nounwind "min-legal-vector-width"="512"'
+        header = f"define void @{self.name}({', '.join(map(str, self.arguments))}) {attributes} {{"
+        return "\n".join([header, *self.lines, "ret void", "}"])
+
+
+class Module:
+    """Functions that are compiled together. The one named "main" is the entry point."""
+
+    def __init__(self) -> None:
+        self.functions: list[Function] = []
+        self.declarations: dict[str, str] = {}
+
+    def function(self, arguments: Sequence[Type], name: str | None = None) -> Function:
+        """Start a new function."""
+        self.functions.append(Function(self, name or f"part{len(self.functions)}", arguments))
+        return self.functions[-1]
+
+    def __str__(self) -> str:
+        return "\n".join([*self.declarations.values(), *map(str, self.functions)])

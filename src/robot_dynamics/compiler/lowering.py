@@ -1,0 +1,202 @@
+"""From a CasADi graph to LLVM functions that evaluate it in every lane."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import casadi as ca
+
+from robot_dynamics.compiler import transcendentals as maths
+from robot_dynamics.compiler.ir import POINTER, Function, Module, Type, Value
+from robot_dynamics.compiler.memory import SPACES, Place
+
+# LLVM's time grows faster than a function's length, so a graph is cut into parts of this size.
+_OPERATIONS_PER_PART = 1000
+
+
+def _cathetus(x: Value) -> Value:
+    return ((1 - x) * (1 + x)).intrinsic("sqrt")
+
+
+# These take and give numbers; the comparisons give masks.
+_ARITHMETIC: dict[int, Callable[..., Value]] = {
+    ca.OP_ASSIGN: lambda x: x,
+    ca.OP_ADD: lambda x, y: x + y,
+    ca.OP_SUB: lambda x, y: x - y,
+    ca.OP_MUL: lambda x, y: x * y,
+    ca.OP_DIV: lambda x, y: x / y,
+    ca.OP_NEG: lambda x: -x,
+    ca.OP_SQ: lambda x: x * x,
+    ca.OP_TWICE: lambda x: x + x,
+    ca.OP_INV: lambda x: 1 / x,
+    ca.OP_FABS: abs,
+    ca.OP_SQRT: lambda x: x.intrinsic("sqrt"),
+    ca.OP_FLOOR: lambda x: x.intrinsic("floor"),
+    ca.OP_CEIL: lambda x: x.intrinsic("ceil"),
+    ca.OP_COPYSIGN: lambda x, y: x.intrinsic("copysign", y),
+    ca.OP_HYPOT: lambda x, y: (x * x + y * y).intrinsic("sqrt"),
+    ca.OP_SIGN: lambda x: x.where(x > 0, 1).where(x < 0, -1),
+    # One instruction each. Unlike C's, they pass on a NaN in x.
+    ca.OP_FMIN: lambda x, y: x.where(y < x, y),
+    ca.OP_FMAX: lambda x, y: x.where(y > x, y),
+    ca.OP_LT: lambda x, y: x < y,
+    ca.OP_LE: lambda x, y: x.compare("ole", y),
+    ca.OP_EQ: lambda x, y: x.compare("oeq", y),
+    ca.OP_NE: lambda x, y: x.compare("une", y),
+    ca.OP_SIN: maths.sin,
+    ca.OP_COS: maths.cos,
+    ca.OP_TAN: lambda x: maths.sin(x) / maths.cos(x),
+    ca.OP_ASIN: lambda x: maths.atan2(x, _cathetus(x)),
+    ca.OP_ACOS: lambda x: maths.atan2(_cathetus(x), x),
+    ca.OP_ATAN: lambda x: maths.atan2(x, x.like(1)),
+    ca.OP_ATAN2: maths.atan2,
+    ca.OP_EXP: maths.exp,
+    ca.OP_EXPM1: maths.expm1,
+    ca.OP_LOG: maths.log,
+    ca.OP_LOG1P: maths.log1p,
+    ca.OP_TANH: maths.tanh,
+    ca.OP_POW: maths.power,
+    ca.OP_CONSTPOW: maths.power,
+}
+# These take and give masks.
+_LOGIC: dict[int, Callable[..., Value]] = {
+    ca.OP_NOT: lambda x: ~x,
+    ca.OP_AND: lambda x, y: x & y,
+    ca.OP_OR: lambda x, y: x | y,
+}
+
+
+@dataclass(eq=False)
+class _Node:
+    """A value of the graph, and where the code can find it."""
+
+    constant: float | None = None
+    place: Place | None = None  # in memory
+    value: Value | None = None  # in a register of the part that computed it
+    last_part: int = -1  # that uses it
+
+
+@dataclass(frozen=True)
+class _Step:
+    """An operation, or with `destination` the storing of one operand."""
+
+    opcode: int
+    operands: list[_Node]
+    result: _Node | None = None
+    destination: Place | None = None
+
+
+def lower(
+    module: Module, graph: Any, kind: Type, sources: Sequence[Place], targets: Sequence[Place]
+) -> Function:
+    """Write a function of one pointer per memory space that evaluates `graph`.
+
+    The graph has one input and one output, whose entries live at `sources` and `targets`. All
+    reads happen as if before any write.
+    """
+    steps = _read_steps(graph, sources, targets)
+    parts = [
+        steps[i : i + _OPERATIONS_PER_PART] for i in range(0, len(steps), _OPERATIONS_PER_PART)
+    ]
+    for number, part in enumerate(parts):
+        for step in part:
+            for node in step.operands:
+                node.last_part = number
+
+    writer = _PartWriter(module, kind)
+    callees = [writer.write(number, part) for number, part in enumerate(parts)]
+    whole = module.function([POINTER] * len(SPACES))
+    carried = whole.allocate(kind, writer.carried_slots)
+    for callee in callees:
+        whole.call(callee, *whole.arguments, carried)
+    return whole
+
+
+def _read_steps(graph: Any, sources: Sequence[Place], targets: Sequence[Place]) -> list[_Step]:
+    """Return the graph's operations in single-assignment form."""
+    registers: dict[int, _Node] = {}
+    steps, last_steps, read = [], [], set(sources)
+    for k in range(graph.n_instructions()):
+        opcode, inputs = graph.instruction_id(k), graph.instruction_input(k)
+        output = graph.instruction_output(k)[-1]
+        if opcode == ca.OP_CONST:
+            registers[output] = _Node(constant=graph.instruction_constant(k))
+        elif opcode == ca.OP_INPUT:
+            registers[output] = _Node(place=sources[inputs[1]])
+        elif opcode != ca.OP_OUTPUT:
+            steps.append(_Step(opcode, [registers[i] for i in inputs], _Node()))
+            registers[output] = steps[-1].result or _Node()
+        elif targets[output] in read:  # others may yet need the old value
+            copy = _Node()
+            steps.append(_Step(ca.OP_ASSIGN, [registers[inputs[0]]], copy))
+            last_steps.append(_Step(opcode, [copy], destination=targets[output]))
+        else:
+            steps.append(_Step(opcode, [registers[inputs[0]]], destination=targets[output]))
+    return steps + last_steps
+
+
+class _PartWriter:
+    """Writes a graph's parts in order, passing values between them through stack slots."""
+
+    def __init__(self, module: Module, kind: Type) -> None:
+        self.module, self.kind = module, kind
+        self.carried_slots = 0
+        self._free_slots: list[int] = []
+        self._freed_after: dict[int, list[int]] = {}
+
+    def write(self, number: int, steps: list[_Step]) -> Function:
+        self._function = self.module.function([POINTER] * (len(SPACES) + 1))
+        self._memory = dict(zip((*SPACES, "carried"), self._function.arguments, strict=True))
+        for step in steps:
+            if step.destination is not None:
+                self._store(step.destination, step.operands[0])
+            elif step.result is not None:
+                step.result.value = self._apply(step)
+                if step.result.last_part > number:
+                    self._carry(step.result)
+        self._free_slots += self._freed_after.pop(number, [])
+        return self._function
+
+    def _apply(self, step: _Step) -> Value:
+        if step.opcode in _ARITHMETIC:
+            return _ARITHMETIC[step.opcode](*map(self._number, step.operands))
+        if step.opcode in _LOGIC:
+            return _LOGIC[step.opcode](*map(self._mask, step.operands))
+        if step.opcode == ca.OP_IF_ELSE_ZERO:
+            condition, chosen = step.operands
+            zero = self._function.constant(self.kind, 0)
+            return zero.where(self._mask(condition), self._number(chosen))
+        name = next(n for n in dir(ca) if n.startswith("OP_") and getattr(ca, n) == step.opcode)
+        raise ValueError(f"The compiler has no vector form of CasADi's {name[3:].lower()}.")
+
+    def _carry(self, node: _Node) -> None:
+        if not self._free_slots:
+            self._free_slots.append(self.carried_slots)
+            self.carried_slots += 1
+        slot = self._free_slots.pop()
+        self._freed_after.setdefault(node.last_part, []).append(slot)
+        node.place = Place("carried", slot)
+        self._store(node.place, node)
+
+    def _store(self, place: Place, node: _Node) -> None:
+        self._memory[place.space].store(place.slot, self._number(node))
+
+    def _fetch(self, node: _Node) -> Value:
+        if node.constant is not None:
+            return self._function.constant(self.kind, node.constant)
+        if node.value is not None and node.value.function is self._function:
+            return node.value
+        # Loading at every use costs nothing on x86, and leaves the registers to the results.
+        assert node.place is not None
+        memory = self._memory[node.place.space]
+        if node.place.space == "shared":
+            return memory.load(self.kind.scalar, node.place.slot).broadcast(self.kind.lanes)
+        return memory.load(self.kind, node.place.slot)
+
+    def _number(self, node: _Node) -> Value:
+        value = self._fetch(node)
+        return value if value.type.is_real else value.cast("uitofp", self.kind.element)
+
+    def _mask(self, node: _Node) -> Value:
+        value = self._fetch(node)
+        return value.compare("une", 0) if value.type.is_real else value

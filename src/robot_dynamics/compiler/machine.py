@@ -1,0 +1,90 @@
+"""From LLVM IR to a callable function, for the CPU that we are running on."""
+
+import ctypes
+import hashlib
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+import llvmlite.binding as llvm
+
+from robot_dynamics.compiler import cache as disk
+
+
+@dataclass(frozen=True)
+class Cpu:
+    """A target, in LLVM's words."""
+
+    triple: str
+    name: str
+    features: str
+
+    @property
+    def vector_bytes(self) -> int:
+        """The width of its widest vector registers. SSE2 and NEON have 16 bytes."""
+        features = self.features.split(",")
+        return 64 if "+avx512f" in features else 32 if "+avx" in features else 16
+
+
+@cache
+def host() -> Cpu:
+    """Return this machine's CPU."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    features = llvm.get_host_cpu_features().flatten()
+    return Cpu(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+
+
+@cache
+def _compiler_identity() -> bytes:
+    """Return a digest of the compiler itself: its source and LLVM's version."""
+    digest = hashlib.sha256(f"{llvmlite.__version__} {llvm.llvm_version_info}".encode())
+    for source in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.digest()
+
+
+def _target_machine(cpu: Cpu) -> Any:
+    # These are the models under which MCJIT can relocate code on each architecture.
+    is_x86_elf = re.match(r"x86_64-.*linux", cpu.triple)
+    return llvm.Target.from_triple(cpu.triple).create_target_machine(
+        cpu=cpu.name,
+        features=cpu.features,
+        opt=2,
+        reloc="pic" if is_x86_elf else "default",
+        codemodel="small" if is_x86_elf else "jitdefault",
+        jit=True,
+    )
+
+
+def emit_object(ir: str, cpu: Cpu) -> bytes:
+    """Return the object file for a module's text."""
+    module, machine = llvm.parse_assembly(ir), _target_machine(cpu)
+    module.triple, module.data_layout = cpu.triple, str(machine.target_data)
+    module.verify()
+    return machine.emit_object(module)
+
+
+def load_main(recipe: bytes, write_ir: Callable[[], str], arguments: Sequence[Any]) -> Any:
+    """Return a module's `main` as a ctypes function, compiling it only if it is not cached.
+
+    `recipe` must determine, with the compiler's own source, all that `write_ir` writes.
+    """
+    cpu = host()
+    key = hashlib.sha256(_compiler_identity() + repr(cpu).encode() + recipe).hexdigest()
+    code = disk.fetch(key)
+    if code is None:
+        code = emit_object(write_ir(), cpu)
+        disk.store(key, code)
+    empty = llvm.parse_assembly("")
+    empty.triple = cpu.triple
+    engine = llvm.create_mcjit_compiler(empty, _target_machine(cpu), use_lmm=True)
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+    engine.finalize_object()
+    function: Any = ctypes.CFUNCTYPE(None, *arguments)(engine.get_function_address("main"))
+    function.engine = engine  # it owns the code's memory
+    return function

@@ -1,0 +1,38 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from robot_dynamics import load_robot
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def kernel_cache(tmp_path_factory):
+    """Keep the tests' kernels out of the user's cache, unless a folder was asked for."""
+    with pytest.MonkeyPatch.context() as patch:
+        if "ROBODYN_CACHE_DIR" not in os.environ:
+            patch.setenv("ROBODYN_CACHE_DIR", str(tmp_path_factory.mktemp("kernels")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of third-party robot files and OCS2's outputs."""
+    folder = os.environ.get("ROBODYN_TEST_DATA")
+    if not folder or not Path(folder, "ocs2").is_dir():
+        pytest.skip("ROBODYN_TEST_DATA does not name the folder of reference files")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def anymal():
+    return load_robot("anymal_c")
+
+
+@pytest.fixture(scope="session")
+def anymal_urdf(data):
+    return load_robot(data / "ocs2/anymal_c/anymal.urdf")
