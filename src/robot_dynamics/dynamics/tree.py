@@ -1,0 +1,162 @@
+"""The tree's algorithms, on symbols, with everything expressed in the base's frame.
+
+No transform is then needed between bodies, composite inertias are plain sums, and nothing depends
+on where the robot is. A generalised velocity here is the base's twist in its own frame, followed
+by the joint velocities.
+"""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import casadi as ca
+
+from robot_dynamics.dynamics.spatial import (
+    SpatialInertia,
+    constant,
+    cross_force,
+    cross_motion,
+    point_velocity,
+)
+from robot_dynamics.orientation import Expr
+from robot_dynamics.robot import Robot
+from robot_dynamics.robot.geometry import axis_rotation_terms
+
+
+class Tree:
+    """A robot at given joint positions."""
+
+    def __init__(self, robot: Robot, joint_positions: Expr) -> None:
+        self.robot = robot
+        self.rotations = [ca.densify(ca.SX.eye(3))]  # by body
+        self.origins = [ca.SX.zeros(3)]
+        self.axes: list[Expr] = []  # by joint: the motion that a unit joint velocity gives
+        for index, (body, joint) in enumerate(zip(robot.bodies[1:], robot.joints, strict=True)):
+            position, rotation = joint_positions[index], self.rotations[body.parent]
+            origin = self.point(body.parent, body.offset)
+            direction = rotation @ constant(joint.axis)
+            if joint.kind == "slide":
+                origin = origin + direction * position
+                self.axes.append(ca.vertcat(direction, ca.SX.zeros(3)))
+            else:
+                along, cosine, sine = map(constant, axis_rotation_terms(joint.axis))
+                rotation = rotation @ (along + cosine * ca.cos(position) + sine * ca.sin(position))
+                self.axes.append(ca.vertcat(ca.cross(origin, direction), direction))
+            self.rotations.append(rotation)
+            self.origins.append(origin)
+
+    def point(self, body: int, point_in_body: Expr) -> Expr:
+        """Return the position (3,) of a point that is fixed in a body, m."""
+        return self.origins[body] + self.rotations[body] @ constant(point_in_body)
+
+    @cached_property
+    def feet(self) -> list[Expr]:
+        """The position (3,) of each leg's foot frame, m."""
+        return [self.point(leg.bodies[-1], leg.foot) for leg in self.robot.legs]
+
+    def supporting_joints(self, body: int) -> list[int]:
+        """Return the joints between the base and a body, nearest to the body first."""
+        joints = []
+        while body > 0:
+            joints.append(body - 1)
+            body = self.robot.bodies[body].parent
+        return joints
+
+    def jacobian(self, body: int, point: Expr) -> Expr:
+        """Return the (3, nv) map from a generalised velocity to that of a body's point."""
+        matrix = ca.horzcat(ca.SX.eye(3), -ca.skew(point), ca.SX(3, len(self.axes)))
+        for joint in self.supporting_joints(body):
+            axis = self.axes[joint]
+            is_hinge = self.robot.joints[joint].kind == "hinge"
+            arm = point - self.origins[joint + 1]
+            matrix[:, 6 + joint] = ca.cross(axis[3:], arm) if is_hinge else axis[:3]
+        return matrix
+
+    @cached_property
+    def inertias(self) -> list[SpatialInertia]:
+        """Each body's own inertia."""
+        return [
+            SpatialInertia.about_origin(
+                body.inertia.mass,
+                self.point(index, body.inertia.com),
+                self.rotations[index] @ constant(body.inertia.matrix) @ self.rotations[index].T,
+            )
+            for index, body in enumerate(self.robot.bodies)
+        ]
+
+    @cached_property
+    def composites(self) -> list[SpatialInertia]:
+        """The inertia of each body with all that it carries. The first is the whole robot's."""
+        return self._summed_inwards(self.inertias)
+
+    def _summed_inwards(self, by_body: list[Expr]) -> list[Expr]:
+        totals = list(by_body)
+        for index in reversed(range(1, len(totals))):
+            parent = self.robot.bodies[index].parent
+            totals[parent] = totals[parent] + totals[index]
+        return totals
+
+    @cached_property
+    def joint_momenta(self) -> Expr:
+        """The (6, joints) map from joint velocities to momentum, with the base held still."""
+        pairs = zip(self.composites[1:], self.axes, strict=True)
+        return ca.horzcat(ca.SX(6, 0), *(inertia @ axis for inertia, axis in pairs))
+
+    def mass_matrix(self) -> Expr:
+        """Return the (nv, nv) mass matrix, with armature: the composite rigid body algorithm."""
+        joints = ca.SX(len(self.axes), len(self.axes))
+        for i, joint in enumerate(self.robot.joints):
+            for j in self.supporting_joints(i + 1):
+                joints[i, j] = joints[j, i] = ca.dot(self.axes[j], self.joint_momenta[:, i])
+            joints[i, i] += joint.armature
+        momenta = self.joint_momenta
+        return ca.blockcat(self.composites[0].matrix, momenta, momenta.T, joints)
+
+    def twists(self, velocity: Expr) -> list[Expr]:
+        """Return each body's twist."""
+        twists = [velocity[:6]]
+        for joint, body in enumerate(self.robot.bodies[1:]):
+            twists.append(twists[body.parent] + self.axes[joint] * velocity[6 + joint])
+        return twists
+
+    def accelerations(self, velocity: Expr, acceleration: Expr) -> list[Expr]:
+        """Return each body's spatial acceleration, given the base's and the joints'."""
+        twists, accelerations = self.twists(velocity), [acceleration[:6]]
+        for joint, body in enumerate(self.robot.bodies[1:]):
+            axis = self.axes[joint]
+            swept = cross_motion(twists[body.parent], axis * velocity[6 + joint])
+            accelerations.append(
+                accelerations[body.parent] + swept + axis * acceleration[6 + joint]
+            )
+        return accelerations
+
+    def point_acceleration(
+        self, body: int, point: Expr, velocity: Expr, acceleration: Expr
+    ) -> Expr:
+        """Return the classical acceleration (3,) of a body's point, m/s²."""
+        twist = self.twists(velocity)[body]
+        spatial = self.accelerations(velocity, acceleration)[body]
+        return point_velocity(spatial, point) + ca.cross(twist[3:], point_velocity(twist, point))
+
+    def inverse_dynamics(
+        self, velocity: Expr, acceleration: Expr, external: Iterable[tuple[int, Expr]] = ()
+    ) -> Expr:
+        """Return the generalised force (nv,) that gives an acceleration: recursive Newton-Euler.
+
+        Gravity enters as an upward acceleration of the base. `external` pairs bodies with the
+        spatial forces on them.
+        """
+        motions = zip(
+            self.twists(velocity), self.accelerations(velocity, acceleration), strict=True
+        )
+        forces = [
+            inertia @ spatial + cross_force(twist, inertia @ twist)
+            for inertia, (twist, spatial) in zip(self.inertias, motions, strict=True)
+        ]
+        for body, force in external:
+            forces[body] = forces[body] - force
+        carried = self._summed_inwards(forces)
+        torques = (
+            ca.dot(self.axes[i], carried[i + 1]) + joint.armature * acceleration[6 + i]
+            for i, joint in enumerate(self.robot.joints)
+        )
+        return ca.vertcat(carried[0], *torques)
