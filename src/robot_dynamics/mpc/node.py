@@ -1,0 +1,130 @@
+"""The problem at one node of the horizon, on symbols: its data, cost and constraints."""
+
+from dataclasses import fields
+from types import SimpleNamespace
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from robot_dynamics.compiler import Batch, Layout
+from robot_dynamics.mpc import formulas
+from robot_dynamics.mpc.model import FORCES, INPUTS, STATES, CentroidalModel
+from robot_dynamics.mpc.settings import MpcSettings, as_matrix
+from robot_dynamics.orientation import Array, Expr
+
+# OCS2 lowers the curvature of each friction margin by this, in every state and input.
+_CURVATURE_SHIFT = 1e-6
+
+
+def input_weights(model: CentroidalModel, settings: MpcSettings) -> Array:
+    """Return R (24, 24), with the foot velocity weights mapped to joints at the initial state."""
+    jacobian = model.joint_jacobian(settings.initial_state)
+    of_joints = jacobian.T @ as_matrix(settings.foot_velocity_weights) @ jacobian
+    zeros = np.zeros((12, 12))
+    return np.block([[as_matrix(settings.force_weights), zeros], [zeros, of_joints]])
+
+
+class Parameters:
+    """Numbers that kernels read from shared fields, so that a new value needs no new code."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        self._values: dict[str, Any] = {}
+
+    def matrix(self, name: str, value: Array) -> Expr:
+        """Return a symbol for a matrix, with the same zeros."""
+        sparse = ca.sparsify(ca.DM(value))
+        self._values[name] = sparse.nonzeros()
+        return self._layout.field(name, sparse.sparsity(), "shared")
+
+    def settings(self, name: str, settings: Any) -> Any:
+        """Return a stand-in for a settings object, with a symbol in place of each real number."""
+        values = {item.name: getattr(settings, item.name) for item in fields(settings)}
+        reals = [key for key, value in values.items() if isinstance(value, float)]
+        self._values[name] = [values[key] for key in reals]
+        symbols = ca.vertsplit(self._layout.field(name, len(reals), "shared"))
+        return SimpleNamespace(**(values | dict(zip(reals, symbols, strict=True))))
+
+    def write(self, batch: Batch) -> None:
+        """Give the symbols their values."""
+        for name, value in self._values.items():
+            batch[name] = value
+
+
+class Node:
+    """The symbols of one interval of the horizon, which starts at `state` and lasts `dt`."""
+
+    # What the solver writes for each interval, side by side in the field "node".
+    COLUMNS = (STATES, STATES, INPUTS, STATES, 1, 1, 4, 4, 4)
+
+    def __init__(self, layout: Layout, model: CentroidalModel, settings: MpcSettings) -> None:
+        self.model = model
+        parts = ca.vertsplit(layout.field("node", sum(self.COLUMNS)), np.cumsum([0, *self.COLUMNS]))
+        self.state, self.next_state, self.inputs, self.reference = parts[:4]
+        self._time, self.dt, self.contacts, self._lift_off, self._swing_duration = parts[4:]
+        self._ground = layout.field("ground", 1, "shared")  # the height of a foot that is down
+
+        self.parameters = Parameters(layout)
+        self._state_weights = self.parameters.matrix("Q", as_matrix(settings.state_weights))
+        self._input_weights = self.parameters.matrix("R", input_weights(model, settings))
+        self._swing = self.parameters.settings("swing", settings.swing)
+        self._friction = self.parameters.settings("friction", settings.friction)
+
+    def _margins(self, force: Expr) -> Expr:
+        friction = self._friction
+        if friction.shape == "pyramid":
+            return formulas.friction_pyramid(force, friction.coefficient)
+        return formulas.friction_cone(force, friction.coefficient, friction.smoothing)
+
+    def _penalty(self, margins: Expr) -> Expr:
+        friction = self._friction
+        is_barrier = friction.penalty == "barrier"
+        penalty = formulas.relaxed_barrier if is_barrier else formulas.softplus_penalty
+        return ca.sum1(penalty(margins, friction.weight, friction.threshold))
+
+    def cost(self, state: Expr, inputs: Expr) -> Expr:
+        """Return the interval's cost."""
+        nominal = formulas.weight_compensating_input(self.model.robot.mass, self.contacts)
+        running = formulas.tracking_cost(
+            state - self.reference, inputs - nominal, self._state_weights, self._input_weights
+        )
+        for i, force in enumerate(formulas.by_foot(inputs[FORCES])):
+            running += self.contacts[i] * self._penalty(self._margins(force))
+        return self.dt * running
+
+    def curvature_shift(self) -> Expr:
+        """Return what OCS2 adds to each diagonal entry of the interval's Hessian."""
+        slack, total = ca.SX.sym("slack"), 0
+        for i, force in enumerate(formulas.by_foot(self.inputs[FORCES])):
+            total += self.contacts[i] * self._penalty(self._margins(force) + slack)
+        return -_CURVATURE_SHIFT * self.dt * ca.substitute(ca.gradient(total, slack), slack, 0)
+
+    def foot_errors(self, state: Expr, flow: Expr) -> Expr:
+        """Return how far each foot's velocity is from what its phase demands: (12,), m/s.
+
+        Only the entries in `constrained` count: a swinging foot is free to move sideways.
+        """
+        errors = self.model.foot_velocities(state, flow)
+        heights = self.model.foot_positions(state)[:, 2] - self._ground
+        for i in range(4):
+            elapsed, swinging = self._time - self._lift_off[i], ca.logic_not(self.contacts[i])
+            height, climb, _ = formulas.swing_height(elapsed, self._swing_duration[i], self._swing)
+            gain = self._swing.position_gain
+            errors[i, 2] += gain * heights[i] - ca.if_else(swinging, climb + gain * height, 0)
+        return ca.vec(errors.T)
+
+    @property
+    def constrained(self) -> Expr:
+        """One for each entry of `foot_errors` that must vanish, and zero for the others."""
+        return ca.vertcat(*(ca.vertcat(down, down, 1) for down in ca.vertsplit(self.contacts)))
+
+    @property
+    def loaded(self) -> Expr:
+        """One for each force (12,) of a foot in contact, and zero for those that must vanish."""
+        return ca.vec(ca.repmat(self.contacts.T, 3, 1))
+
+    def squared_violation(self, inputs: Expr, foot_errors: Expr, defect: Expr) -> Expr:
+        """Return the interval's share of the plan's squared constraint violation."""
+        residuals = (1 - self.loaded) * inputs[FORCES], self.constrained * foot_errors, defect
+        return self.dt * ca.sumsqr(ca.vertcat(*residuals))

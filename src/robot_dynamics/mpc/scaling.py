@@ -1,0 +1,67 @@
+"""Settings for any quadruped, scaled from those that OCS2 publishes for ANYmal C.
+
+Robots of one shape move alike under gravity when times scale with the root of their size. So each
+error is weighted in units of the robot's own size, mass and pace, as ANYmal's is in its own.
+"""
+
+import math
+
+import numpy as np
+
+from robot_dynamics.mpc.gait import GAITS, STANCE, ModeSchedule
+from robot_dynamics.mpc.model import CentroidalModel
+from robot_dynamics.mpc.settings import (
+    FrictionSettings,
+    MpcSettings,
+    SqpSettings,
+    SwingSettings,
+    WbcSettings,
+)
+from robot_dynamics.robot import Robot
+
+# ANYmal C, standing.
+_MASS, _HEIGHT = 52.13485, 0.575  # kg, m
+_GYRATION = np.array([1.620795, 4.835586, 4.723823]) / _MASS  # m², about x, y and z
+
+
+def derive_settings(robot: Robot) -> tuple[MpcSettings, WbcSettings]:
+    """Return settings that suit a quadruped's size and mass, or those that come with it."""
+    model = CentroidalModel(robot)
+    size, mass = robot.standing_height / _HEIGHT, robot.mass / _MASS
+    time = speed = math.sqrt(size)
+    spin = np.diag(model.nominal_inertia) / robot.mass / _GYRATION / time  # of momentum per mass
+    state_weights = np.concatenate(
+        [
+            np.array([15, 15, 30]) / speed**2,
+            np.array([5, 10, 10]) / spin**2,
+            np.full(3, 500 / size**2),
+            (100, 200, 200),
+            np.full(12, 20),
+        ]
+    )
+    mpc = MpcSettings(
+        horizon=time,
+        rate=50 / time,
+        sqp=SqpSettings(dt=0.015 * time),
+        swing=SwingSettings(
+            height=0.1 * size,
+            lift_off_speed=0.2 * speed,
+            touchdown_speed=-0.4 * speed,
+            time_scale=0.15 * time,
+        ),
+        friction=FrictionSettings(threshold=5 * mass, smoothing=25 * mass**2),
+        state_weights=state_weights,
+        force_weights=1e-3 / mass**2,
+        foot_velocity_weights=5 / speed**2,
+        base_height=robot.standing_height,
+        default_joints=model.default_joints,
+        initial_state=[*[0] * 8, robot.standing_height, 0, 0, 0, *model.default_joints],
+        travel_speed=0.5 * speed,
+        turn_rate=0.3 / time,
+        leash=0.1 * size,
+        gaits={name: gait.scaled(time) for name, gait in GAITS.items()},
+        opening=ModeSchedule([0.5 * time], [STANCE, STANCE]),
+        transition_stance=0.4 * time,
+    )
+    wbc = WbcSettings()
+    return mpc.updated(robot.tuning.get("mpc", {})), wbc.updated(robot.tuning.get("wbc", {}))

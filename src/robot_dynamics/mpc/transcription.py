@@ -1,0 +1,177 @@
+"""The programs that the solver runs on every interval of the horizon, one interval to a lane.
+
+Eliminating an interval's equalities leaves 12 free inputs w, whatever its mode: a stance foot's
+force, or a swinging foot's horizontal velocity and a dummy. Everything is then affine in
+z = (w, δx, 1): the input step is U z, the next state's step is G z, and the cost is ½ zᵀ H z.
+"""
+
+import casadi as ca
+
+from robot_dynamics.compiler import Layout, Program
+from robot_dynamics.dynamics.spatial import inverse_3x3
+from robot_dynamics.mpc.model import FORCES, JOINTS, STATES, CentroidalModel
+from robot_dynamics.mpc.node import Node
+from robot_dynamics.mpc.settings import MpcSettings
+from robot_dynamics.orientation import Expr
+
+FREE = 12
+WIDTH = FREE + STATES + 1
+
+# For each pass: how far along the previous slope it looks, and its slope's share of the step.
+_RUNGE_KUTTA = {
+    "euler": ((0, 1),),
+    "rk2": ((0, 1 / 2), (1, 1 / 2)),
+    "rk4": ((0, 1 / 6), (1 / 2, 1 / 3), (1 / 2, 1 / 3), (1, 1 / 6)),
+}
+
+
+def _affine(free: Expr = None, state: Expr = None, offset: Expr = None) -> Expr:
+    """Return a map of z, from those of its three blocks of columns that are not zero."""
+    blocks = ((free, FREE), (state, STATES), (offset, 1))
+    rows = next(block.size1() for block, _ in blocks if block is not None)
+    return ca.horzcat(*(ca.SX(rows, size) if block is None else block for block, size in blocks))
+
+
+def _jacobian(values: Expr, variables: Expr) -> Expr:
+    return ca.sparsify(ca.jacobian(values, variables))
+
+
+def _solve_by_legs(matrix: Expr, right: Expr) -> Expr:
+    """Solve a system of 3×3 blocks. Each leg's own Jacobian is on the diagonal, and dominates."""
+    blocks = [ca.horzsplit(row, 3) for row in ca.vertsplit(matrix, 3)]
+    rows, legs = ca.vertsplit(right, 3), range(len(blocks))
+    for k in legs:
+        inverse = inverse_3x3(blocks[k][k])
+        rows[k], blocks[k] = inverse @ rows[k], [inverse @ block for block in blocks[k]]
+        for i in legs[k + 1 :]:
+            factor = blocks[i][k]
+            rows[i] = rows[i] - factor @ rows[k]
+            blocks[i] = [
+                own - factor @ other for own, other in zip(blocks[i], blocks[k], strict=True)
+            ]
+    for k in reversed(legs):
+        for j in legs[k + 1 :]:
+            rows[k] = rows[k] - blocks[k][j] @ rows[j]
+    return ca.vertcat(*rows)
+
+
+class Transcription:
+    """Three programs on one layout, which run in this order around the Riccati sweep.
+
+    `linearise` writes U, G, H and "merit": the interval's cost and squared violation. The sweep
+    writes "policy", "step" and "next_step". `recover` writes "input_step", "gains" and "progress":
+    the cost's slope and the squared lengths of the two steps. `evaluate` writes "merit" and "trial"
+    (input, next state, foot velocities) for a step of the size in the shared field "fraction".
+    """
+
+    def __init__(self, model: CentroidalModel, settings: MpcSettings) -> None:
+        self.layout = Layout()
+        self.node = Node(self.layout, model, settings)
+        self._passes = _RUNGE_KUTTA[settings.sqp.integrator]
+        self.linearise, self.recover, self.evaluate = (Program(self.layout) for _ in range(3))
+
+        self.linearise.stage("local", point=self.node.state)
+        flow = model.flow(self.layout["point"], self.node.inputs)
+        variables = ca.vertcat(self.layout["point"], self.node.inputs)
+        self._flow_stage = len(self.linearise)
+        self.linearise.stage("local", flow=flow, flow_jacobian=_jacobian(flow, variables))
+        self._project()
+        self._integrate()
+        self._expand_cost()
+        self._recover()
+        self._evaluate()
+
+    def _project(self) -> None:
+        """Write U, the input steps that satisfy the linearised equalities."""
+        node, layout, program = self.node, self.layout, self.linearise
+        errors = node.foot_errors(node.state, layout["flow"])
+        errors, direct, through_flow = program.stage(
+            "local",
+            errors=errors,
+            errors_by_state=_jacobian(errors, node.state),
+            errors_by_flow=_jacobian(errors, layout["flow"]),
+        )
+        chained = through_flow @ layout["flow_jacobian"]
+        by_state, by_joint_rates = program.stage(
+            "local", C=direct + chained[:, :STATES], D=chained[:, STATES:][:, JOINTS]
+        )
+        free_velocities = ca.diag(ca.sparsify(1 - node.constrained))
+        wanted = _affine(free_velocities, -by_state, -node.constrained * errors)
+        # Take the feet in the order of their joints, which makes D's diagonal blocks the legs'.
+        legs = node.model.robot.legs
+        feet = sorted(range(4), key=lambda foot: node.model.joints.index(legs[foot].joints[0]))
+        rows = [3 * foot + axis for foot in feet for axis in range(3)]
+        joint_rates = _solve_by_legs(by_joint_rates[rows, :], wanted[rows, :])
+        forces = _affine(ca.diag(node.loaded), offset=(node.loaded - 1) * node.inputs[FORCES])
+        program.stage(U=ca.vertcat(forces, joint_rates))
+
+    def _integrate(self) -> None:
+        """Write G, by carrying the derivative along z through the Runge-Kutta passes."""
+        node, layout, program = self.node, self.layout, self.linearise
+        start = _affine(state=ca.SX.eye(STATES))
+        of_point, slopes, of_slopes = start, [], []
+        for number, (reach, _) in enumerate(self._passes):
+            if number:
+                program.stage(point=node.state + reach * node.dt * slopes[-1])
+                program.again(self._flow_stage)
+                of_point = start + (reach * node.dt) * of_slopes[-1]
+            of_slope = layout["flow_jacobian"][:12, :] @ ca.vertcat(of_point, layout["U"])
+            writes = {f"slope{number}": layout["flow"], f"of_slope{number}": of_slope}
+            slope, of_slope = program.stage("local", **writes)
+            slopes.append(slope)
+            of_slopes.append(ca.vertcat(of_slope, layout["U"][JOINTS, :]))
+        defect = node.state + self._increment(slopes) - node.next_state
+        moved = self._increment([of_slope[:12, :] for of_slope in of_slopes])
+        moved = ca.vertcat(moved, node.dt * layout["U"][JOINTS, :])
+        violation = node.squared_violation(node.inputs, layout["errors"], defect)
+        program.stage(
+            G=start + moved + _affine(offset=defect),
+            merit=ca.vertcat(node.cost(node.state, node.inputs), violation),
+        )
+
+    def _increment(self, slopes: list[Expr]) -> Expr:
+        pairs = zip(self._passes, slopes, strict=True)
+        terms = [(share * self.node.dt) * slope for (_, share), slope in pairs]
+        return sum(terms[1:], terms[0])
+
+    def _expand_cost(self) -> None:
+        """Write the upper triangle of H. As in OCS2, it has no curvature from the dynamics."""
+        node, program = self.node, self.linearise
+        variables = ca.vertcat(node.state, node.inputs)
+        hessian, gradient = ca.hessian(node.cost(node.state, node.inputs), variables)
+        hessian = ca.sparsify(hessian) + node.curvature_shift() * ca.SX.eye(variables.numel())
+        steps = ca.vertcat(_affine(state=ca.SX.eye(STATES)), self.layout["U"])
+        [weighted] = program.stage("local", weighted=hessian @ steps + _affine(offset=gradient))
+        dummies = ca.SX(WIDTH, WIDTH)
+        for foot in range(4):
+            dummies[3 * foot + 2, 3 * foot + 2] = 1 - node.contacts[foot]
+        program.stage(H=ca.triu(steps.T @ weighted + dummies)[:-1, :])
+
+    def _recover(self) -> None:
+        layout = self.layout
+        policy = layout.field("policy", (FREE, STATES + 1))  # w = policy (δx, 1)
+        step, next_step = layout.field("step", WIDTH - 1), layout.field("next_step", STATES)
+        free, state = layout["U"][:, :FREE], layout["U"][:, FREE:-1]
+        input_step = layout["U"] @ ca.vertcat(step, 1)
+        slope = ca.dot(ca.densify(layout["H"][:, -1]), step)
+        self.recover.stage(
+            input_step=input_step,
+            gains=ca.densify(state + free @ policy[:, :STATES]).T,  # row by row
+            progress=ca.vertcat(slope, ca.sumsqr(next_step), ca.sumsqr(input_step)),
+        )
+
+    def _evaluate(self) -> None:
+        node, layout, model = self.node, self.layout, self.node.model
+        fraction = layout.field("fraction", 1, "shared")
+        state = node.state + fraction * layout["step"][FREE:]
+        inputs = node.inputs + fraction * layout["input_step"]
+        next_state = node.next_state + fraction * layout["next_step"]
+        slopes = [model.flow(state, inputs)]
+        for reach, _ in self._passes[1:]:
+            slopes.append(model.flow(state + reach * node.dt * slopes[-1], inputs))
+        defect = state + self._increment(slopes) - next_state
+        violation = node.squared_violation(inputs, node.foot_errors(state, slopes[0]), defect)
+        self.evaluate.stage(
+            merit=ca.vertcat(node.cost(state, inputs), violation),
+            trial=ca.vertcat(inputs, next_state, ca.vec(model.foot_velocities(state, slopes[0]).T)),
+        )

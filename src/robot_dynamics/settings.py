@@ -1,0 +1,126 @@
+"""Checking settings dataclasses, and changing them from tables such as a TOML file's."""
+
+import math
+import numbers
+import tomllib
+from collections.abc import Mapping
+from dataclasses import field, fields, is_dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import numpy as np
+
+from robot_dynamics.errors import ConfigError, suggest
+
+FORMAT_VERSION = 1
+
+S = TypeVar("S", bound="Settings")
+
+
+def bounded(default: Any, low: float, high: float = math.inf, *, exclusive: bool = False) -> Any:
+    """Declare a number that lies between two bounds; `exclusive` rules out the lower one."""
+    return field(default=default, metadata={"low": low, "high": high, "exclusive": exclusive})
+
+
+def positive(default: Any, high: float = math.inf) -> Any:
+    """Declare a number above zero."""
+    return bounded(default, 0, high, exclusive=True)
+
+
+def finite_array(name: str, value: Any) -> Any:
+    """Return numbers as a read-only array."""
+    try:
+        array = np.array(value, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        array = np.array(np.nan)
+    if not np.isfinite(array).all():
+        raise ConfigError(f"{name} is {value!r}; use finite numbers, in rows of equal length.")
+    array.flags.writeable = False
+    return array
+
+
+class Settings:
+    """Base of frozen dataclasses whose numbers, switches and choices are checked on creation."""
+
+    def __post_init__(self: Any) -> None:
+        for attribute in fields(self):
+            name, kind, value = attribute.name, attribute.type, getattr(self, attribute.name)
+            if get_origin(kind) is Literal and value not in get_args(kind):
+                raise ConfigError(f"{name} is {value!r}. {suggest(str(value), get_args(kind))}")
+            if kind is bool and not isinstance(value, bool | np.bool_):
+                raise ConfigError(f"{name} is {value!r}; use true or false.")
+            if isinstance(kind, type) and issubclass(kind, Settings) and type(value) is not kind:
+                raise ConfigError(f"{name} is {value!r}; give a table, or a {kind.__name__}.")
+            if kind in (int, float) or (kind == float | None and value is not None):
+                number = _checked_number(name, value, kind is int, **attribute.metadata)
+                object.__setattr__(self, name, number)
+
+    def updated(self: S, table: Mapping[str, Any], prefix: str = "") -> S:
+        """Return a copy with some values changed. A nested table changes part of a nested one."""
+        current: Any = self
+        names, changes = [attribute.name for attribute in fields(current)], {}
+        for name, value in table.items():
+            if name not in names:
+                raise ConfigError(f"{prefix}{name} is not a setting. {suggest(name, names)}")
+            old = getattr(self, name)
+            if isinstance(value, Mapping) and isinstance(old, Settings):
+                value = old.updated(value, f"{prefix}{name}.")
+            elif isinstance(value, Mapping) and isinstance(old, Mapping):
+                value = {**old, **value}
+            changes[name] = value
+        try:
+            return replace(current, **changes)
+        except ConfigError as error:
+            raise ConfigError(f"{prefix}{error}") from None
+
+
+def _checked_number(
+    name: str,
+    value: Any,
+    whole: bool,
+    low: float = -math.inf,
+    high: float = math.inf,
+    exclusive: bool = False,
+) -> float:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (is_number and abs(value) < 1e100 and (not whole or value == int(value))):
+        raise ConfigError(f"{name} is {value!r}; use a {'whole' if whole else 'finite'} number.")
+    if value < low or (exclusive and value == low):
+        raise ConfigError(
+            f"{name} is {value}; use {'more than' if exclusive else 'at least'} {low}."
+        )
+    if value > high:
+        raise ConfigError(f"{name} is {value}; use at most {high}.")
+    return int(value) if whole else float(value)
+
+
+def to_table(value: Any) -> Any:
+    """Return settings as plain dictionaries, lists and numbers, which `updated` takes back."""
+    if is_dataclass(value):
+        return {item.name: to_table(getattr(value, item.name)) for item in fields(value)}
+    if isinstance(value, Mapping):
+        return {key: to_table(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_table(item) for item in value]
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+
+
+def parse_tables(path: Path, text: str, known: tuple[str, ...]) -> dict[str, Any]:
+    """Return the tables in the text of a TOML settings file, which may hold only `known` ones."""
+    try:
+        tables = tomllib.loads(text)
+    except RecursionError:
+        raise ConfigError(
+            f"{path} is nested too deeply. Check that it is the right file."
+        ) from None
+    except ValueError as error:
+        raise ConfigError(f"{path}: this is not valid TOML: {error}. Mend that line.") from error
+    if (version := tables.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise ConfigError(
+            f"{path} has format_version {version!r}, and this release reads {FORMAT_VERSION}. "
+            "Upgrade robot-dynamics."
+        )
+    for name, table in tables.items():
+        if name not in known or not isinstance(table, dict):
+            raise ConfigError(f"{path}: {name} is not a table of settings. {suggest(name, known)}")
+    return tables
