@@ -114,7 +114,7 @@ class Plant(Protocol):
     """Anything that turns commands into measurements.
 
     Like a controller, it may have `signals()` and `summary()`. It may have `to_mjcf()` too, if its
-    world is not the robot's own flat floor, and `fallen`, if it can tell better than tilt does.
+    world is not the robot's own flat floor.
     """
 
     @property

@@ -108,10 +108,15 @@ def test_every_kernel_matches_the_interpreter(anymal):
     dynamics.inverse(qpos, qvel, qacc)
     dynamics.forward(qpos, qvel, qacc)
     dynamics.centroidal_momentum(qpos, qvel)
-    for name in (
-        "mass_matrix center_of_mass centroidal_momentum_matrix body_positions body_rotations "
-        "foot_positions foot_jacobians"
-    ).split():
+    for name in [
+        "mass_matrix",
+        "center_of_mass",
+        "centroidal_momentum_matrix",
+        "body_positions",
+        "body_rotations",
+        "foot_positions",
+        "foot_jacobians",
+    ]:
         getattr(dynamics, name)(qpos)
     assert len(dynamics._functions) == 10
     for function in dynamics._functions.values():

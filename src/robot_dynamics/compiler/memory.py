@@ -106,6 +106,10 @@ class Batch:
         """How many blocks the problems in use take up."""
         return -(-self.count // self.layout.lanes)
 
+    def first(self, name: str) -> NDArray[Any]:
+        """Return a view of the first problem's values of a field: (non-zeros,)."""
+        return self._by_problem[0, 0, self.layout.fields[name].slots]
+
     def __getitem__(self, name: str) -> NDArray[Any]:
         field = self.layout.fields[name]
         if field.space == "shared":

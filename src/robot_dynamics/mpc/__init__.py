@@ -1,5 +1,59 @@
-from robot_dynamics.mpc.gait import ModeSchedule
-from robot_dynamics.mpc.plan import Reference
-from robot_dynamics.mpc.sqp import Solver
-from robot_dynamics.mpc.scaling import derive_settings
+"""Centroidal model predictive control with whole-body control, for quadrupeds."""
+
+from robot_dynamics.mpc.controller import Mpc
+from robot_dynamics.mpc.formulas import (
+    friction_cone,
+    friction_pyramid,
+    momentum_rate,
+    relaxed_barrier,
+    single_rigid_body_acceleration,
+    softplus_penalty,
+    swing_height,
+    tracking_cost,
+    weight_compensating_input,
+)
+from robot_dynamics.mpc.gait import Gait, ModeSchedule
+from robot_dynamics.mpc.model import CentroidalModel
 from robot_dynamics.mpc.ocs2 import read_ocs2
+from robot_dynamics.mpc.plan import Plan, Reference
+from robot_dynamics.mpc.scaling import derive_settings
+from robot_dynamics.mpc.settings import (
+    FrictionSettings,
+    MpcSettings,
+    SqpSettings,
+    SwingSettings,
+    WbcSettings,
+)
+from robot_dynamics.mpc.sqp import Solver
+from robot_dynamics.mpc.targets import Goal, Velocity
+from robot_dynamics.mpc.wbc.direct import jacobian_torques, rnea_torques
+
+__all__ = [
+    "CentroidalModel",
+    "FrictionSettings",
+    "Gait",
+    "Goal",
+    "ModeSchedule",
+    "Mpc",
+    "MpcSettings",
+    "Plan",
+    "Reference",
+    "Solver",
+    "SqpSettings",
+    "SwingSettings",
+    "Velocity",
+    "WbcSettings",
+    "derive_settings",
+    "friction_cone",
+    "friction_pyramid",
+    "jacobian_torques",
+    "momentum_rate",
+    "read_ocs2",
+    "relaxed_barrier",
+    "rnea_torques",
+    "single_rigid_body_acceleration",
+    "softplus_penalty",
+    "swing_height",
+    "tracking_cost",
+    "weight_compensating_input",
+]

@@ -1,15 +1,12 @@
 """The problem at one node of the horizon, on symbols: its data, cost and constraints."""
 
-from dataclasses import fields
-from types import SimpleNamespace
-from typing import Any
-
 import casadi as ca
 import numpy as np
 
-from robot_dynamics.compiler import Batch, Layout
+from robot_dynamics.compiler import Layout
 from robot_dynamics.mpc import formulas
 from robot_dynamics.mpc.model import FORCES, INPUTS, STATES, CentroidalModel
+from robot_dynamics.mpc.parameters import Parameters
 from robot_dynamics.mpc.settings import MpcSettings, as_matrix
 from robot_dynamics.orientation import Array, Expr
 
@@ -23,33 +20,6 @@ def input_weights(model: CentroidalModel, settings: MpcSettings) -> Array:
     of_joints = jacobian.T @ as_matrix(settings.foot_velocity_weights) @ jacobian
     zeros = np.zeros((12, 12))
     return np.block([[as_matrix(settings.force_weights), zeros], [zeros, of_joints]])
-
-
-class Parameters:
-    """Numbers that kernels read from shared fields, so that a new value needs no new code."""
-
-    def __init__(self, layout: Layout) -> None:
-        self._layout = layout
-        self._values: dict[str, Any] = {}
-
-    def matrix(self, name: str, value: Array) -> Expr:
-        """Return a symbol for a matrix, with the same zeros."""
-        sparse = ca.sparsify(ca.DM(value))
-        self._values[name] = sparse.nonzeros()
-        return self._layout.field(name, sparse.sparsity(), "shared")
-
-    def settings(self, name: str, settings: Any) -> Any:
-        """Return a stand-in for a settings object, with a symbol in place of each real number."""
-        values = {item.name: getattr(settings, item.name) for item in fields(settings)}
-        reals = [key for key, value in values.items() if isinstance(value, float)]
-        self._values[name] = [values[key] for key in reals]
-        symbols = ca.vertsplit(self._layout.field(name, len(reals), "shared"))
-        return SimpleNamespace(**(values | dict(zip(reals, symbols, strict=True))))
-
-    def write(self, batch: Batch) -> None:
-        """Give the symbols their values."""
-        for name, value in self._values.items():
-            batch[name] = value
 
 
 class Node:

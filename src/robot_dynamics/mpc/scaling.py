@@ -5,6 +5,7 @@ error is weighted in units of the robot's own size, mass and pace, as ANYmal's i
 """
 
 import math
+from dataclasses import asdict
 
 import numpy as np
 
@@ -64,4 +65,12 @@ def derive_settings(robot: Robot) -> tuple[MpcSettings, WbcSettings]:
         transition_stance=0.4 * time,
     )
     wbc = WbcSettings()
+    powers = {"kp": 2, "kd": 1, "rate": 1}  # of 1/s, by the last word of a setting's name
+    wbc = wbc.updated(
+        {
+            name: value / time ** powers[unit]
+            for name, value in asdict(wbc).items()
+            if (unit := name.rpartition("_")[2]) in powers
+        }
+    )
     return mpc.updated(robot.tuning.get("mpc", {})), wbc.updated(robot.tuning.get("wbc", {}))

@@ -1,0 +1,67 @@
+"""Runs the chosen method, and makes sure that what comes out is safe to apply."""
+
+import math
+
+import numpy as np
+
+from robot_dynamics.compiler import Batch, Layout, Program
+from robot_dynamics.hardware import Measurement, Motors
+from robot_dynamics.mpc.model import FORCES, CentroidalModel
+from robot_dynamics.mpc.plan import Plan
+from robot_dynamics.mpc.settings import MpcSettings, WbcSettings
+from robot_dynamics.mpc.wbc.direct import joint_inertias, trace_jacobian, trace_rnea
+from robot_dynamics.mpc.wbc.instant import Instant, InstantWriter
+from robot_dynamics.mpc.wbc.qp import TorqueQp, trace_qp
+from robot_dynamics.orientation import Array
+
+
+class WholeBodyControl:
+    """Follows plans. `contacts` (4,) and `forces` (4, 3) show what the last step aimed for."""
+
+    def __init__(self, model: CentroidalModel, mpc: MpcSettings, wbc: WbcSettings) -> None:
+        self._robot, self._settings = model.robot, wbc
+        layout = Layout(lanes=1)
+        now, self.program = Instant(layout, model, mpc, wbc), Program(layout)
+        self.program.stage(forces=now.inputs[FORCES])
+        if wbc.method == "qp":
+            trace_qp(now, self.program)
+        else:
+            self.program.stage(
+                torques=(trace_rnea if wbc.method == "rnea" else trace_jacobian)(now)
+            )
+        self._kernel, self._batch = self.program.compile(), Batch(layout, 1)
+        now.parameters.write(self._batch)
+        self._writer = InstantWriter(self._batch)
+        self._qp = TorqueQp(self._batch, len(model.robot.joints)) if wbc.method == "qp" else None
+        self._motors, self._inertias = Motors(model.robot), joint_inertias(model.robot)
+        self.contacts = self._batch.first("footfalls")[:4]
+        self.forces = self._batch.first("forces").reshape(4, 3)
+        self.reset()
+
+    def reset(self) -> None:
+        """Start counting afresh the steps at which the method failed."""
+        self.fallbacks = 0
+
+    def torques(self, measurement: Measurement, plan: Plan | None, ground: float) -> Array:
+        """Return finite torques that the motors can give, N·m.
+
+        If the QP fails, its unconstrained answer is clipped. With no answer at all, or no plan for
+        this time, the joints are pulled to the standing pose.
+        """
+        least, most = self._motors.bounds(measurement.qvel[6:])
+        torques, is_solved = None, False
+        if plan is not None and measurement.time <= plan.times[-1]:
+            self._writer.write(measurement, plan, ground)
+            self._kernel(self._batch)
+            if self._qp:
+                torques, is_solved = self._qp.solve(least, most)
+            else:
+                torques, is_solved = self._batch.first("torques"), True
+        if torques is None or not math.isfinite(sum(torques.tolist())):
+            torques, is_solved = self._holding_torques(measurement), False
+        self.fallbacks += not is_solved
+        return np.minimum(np.maximum(torques, least), most)
+
+    def _holding_torques(self, measurement: Measurement) -> Array:
+        error, gains = self._robot.standing_joints - measurement.qpos[7:], self._settings
+        return self._inertias * (gains.joint_kp * error - gains.joint_kd * measurement.qvel[6:])

@@ -1,0 +1,96 @@
+"""One instant of the plan beside the measured robot: the symbols that every method starts from."""
+
+import casadi as ca
+
+from robot_dynamics.compiler import Batch, Layout
+from robot_dynamics.dynamics.floating import FloatingTree
+from robot_dynamics.hardware import Measurement
+from robot_dynamics.mpc.formulas import swing_height
+from robot_dynamics.mpc.model import FORCES, INPUTS, JOINTS, STATES, YAW, CentroidalModel
+from robot_dynamics.mpc.parameters import Parameters
+from robot_dynamics.mpc.plan import Plan
+from robot_dynamics.mpc.settings import MpcSettings, WbcSettings
+from robot_dynamics.orientation import Expr, wrap_to_pi
+
+
+class Instant:
+    """Declares the kernel's inputs, and interpolates the plan between two of its nodes."""
+
+    def __init__(
+        self, layout: Layout, model: CentroidalModel, mpc: MpcSettings, wbc: WbcSettings
+    ) -> None:
+        self.model, robot = model, model.robot
+        self.parameters = Parameters(layout)
+        self.gains = self.parameters.settings("wbc", wbc)
+        self._swing = self.parameters.settings("swing", mpc.swing)
+        self.height = robot.standing_height
+
+        self.qpos, self.qvel = layout.field("qpos", robot.nq), layout.field("qvel", robot.nv)
+        self.measured = FloatingTree.at(robot, self.qpos)
+        self._time, share, dt, self._ground = ca.vertsplit(layout.field("clock", 4))
+        footfalls = layout.field("footfalls", 12)
+        self.contacts, self._lift_off, self._swing_duration = ca.vertsplit(footfalls, 4)
+
+        first, second = ca.vertsplit(layout.field("states", 2 * STATES), STATES)
+        self.state = first + share * (second - first)
+        first, second = layout.field("inputs", INPUTS), layout.field("next_inputs", INPUTS)
+        self.inputs = first + share * (second - first)
+        self.joint_accelerations = (second - first)[JOINTS] / dt
+        first, second = layout.field("velocities", 12), layout.field("next_velocities", 12)
+        self._foot_accelerations = ca.vertsplit((second - first) / dt, 3)
+
+        feedback = layout.field("feedback", (STATES, 12)).T
+        if mpc.feedback:
+            error = model.state(self.qpos, self.qvel) - self.state
+            error[YAW] = wrap_to_pi(error[YAW])
+            self.inputs[FORCES] += feedback @ error
+        self.inputs[FORCES] *= ca.vec(ca.repmat(self.contacts.T, 3, 1))
+
+        self.planned = model.posed(self.state)
+        self.planned_qvel = model.qvel(self.state, self.inputs)
+
+    def sole_height(self, foot: int) -> tuple[Expr, Expr, Expr]:
+        """Return the height that a sole's centre should have, and its first two derivatives."""
+        elapsed, duration = self._time - self._lift_off[foot], self._swing_duration[foot]
+        lift = swing_height(elapsed, duration, self._swing)
+        height, speed, acceleration = (ca.if_else(self.contacts[foot], 0, term) for term in lift)
+        return self._ground + self.model.robot.legs[foot].sole_radius + height, speed, acceleration
+
+    def sole_target(self, foot: int) -> tuple[Expr, Expr, Expr]:
+        """Return the position, velocity and acceleration that a sole's centre should have.
+
+        The height comes from the swing curve and the ground. The plan's own starts wherever the
+        foot was measured, so following it would let errors add up from one solve to the next.
+        """
+        leg, planned = self.model.robot.legs[foot], self.planned
+        sole = planned.tree.point(leg.bodies[-1], leg.sole_center)
+        velocity = planned.jacobian(leg.bodies[-1], sole) @ self.planned_qvel
+        level = planned.in_world(sole), velocity, self._foot_accelerations[foot]
+        x, v, a = (
+            ca.vertcat(xy[:2], z) for xy, z in zip(level, self.sole_height(foot), strict=True)
+        )
+        return x, v, a
+
+
+class InstantWriter:
+    """Fills in the fields of an `Instant`."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._fields = {
+            name: batch.first(name)
+            for name, field in batch.layout.fields.items()
+            if field.space == "state"
+        }
+
+    def write(self, measurement: Measurement, plan: Plan, ground: float) -> None:
+        """Write a measurement, and the nodes of the plan on either side of it."""
+        fields, time = self._fields, measurement.time
+        index, following, share = plan.interval(time)
+        fields["qpos"][:], fields["qvel"][:] = measurement.qpos, measurement.qvel
+        fields["clock"][:] = time, share, plan.times[index + 1] - plan.times[index], ground
+        fields["footfalls"][:] = plan.schedule.footfalls[plan.phases[index]].ravel()
+        fields["states"][:] = plan.states[index : index + 2].ravel()
+        fields["inputs"][:], fields["next_inputs"][:] = plan.inputs[index], plan.inputs[following]
+        fields["velocities"][:] = plan.foot_velocities[index].ravel()
+        fields["next_velocities"][:] = plan.foot_velocities[following].ravel()
+        fields["feedback"][:] = plan.gains[index, FORCES].ravel()

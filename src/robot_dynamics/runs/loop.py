@@ -1,0 +1,82 @@
+"""The one loop that joins a controller to a plant."""
+
+import math
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from robot_dynamics.errors import ConfigError
+from robot_dynamics.hardware import Controller, Measurement, Plant
+from robot_dynamics.orientation import Array
+from robot_dynamics.runs.metrics import motion_metrics
+from robot_dynamics.runs.record import Run
+
+MAX_STEPS = 1_000_000
+_FALLEN_TILT = 1.0  # rad
+_FALLEN_HEIGHT = 0.5  # as a share of the standing height
+
+
+def count_steps(seconds: float, timestep: float) -> int:
+    """Return how many steps a run takes, if that is a number that can be recorded."""
+    if not 0 < seconds <= MAX_STEPS * timestep:
+        raise ConfigError(
+            f"seconds is {seconds}; use more than 0, up to {MAX_STEPS * timestep:.0f}."
+        )
+    return max(math.ceil(seconds / timestep - 1e-6), 1)
+
+
+def run(
+    controller: Controller,
+    plant: Plant,
+    *,
+    seconds: float,
+    on_step: Callable[[Measurement], object] | None = None,
+) -> Run:
+    """Reset both, then run them in lock step until the time is up or the robot has fallen.
+
+    The plant waits for the controller, so the result does not depend on the machine's load.
+    `on_step` sees each measurement before the controller does: use it to steer or to show progress.
+    """
+    steps, robot = count_steps(seconds, plant.timestep), plant.robot
+    sources = [part.signals for part in (controller, plant) if hasattr(part, "signals")]
+    columns: dict[str, Array] = {}
+    controller.reset()
+    measurement = plant.reset()
+    lowest = measurement.qpos[2] - (1 - _FALLEN_HEIGHT) * robot.standing_height
+    start, due, rows, fell = perf_counter(), 0.0, 0, False
+    while rows < steps and not fell:
+        if on_step:
+            on_step(measurement)
+        if rows >= due - 0.5:
+            command = controller.step(measurement)
+            due += controller.period / plant.timestep
+        row: dict[str, Any] = {"time": measurement.time, "qpos": measurement.qpos}
+        row["qvel"], fell = measurement.qvel, _has_fallen(measurement.qpos, lowest)
+        measurement, row["ctrl"] = plant.step(command)
+        for signals in sources:
+            row = signals() | row
+        for name, value in row.items():
+            if name not in columns:
+                columns[name] = np.zeros((steps, *np.shape(value)))
+            columns[name][rows] = value
+        rows += 1
+    elapsed = perf_counter() - start
+
+    trajectory = {name: column[:rows] for name, column in columns.items()}
+    settings = {"robot": robot.name, "seconds": seconds, "timestep": plant.timestep}
+    duration = rows * plant.timestep
+    metrics = {"fell": fell, "seconds": duration, "realtime_factor": duration / elapsed}
+    metrics |= motion_metrics(trajectory)
+    for part in (controller, plant):
+        summary = part.summary() if hasattr(part, "summary") else {}
+        settings |= summary.get("settings", {})
+        metrics |= summary.get("metrics", {})
+    mjcf = plant.to_mjcf() if hasattr(plant, "to_mjcf") else robot.to_mjcf(plant.timestep)
+    return Run(robot=robot, mjcf=mjcf, trajectory=trajectory, settings=settings, metrics=metrics)
+
+
+def _has_fallen(qpos: Array, lowest: float) -> bool:
+    height, _, x, y = qpos[2:6].tolist()
+    return not (height >= lowest and 1 - 2 * (x * x + y * y) > math.cos(_FALLEN_TILT))

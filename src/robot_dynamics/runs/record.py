@@ -1,0 +1,136 @@
+"""A finished run, and its folder on disk."""
+
+import json
+import os
+import shutil
+import zipfile
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from platform import python_version
+from typing import Any
+
+import numpy as np
+
+from robot_dynamics import __version__
+from robot_dynamics.errors import InputError
+from robot_dynamics.files import read_text, temporary_beside
+from robot_dynamics.loading import load_robot
+from robot_dynamics.orientation import Array
+from robot_dynamics.robot import Robot
+
+FORMAT_VERSION = 1
+MAX_TRAJECTORY_BYTES = 2**31
+_FILES = ("run.json", "model.xml", "trajectory.npz", "report.html")
+
+
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("casadi", "llvmlite", "mujoco", "numpy")}
+    return {"robot-dynamics": __version__, "python": python_version(), **libraries}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Run:
+    """What happened. `trajectory` has one row per step of the plant."""
+
+    robot: Robot
+    mjcf: str = field(repr=False)  # the robot and its world
+    trajectory: dict[str, Array] = field(repr=False)  # time, qpos, qvel, ctrl, and signals
+    settings: dict[str, Any] = field(repr=False)
+    metrics: dict[str, Any]
+    versions: dict[str, str] = field(default_factory=_versions, repr=False)
+
+    @property
+    def fell(self) -> bool:
+        """Whether it ended with the base tilted by 1 rad, or down to half its standing height."""
+        return bool(self.metrics["fell"])
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the run folder: all of it, or nothing.
+
+        The folder must be new or empty; with `overwrite` it may hold an earlier run.
+        """
+        from robot_dynamics.runs.report import write_report
+
+        target = check_destination(folder, overwrite)
+        header = {"format_version": FORMAT_VERSION, "versions": self.versions}
+        text = json.dumps(header | {"metrics": self.metrics, "settings": self.settings}, indent=1)
+        draft = temporary_beside(target)
+        try:
+            draft.mkdir(parents=True)
+            (draft / "run.json").write_text(text + "\n", encoding="utf-8")
+            (draft / "model.xml").write_text(self.mjcf, encoding="utf-8")
+            np.savez(draft / "trajectory.npz", allow_pickle=False, **self.trajectory)
+            (draft / "report.html").write_text(write_report(self), encoding="utf-8")
+            _publish(draft, check_destination(folder, overwrite))
+        except OSError as error:
+            raise InputError(f"{folder}: {error.strerror}. Save the run somewhere else.") from error
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def check_destination(folder: str | os.PathLike[str], overwrite: bool) -> Path:
+    """Return the folder's full path, if saving a run there would work and would lose nothing."""
+    try:
+        target = Path(folder).expanduser().resolve()
+        existing = next(path for path in (target.parent, *target.parents) if path.exists())
+        names = {path.name for path in target.iterdir()} if target.exists() else set()
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}. Give another folder.") from error
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        raise InputError(f"{folder}: cannot make a folder in {existing}. Give another place.")
+    if target == Path.cwd():
+        raise InputError(f"{folder} is the working directory. Give the run a folder of its own.")
+    if names and "run.json" not in names:
+        raise InputError(f"{folder} holds files and no run. Give a new or empty folder.")
+    if names and not overwrite:
+        raise InputError(f"{folder} already holds a run. Give another folder, or use --overwrite.")
+    return target
+
+
+def _publish(draft: Path, target: Path) -> None:
+    """Put a finished folder in place. Files that the user added to an earlier run stay."""
+    if not target.exists():
+        draft.rename(target)
+        return
+    earlier = target.rename(temporary_beside(target))
+    try:
+        draft.rename(target)
+    except OSError:
+        earlier.rename(target)
+        raise
+    for path in earlier.iterdir():
+        if path.name not in _FILES:
+            path.rename(target / path.name)
+    shutil.rmtree(earlier)
+
+
+def load_run(folder: str | os.PathLike[str]) -> Run:
+    """Read a run folder. Its robot is read back from model.xml."""
+    path = Path(folder).expanduser()
+    text, mjcf = (read_text(path / name, InputError) for name in ("run.json", "model.xml"))
+    try:
+        header = json.loads(text)
+        if header["format_version"] != FORMAT_VERSION:
+            raise InputError(
+                f"{path / 'run.json'} has format_version {header['format_version']!r}, and this "
+                f"release reads {FORMAT_VERSION}. Upgrade robot-dynamics."
+            )
+        parts = {key: dict(header[key]) for key in ("settings", "metrics", "versions")}
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InputError(f"{path / 'run.json'} is damaged ({error!r}). Restore it.") from error
+    trajectory = _read_trajectory(path / "trajectory.npz")
+    return Run(robot=load_robot(path / "model.xml"), mjcf=mjcf, trajectory=trajectory, **parts)
+
+
+def _read_trajectory(path: Path) -> dict[str, Array]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_TRAJECTORY_BYTES:
+                raise ValueError(f"it unpacks to over {MAX_TRAJECTORY_BYTES >> 30} GiB")
+        with np.load(path, allow_pickle=False) as arrays:
+            return dict(arrays)
+    except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path} cannot be read: {error}. Restore it.") from error
