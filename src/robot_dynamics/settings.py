@@ -2,8 +2,9 @@
 
 import math
 import numbers
+import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import field, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
@@ -11,6 +12,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import numpy as np
 
 from robot_dynamics.errors import ConfigError, suggest
+from robot_dynamics.files import read_text
 
 FORMAT_VERSION = 1
 
@@ -105,22 +107,48 @@ def to_table(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
-def parse_tables(path: Path, text: str, known: tuple[str, ...]) -> dict[str, Any]:
-    """Return the tables in the text of a TOML settings file, which may hold only `known` ones."""
-    try:
-        tables = tomllib.loads(text)
-    except RecursionError:
-        raise ConfigError(
-            f"{path} is nested too deeply. Check that it is the right file."
-        ) from None
-    except ValueError as error:
-        raise ConfigError(f"{path}: this is not valid TOML: {error}. Mend that line.") from error
-    if (version := tables.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise ConfigError(
-            f"{path} has format_version {version!r}, and this release reads {FORMAT_VERSION}. "
-            "Upgrade robot-dynamics."
-        )
-    for name, table in tables.items():
-        if name not in known or not isinstance(table, dict):
-            raise ConfigError(f"{path}: {name} is not a table of settings. {suggest(name, known)}")
-    return tables
+class SettingsFile:
+    """A TOML file that may hold only the `known` keys, beside its `format_version`."""
+
+    def __init__(self, path: Path, known: Collection[str]) -> None:
+        self.path, self._text = path, read_text(path, ConfigError)
+        try:
+            self.content = tomllib.loads(self._text)
+        except RecursionError:
+            raise ConfigError(
+                f"{path} is nested too deeply. Check that it is the right file."
+            ) from None
+        except ValueError as error:
+            line = re.search(r"at line ([0-9]+)", str(error))
+            where = f"{path}:{line[1] if line else len(self._text.splitlines())}"
+            raise ConfigError(
+                f"{where}: this is not valid TOML: {error}. Mend that line."
+            ) from None
+        if (version := self.content.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+            raise self.error(
+                f"format_version is {version!r}, and this release reads {FORMAT_VERSION}. "
+                "Upgrade robot-dynamics."
+            )
+        for name in self.content:
+            if name not in known:
+                raise self.error(f"{name} does not belong here. {suggest(name, known)}")
+
+    def error(self, message: str) -> ConfigError:
+        """Return an error at the line of the dotted key with which the message starts."""
+        position = -1
+        for key in re.split(r"[ :]", message)[0].split("."):
+            pattern = re.compile(rf"""^[^#\n]*?(?<![\w-])({re.escape(key)})["']?\s*[=.\]]""", re.M)
+            if match := pattern.search(self._text, self._text.rfind("\n", 0, position + 1) + 1):
+                position = match.start(1)
+        line = self._text.count("\n", 0, position) + 1
+        return ConfigError(f"{self.path}{f':{line}' if position >= 0 else ''}: {message}")
+
+    def applied(self, name: str, settings: S) -> S:
+        """Return settings with the changes in one of the file's tables, if it has that table."""
+        table = self.content.get(name, {})
+        if not isinstance(table, dict):
+            raise self.error(f"{name} is not a table. Write [{name}] above its settings.")
+        try:
+            return settings.updated(table, f"{name}.")
+        except ConfigError as error:
+            raise self.error(str(error)) from None

@@ -100,7 +100,7 @@ def _find_base(
     if len(roots) > 1:
         stray = min(roots, key=lambda name: len(below[name]))
         raise links[stray].error(
-            f"is not joined to the rest: {listing(roots)} have no parent. Add a joint, or remove it."
+            f"is apart from the rest: {listing(roots)} have no parent. Add a joint, or remove it."
         )
     [base] = roots
     if len(below[base]) == 1:

@@ -29,6 +29,9 @@ class Mpc:
     seconds the first time for a robot, and then comes from the cache.
     """
 
+    _gait: str | Gait
+    _cycle: Gait
+
     def __init__(
         self,
         robot: Robot,
@@ -98,7 +101,7 @@ class Mpc:
     def solve(self, measurement: Measurement | None = None) -> Plan:
         """Plan from a measurement (by default, of the standing robot), and return the plan to use.
 
-        After a failed solve that is the last good plan, if there is one; the next solve starts cold.
+        After a failed solve that is the last good plan, if any, and the next solve starts cold.
         """
         start, robot, settings = perf_counter(), self.robot, self.settings
         measurement = measurement or Measurement(0.0, robot.standing_qpos, np.zeros(robot.nv))
@@ -128,7 +131,7 @@ class Mpc:
         return self.plan or plan
 
     def step(self, measurement: Measurement) -> JointCommand:
-        """Return joint torques, finite and within the motors' limits, solving first if it is due."""
+        """Return finite joint torques within the motors' limits, solving first if it is due."""
         time = measurement.time
         if not self._solved_at <= time < self._next_solve - self.period / 2:
             self.solve(measurement)
@@ -154,8 +157,12 @@ class Mpc:
 
     def summary(self) -> dict[str, Any]:
         """Return the settings, and the statistics since the last reset."""
-        settings = {"gait": self._gait, "target": self._target}
-        settings |= {"mpc": self.settings, "wbc": self.wbc_settings}  # type: ignore[dict-item]
+        settings = {
+            "gait": self._gait,
+            "target": self._target,
+            "mpc": self.settings,
+            "wbc": self.wbc_settings,
+        }
         metrics: dict[str, float] = {
             "solves": len(self._solve_ms),
             "failed_solves": self.failed_solves,

@@ -46,13 +46,13 @@ class Entry:
 
     def find(self, key: str) -> "Entry | None":
         """Return the first child with a key, if there is one."""
-        first, *others = [child for child in self.children if child.key == key] or [None]
-        if first is None:
+        if not (matches := [child for child in self.children if child.key == key]):
             return None
+        first, *others = matches
         if first.after_slashes:
             first.warn("is read, because // starts no comment in this format. Use ; instead.")
         for other in others:
-            if other and not other.after_slashes:
+            if not other.after_slashes:
                 other.warn(f"is ignored, because it repeats {first.where}. Remove one of them.")
         return first
 
@@ -151,7 +151,7 @@ def read_info(path: Path) -> Entry:
             elif token == "}":
                 if len(stack) == 1:
                     raise ConfigError(
-                        f"{where}: this }} closes no block. Remove it, or put a space before the {{."
+                        f"{where}: this }} closes no block. Remove it, or put a space before {{."
                     )
                 stack.pop()
                 latest, wants_value = None, False

@@ -21,7 +21,7 @@ from robot_dynamics.mpc.settings import (
 from robot_dynamics.robot import Robot
 
 # ANYmal C, standing.
-_MASS, _HEIGHT = 52.13485, 0.575  # kg, m
+_MASS, _HEIGHT = 52.13485, 0.5818  # kg, m
 _GYRATION = np.array([1.620795, 4.835586, 4.723823]) / _MASS  # m², about x, y and z
 
 
@@ -29,7 +29,7 @@ def derive_settings(robot: Robot) -> tuple[MpcSettings, WbcSettings]:
     """Return settings that suit a quadruped's size and mass, or those that come with it."""
     model = CentroidalModel(robot)
     size, mass = robot.standing_height / _HEIGHT, robot.mass / _MASS
-    time = speed = math.sqrt(size)
+    time = speed = float(f"{math.sqrt(size):.2g}")  # rounded, for readable timings
     spin = np.diag(model.nominal_inertia) / robot.mass / _GYRATION / time  # of momentum per mass
     state_weights = np.concatenate(
         [
@@ -42,7 +42,6 @@ def derive_settings(robot: Robot) -> tuple[MpcSettings, WbcSettings]:
     )
     mpc = MpcSettings(
         horizon=time,
-        rate=50 / time,
         sqp=SqpSettings(dt=0.015 * time),
         swing=SwingSettings(
             height=0.1 * size,
@@ -73,4 +72,6 @@ def derive_settings(robot: Robot) -> tuple[MpcSettings, WbcSettings]:
             if (unit := name.rpartition("_")[2]) in powers
         }
     )
+    wbc = wbc.updated({"rate": 100 * max(round(wbc.rate / 100), 4)})
+    mpc = mpc.updated({"rate": wbc.rate / 8})
     return mpc.updated(robot.tuning.get("mpc", {})), wbc.updated(robot.tuning.get("wbc", {}))

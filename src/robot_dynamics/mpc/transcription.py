@@ -109,7 +109,9 @@ class Transcription:
         """Write G, by carrying the derivative along z through the Runge-Kutta passes."""
         node, layout, program = self.node, self.layout, self.linearise
         start = _affine(state=ca.SX.eye(STATES))
-        of_point, slopes, of_slopes = start, [], []
+        of_point = start
+        slopes: list[Expr] = []
+        of_slopes: list[Expr] = []
         for number, (reach, _) in enumerate(self._passes):
             if number:
                 program.stage(point=node.state + reach * node.dt * slopes[-1])

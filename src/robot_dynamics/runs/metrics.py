@@ -1,6 +1,7 @@
 """Figures that describe a trajectory."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -34,3 +35,33 @@ def motion_metrics(trajectory: Mapping[str, Array]) -> dict[str, Any]:
         "max_tilt": float(tilt(qpos).max()),
         "peak_torque": float(np.abs(trajectory["ctrl"]).max(initial=0)),
     }
+
+
+# How a summary shows metrics: a label, and a format that names the metrics that it needs.
+_LINES = (
+    ("Travelled", "{distance:.2f} m, and turned {turned:z.2f} rad"),
+    ("Goal", "{goal_distance:.3f} m away"),
+    ("Mean speed", "{mean_vx:z.2f} m/s forward, {mean_vy:z.2f} left, {mean_yaw_rate:z.2f} rad/s"),
+    ("Largest tilt", "{max_tilt:.3f} rad"),
+    ("Peak torque", "{peak_torque:.3g} N·m"),
+    ("MPC call", "{mpc_ms_median:.2f} ms median, {mpc_ms_p99:.2f} ms p99"),
+    ("Solves", "{solves}: {failed_solves} failed, {late_solves} slower than their period"),
+    ("Whole-body step", "{wbc_ms_median:.3f} ms median, {wbc_fallbacks} fallbacks"),
+    ("Simulation", "{realtime_factor:.1f} times real time"),
+)
+
+
+def verdict(name: str, metrics: Mapping[str, Any]) -> str:
+    """Return one sentence on how a robot's run ended."""
+    return (
+        f"{name} {'fell after' if metrics['fell'] else 'stayed up for'} {metrics['seconds']:.4g} s."
+    )
+
+
+def summary_lines(metrics: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Return labels and texts for those metrics that a run has."""
+    lines = []
+    for label, text in _LINES:
+        with suppress(KeyError):
+            lines.append((label, text.format_map(metrics)))
+    return lines

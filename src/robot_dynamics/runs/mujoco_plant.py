@@ -1,5 +1,6 @@
 """MuJoCo as a plant."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +17,11 @@ from robot_dynamics.settings import Settings, bounded, positive, to_table
 
 MAX_TIMESTEP = 0.0025  # s
 _MAX_PUSH = 100  # times the robot's weight
+
+
+def timestep_for(period: float) -> float:
+    """Return the longest allowed time step that divides a controller's period, s."""
+    return min(period / math.ceil(period / MAX_TIMESTEP - 1e-9), MAX_TIMESTEP)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from robot_dynamics import __version__
 from robot_dynamics.errors import InputError
 from robot_dynamics.files import read_text, temporary_beside
 from robot_dynamics.loading import load_robot
@@ -25,8 +24,8 @@ _FILES = ("run.json", "model.xml", "trajectory.npz", "report.html")
 
 
 def _versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("casadi", "llvmlite", "mujoco", "numpy")}
-    return {"robot-dynamics": __version__, "python": python_version(), **libraries}
+    packages = ("robot-dynamics", "casadi", "llvmlite", "mujoco", "numpy")
+    return {"python": python_version()} | {name: version(name) for name in packages}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

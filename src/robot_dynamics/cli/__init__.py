@@ -1,0 +1,47 @@
+"""The `robodyn` command. Each subcommand imports the heavy libraries only when it runs."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import tyro
+
+from robot_dynamics import __version__
+from robot_dynamics.cli.inspect import Inspect
+from robot_dynamics.cli.walk import Walk
+from robot_dynamics.errors import InputError, InputWarning
+
+_COMMANDS: Any = (
+    Annotated[Inspect, tyro.conf.subcommand("inspect")]
+    | Annotated[Walk, tyro.conf.subcommand("walk")]
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. Return 0 when done, 1 if the robot fell, and 2 for bad input."""
+    words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if words == ["--version"]:
+        print(f"robodyn {__version__}")
+        return 0
+    command = tyro.cli(
+        _COMMANDS,
+        args=words,
+        prog="robodyn",
+        description="Give it a robot file; get a robot that walks.",
+        config=(tyro.conf.FlagCreatePairsOff,),
+    )
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", InputWarning)
+            warnings.showwarning = _show_warning
+            return command.run()
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)

@@ -1,0 +1,77 @@
+"""Pictures of a robot, drawn with no display and no OpenGL."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import to_rgb
+
+from robot_dynamics.orientation import Array, quat_to_rotmat, quat_to_yaw, zyx_to_rotmat
+from robot_dynamics.robot import Robot, Shape
+from robot_dynamics.robot.geometry import Pose, unit
+
+LEG_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7")  # LF, RF, LH, RH
+_BODY_COLOR = "#b8bec6"
+_AZIMUTH, _ELEVATION = 1.95, 0.25  # rad: from the right, a little ahead and above
+_ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False) + 0.01
+_RIM = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
+
+
+def draw_robot(axes: Axes, robot: Robot, qpos: Array) -> None:
+    """Draw the collision shapes over a floor grid, from a camera that follows the base."""
+    base = Pose(qpos[:3], quat_to_rotmat(qpos[3:7]))
+    poses = [base @ pose for pose in robot.body_poses(qpos[7:])]
+    forward, left, up = zyx_to_rotmat([quat_to_yaw(qpos[3:7]) + _AZIMUTH, _ELEVATION, 0]).T
+    screen, size = np.array([-left, up]), _size(robot)
+    colors = {body: LEG_COLORS[i] for i, leg in enumerate(robot.legs) for body in leg.bodies}
+
+    pieces = []
+    for body, shape in _shapes(robot, size):
+        placed = shape.placed(poses[body])
+        outline = placed.support(_RIM @ screen)
+        color = to_rgb(colors.get(body, _BODY_COLOR))
+        pieces.append((float(outline.mean(axis=0) @ forward), outline @ screen.T, color))
+    pieces.sort(key=lambda piece: -piece[0])
+    axes.add_collection(
+        LineCollection(list(_floor(qpos, size) @ screen.T), color="#d9dce0", lw=0.6)
+    )
+    outlines, fills = [piece[1] for piece in pieces], [piece[2] for piece in pieces]
+    axes.add_collection(
+        PolyCollection(outlines, facecolors=fills, edgecolors="#333", lw=0.4, zorder=3)
+    )
+    x, y = screen @ (qpos[0], qpos[1], 0.6 * robot.standing_height)
+    axes.set(xlim=(x - size, x + size), ylim=(y - 0.8 * size, y + 0.8 * size), aspect="equal")
+    axes.set_axis_off()
+
+
+def _size(robot: Robot) -> float:
+    """Return half the width of a picture that holds the standing robot, m."""
+    poses = robot.body_poses(robot.standing_joints)
+    center, directions = (0, 0, -0.4 * robot.standing_height), np.vstack([np.eye(3), -np.eye(3)])
+    extremes = [pose.position[None] for pose in poses] + [
+        shape.placed(pose).support(directions)
+        for pose, body in zip(poses, robot.bodies, strict=True)
+        for shape in body.shapes
+    ]
+    return 1.2 * float(np.abs((np.vstack(extremes) - center) * (1, 1, 1.25)).max()) or 1.0
+
+
+def _shapes(robot: Robot, size: float) -> Iterator[tuple[int, Shape]]:
+    """Yield each body's shapes, and a thin bone to each joint and foot that it carries."""
+    ends: list[tuple[int, Array]] = [(body.parent, body.offset) for body in robot.bodies[1:]]
+    for body, end in [*ends, *((leg.bodies[-1], leg.sole_center) for leg in robot.legs)]:
+        along = unit(end)
+        pitch, yaw = np.arccos(along[2]), np.arctan2(along[1], along[0])
+        pose = Pose(end / 2, zyx_to_rotmat([yaw, pitch, 0]))
+        yield body, Shape("capsule", (0.012 * size, float(np.linalg.norm(end)) / 2), pose)
+    for index, link in enumerate(robot.bodies):
+        yield from ((index, shape) for shape in link.shapes)
+
+
+def _floor(center: Array, size: float) -> Array:
+    """Return the lines (n, 2, 3) of a grid that is fixed to the floor."""
+    spacing = 2.0 ** np.round(np.log2(size / 3))
+    x, y = ((np.round(c / spacing) + np.arange(-5, 6)) * spacing for c in center[:2])
+    lines = [[(a, y[0], 0), (a, y[-1], 0)] for a in x] + [[(x[0], b, 0), (x[-1], b, 0)] for b in y]
+    return np.array(lines)

@@ -1,0 +1,154 @@
+"""The figures of a run's report. Each returns None if the run lacks its signals."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from robot_dynamics.drawing import LEG_COLORS, draw_robot
+from robot_dynamics.orientation import Array, quat_to_zyx
+from robot_dynamics.robot.model import GRAVITY, LEG_NAMES
+from robot_dynamics.runs.metrics import heading_velocity
+
+if TYPE_CHECKING:
+    from robot_dynamics.runs.record import Run
+
+_DETAIL = 3.0  # s at the end of the run, in the plots that show single steps
+_LOADED = 0.02  # of the robot's weight: a foot that carries more is in contact
+_MAX_POINTS = 6000
+
+
+def _figure(rows: int, height: float, bottom: str = "time (s)") -> tuple[Figure, Any]:
+    figure = Figure(figsize=(11, height))
+    axes = figure.subplots(rows, sharex=True, squeeze=False)[:, 0]
+    figure.subplots_adjust(0.08, 0.5 / height, 0.88, 1 - 0.1 / height, hspace=0.15)
+    for panel in axes:
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.margins(x=0)
+    axes[-1].set_xlabel(bottom)
+    return figure, axes
+
+
+def _legend(axes: Any) -> None:
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def _ending(run: "Run") -> dict[str, Array]:
+    time = run.trajectory["time"]
+    first = int(time.searchsorted(time[-1] - _DETAIL))
+    return {name: values[first:] for name, values in run.trajectory.items()}
+
+
+def _frames(run: "Run") -> Figure:
+    time, qpos = run.trajectory["time"], run.trajectory["qpos"]
+    stride = 0.75 * np.sqrt(max(run.robot.standing_height, 0.01))  # s, most of a trot's cycle
+    moments = np.linspace([time[0], max(time[-1] - stride, time[0])], time[-1], 5).T.ravel()
+    figure = Figure(figsize=(11, 4))
+    figure.subplots_adjust(0, 0, 1, 0.94, 0.02, 0.15)
+    for axes, row in zip(figure.subplots(2, 5).flat, time.searchsorted(moments), strict=True):
+        draw_robot(axes, run.robot, qpos[row])
+        axes.set_title(f"{time[row]:.2f} s", fontsize=9, pad=2)
+    return figure
+
+
+def _tracking(run: "Run") -> Figure:
+    skip = len(run.trajectory["time"]) // _MAX_POINTS + 1
+    data = {name: values[::skip] for name, values in run.trajectory.items()}
+    time, qpos = data["time"], data["qpos"]
+    figure, axes = _figure(5, 7.5)
+    measured = [*heading_velocity(qpos, data["qvel"]).T, qpos[:, 2]]
+    unknown = np.zeros((0, 3))
+    asked = [*data.get("reference_velocity", unknown).T, data.get("reference_height", unknown)]
+    labels = ("forward (m/s)", "left (m/s)", "turn (rad/s)", "height (m)")
+    for panel, values, reference, label in zip(axes, measured, asked, labels, strict=False):
+        panel.plot(time, values, lw=1, color=LEG_COLORS[0], label="measured")
+        if len(reference):
+            panel.plot(time, reference, "k--", lw=1, label="reference")
+        panel.set_ylabel(label)
+    axes[4].plot(time, quat_to_zyx(qpos[:, 3:7])[:, 1:], lw=1, label=["pitch", "roll"])
+    axes[4].set_ylabel("angle (rad)")
+    _legend(axes[0])
+    _legend(axes[4])
+    return figure
+
+
+def _gait(run: "Run") -> Figure | None:
+    data = _ending(run)
+    if not run.robot.legs or "foot_forces" not in data:
+        return None
+    figure, [axes] = _figure(1, 2)
+    loaded = data["foot_forces"][:, :, 2] > _LOADED * run.robot.mass * GRAVITY
+    planned = data.get("planned_contacts", np.zeros_like(loaded)) > 0
+    for foot, color in enumerate(LEG_COLORS):
+        for down, half, fill in ((planned, 0.42, "#d5d8dc"), (loaded, 0.25, color)):
+            axes.fill_between(
+                data["time"], foot - half, foot + half, down[:, foot], color=fill, lw=0
+            )
+    axes.set_yticks(range(4), LEG_NAMES)
+    axes.set_ylim(3.5, -0.5)
+    return figure
+
+
+def _forces(run: "Run") -> Figure | None:
+    data = _ending(run)
+    if not run.robot.legs or "foot_forces" not in data:
+        return None
+    figure, axes = _figure(4, 5)
+    for foot, panel in enumerate(axes):
+        upward = data["foot_forces"][:, foot, 2]
+        panel.plot(data["time"], upward, lw=1, color=LEG_COLORS[foot], label="measured")
+        if "planned_forces" in data:
+            panel.plot(
+                data["time"], data["planned_forces"][:, foot, 2], "k--", lw=1, label="planned"
+            )
+        panel.set_ylabel(f"{LEG_NAMES[foot]} (N)")
+    _legend(axes[0])
+    return figure
+
+
+def _torques(run: "Run") -> Figure | None:
+    applied, limits = run.trajectory["ctrl"], run.robot.joint_values("torque_limit")
+    if not applied.size:
+        return None
+    figure, [axes] = _figure(1, 3.2, "")
+    figure.subplots_adjust(bottom=0.32)
+    places, peaks = np.arange(len(limits)), np.abs(applied).max(axis=0)
+    axes.bar(places, peaks, color="#a9cce3", label="peak")
+    axes.bar(places, np.sqrt(np.mean(applied**2, axis=0)), color=LEG_COLORS[0], label="RMS")
+    near = limits < 5 * peaks.max()
+    axes.hlines(limits[near], places[near] - 0.4, places[near] + 0.4, "black", label="limit")
+    axes.set_xticks(places, run.robot.joint_names, rotation=35, ha="right", parse_math=False)
+    axes.set_ylabel("torque (N·m)")
+    _legend(axes)
+    return figure
+
+
+def _solve_times(run: "Run") -> Figure | None:
+    data = run.trajectory
+    if "mpc_ms" not in data or "wbc_ms" not in data:
+        return None
+    figure, [axes] = _figure(1, 2.4)
+    for name, label in (("mpc_ms", "MPC"), ("wbc_ms", "whole body")):
+        axes.semilogy(data["time"], data[name], lw=0.7, label=label)
+    axes.set_ylabel("duration (ms)")
+    _legend(axes)
+    return figure
+
+
+# Title, caption and what draws it.
+FIGURES = (
+    (
+        "Frames",
+        "Collision shapes, over the whole run (top) and over its last moments (bottom).",
+        _frames,
+    ),
+    (
+        "Tracking",
+        "The base's motion in the axes of its heading, against what was asked.",
+        _tracking,
+    ),
+    ("Gait", "When each foot carried load (colour) and was planned to (grey), at the end.", _gait),
+    ("Contact forces", "The ground's upward force on each foot, at the end.", _forces),
+    ("Torques", "Over the whole run. A limit far above the peaks is not drawn.", _torques),
+    ("Solve times", "Wall-clock time of each MPC call and each whole-body step.", _solve_times),
+)
