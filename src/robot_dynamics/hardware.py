@@ -36,9 +36,19 @@ class Measurement:
                 f"The measurement has qpos {qpos.shape} and qvel {qvel.shape}; "
                 f"{robot.name} needs ({robot.nq},) and ({robot.nv},)."
             )
+        positions = qpos.tolist()
+        if not math.isfinite(self.time + sum(positions) + sum(qvel.tolist())):
+            self._refuse_non_finite(robot)
+        if not 0.5 < math.hypot(*positions[3:7]) < 2:
+            raise MeasurementError(
+                f"At {self.time:.4f} s, qpos[3:7] is {qpos[3:7]}. "
+                "Give the base's orientation as a unit quaternion (w, x, y, z)."
+            )
+
+    def _refuse_non_finite(self, robot: Robot) -> None:
         if not math.isfinite(self.time):
             raise MeasurementError(f"The measurement's time is {self.time}. Check the clock.")
-        for name, values, turning in (("qpos", qpos, 4), ("qvel", qvel, 3)):
+        for name, values, turning in (("qpos", self.qpos, 4), ("qvel", self.qvel, 3)):
             if not np.isfinite(values).all():
                 index = int(np.argmin(np.isfinite(values)))
                 parts = ["base translation"] * 3 + ["base rotation"] * turning + robot.joint_names
@@ -46,11 +56,6 @@ class Measurement:
                     f"At {self.time:.4f} s, {name}[{index}] ({parts[index]}) is {values[index]}. "
                     "Check that sensor, or the estimator."
                 )
-        if not 0.25 < qpos[3:7] @ qpos[3:7] < 4:
-            raise MeasurementError(
-                f"At {self.time:.4f} s, qpos[3:7] is {qpos[3:7]}. "
-                "Give the base's orientation as a unit quaternion (w, x, y, z)."
-            )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

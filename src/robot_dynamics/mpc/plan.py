@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -25,11 +26,10 @@ def time_grid(
     """
     events = schedule.event_times
     first, last = bisect_left(events, start), bisect_left(events, end)
-    times: list[Array] = []
-    counts = []
-    for origin, stop in zip((start, *events[first:last]), (*events[first:last], end), strict=True):
-        counts.append(max(math.ceil((stop - origin - _SHORTEST_INTERVAL) / dt), 0))
-        times.append(origin + dt * np.arange(counts[-1]))
+    spans = list(pairwise((start, *events[first:last], end)))
+    counts = [max(math.ceil((b - a - _SHORTEST_INTERVAL) / dt), 0) for a, b in spans]
+    steps = dt * np.arange(max(counts))
+    times = [origin + steps[:count] for (origin, _), count in zip(spans, counts, strict=True)]
     return np.concatenate([*times, [end]]), np.arange(first, last + 1).repeat(counts)
 
 
@@ -40,8 +40,9 @@ def _locate(knots: Array, times: Array) -> tuple[NDArray[Any], Array]:
     return index, (position - index)[..., None]
 
 
-def _blend(start: Array, end: Array, fraction: Any) -> Array:
-    return start + fraction * (end - start)
+def _blend(rows: Array, first: Any, second: Any, fraction: Array) -> Array:
+    start = rows.take(first, axis=0)
+    return start + fraction * (rows.take(second, axis=0) - start)
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +68,7 @@ class Reference:
     def at(self, times: ArrayLike) -> Array:
         """Return the states (..., 24) at some times (...)."""
         index, fraction = _locate(self.times, np.asarray(times))
-        return _blend(self.states[index], self.states[index + 1], fraction)
+        return _blend(self.states, index, index + 1, fraction)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -117,8 +118,8 @@ class Plan:
         following = np.minimum(index + 1, len(self.inputs) - 1)
         following = np.where(self.phases[following] == self.phases[index], following, index)
         return (
-            _blend(self.states[index], self.states[index + 1], fraction),
-            _blend(self.inputs[index], self.inputs[following], fraction),
+            _blend(self.states, index, index + 1, fraction),
+            _blend(self.inputs, index, following, fraction),
         )
 
     def interval(self, time: float) -> tuple[int, int, float]:

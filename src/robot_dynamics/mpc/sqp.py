@@ -131,7 +131,7 @@ class Solver:
             states, inputs = guess.at(times)
             known = max(int(times.searchsorted(guess.times[-1], "right")) - 1, 0)
             states[known + 1 :] = states[known]
-        inputs[known:-1] = self._nominal_inputs[np.take(schedule.modes, phases[known:])]
+        inputs[known:-1] = self._nominal_inputs[np.array(schedule.modes)[phases[known:]]]
         return states, inputs[:-1]
 
     def _merit(self, batch: Batch, squared_gap: float) -> _Merit:

@@ -4,6 +4,7 @@ import cmath
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,8 +36,7 @@ class Goal(Settings):
     yaw: float | None = None
 
 
-@dataclass(frozen=True)
-class _Motion:
+class _Motion(NamedTuple):
     """A pose on the ground and its rate. Points of the plane are complex numbers, x + iy."""
 
     time: float
