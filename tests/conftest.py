@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from robot_dynamics import load_robot
+from robot_dynamics.mpc import read_ocs2
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -36,3 +37,9 @@ def anymal():
 @pytest.fixture(scope="session")
 def anymal_urdf(data):
     return load_robot(data / "ocs2/anymal_c/anymal.urdf")
+
+
+@pytest.fixture(scope="session")
+def ocs2_settings(data, anymal_urdf):
+    """The MPC's and whole-body control's settings, from OCS2's own files."""
+    return read_ocs2(data / "ocs2/anymal_c", anymal_urdf)

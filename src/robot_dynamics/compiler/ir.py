@@ -177,12 +177,16 @@ class Value:
     def load(self, kind: Type, index: "Value | int") -> "Value":
         """Read item `index` of an array of `kind` that starts at this pointer."""
         address = self.at(kind, index)
-        return self.function.emit(kind, f"load volatile {kind.text}, {address}, align {kind.bits // 8}")
+        return self.function.emit(
+            kind, f"load volatile {kind.text}, {address}, align {kind.bits // 8}"
+        )
 
     def store(self, index: "Value | int", value: "Value") -> None:
         """Write item `index` of an array of the value's type that starts at this pointer."""
         address = self.at(value.type, index)
-        self.function.lines.append(f"store volatile {value}, {address}, align {value.type.bits // 8}")
+        self.function.lines.append(
+            f"store volatile {value}, {address}, align {value.type.bits // 8}"
+        )
 
 
 class Function:

@@ -126,6 +126,7 @@ class Mpc:
         else:
             self.failed_solves += 1
             self._guess = None
+            observer.doubt_ground()
         self._solved_at = time
         self._solve_ms.append(1e3 * (perf_counter() - start))
         return self.plan or plan

@@ -38,6 +38,10 @@ class Observer:
         self.ground = 0.0  # m, the height of the soles that are on the ground
         self.foot_level = 0.0  # m, the height of their foot frames
 
+    def doubt_ground(self) -> None:
+        """Take the ground's height from the next measurement alone."""
+        self._time = -math.inf
+
     def update(self, measurement: Measurement, contacts: Array) -> Array:
         """Return the state (24,), given which feet (4,) are scheduled to be down."""
         batch = self._batch
@@ -52,7 +56,7 @@ class Observer:
             # A foot that should be down may still be in the air; none is ever under the ground.
             lowest = min(down or range(4), key=heights.__getitem__)
             share = -math.expm1((self._time - measurement.time) / _GROUND_LAG)
-            self.ground += share * (heights[lowest] - self.ground)
-            self.foot_level += share * (heights[4 + lowest] - self.foot_level)
+            self.ground = (1 - share) * self.ground + share * heights[lowest]
+            self.foot_level = (1 - share) * self.foot_level + share * heights[4 + lowest]
         self._time = measurement.time
         return state

@@ -58,6 +58,7 @@ class Solver:
             [weight_compensating_input(robot.mass, c) for c in CONTACTS]
         )
 
+    @np.errstate(over="ignore", invalid="ignore")  # these end in the status "failed"
     def solve(
         self,
         time: float,

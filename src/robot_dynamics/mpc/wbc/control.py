@@ -42,6 +42,7 @@ class WholeBodyControl:
         """Start counting afresh the steps at which the method failed."""
         self.fallbacks = 0
 
+    @np.errstate(over="ignore", invalid="ignore")  # these end in a fallback
     def torques(self, measurement: Measurement, plan: Plan | None, ground: float) -> Array:
         """Return finite torques that the motors can give, N·m.
 
@@ -64,4 +65,5 @@ class WholeBodyControl:
 
     def _holding_torques(self, measurement: Measurement) -> Array:
         error, gains = self._robot.standing_joints - measurement.qpos[7:], self._settings
-        return self._inertias * (gains.joint_kp * error - gains.joint_kd * measurement.qvel[6:])
+        acceleration = gains.joint_kp * error - gains.joint_kd * measurement.qvel[6:]
+        return np.nan_to_num(self._inertias * acceleration)

@@ -1,0 +1,45 @@
+"""Run the long checks, and print what each measured.
+
+    ROBODYN_TEST_DATA=DIR python acceptance/run.py [WORD ...]
+
+With words, only the checks whose names hold them all are run.
+"""
+
+import os
+import sys
+from functools import partial
+from pathlib import Path
+
+from scenarios import SCENARIOS, walker
+
+from robot_dynamics import load_robot
+from robot_dynamics.mpc import read_ocs2
+
+
+def checks(data):
+    """Yield each check's name, and the function that runs it."""
+    folder = data / "ocs2/anymal_c"
+    robot = load_robot(folder / "anymal.urdf")
+    mpc, wbc = read_ocs2(folder, robot)
+    for model in ("srbd", "full"):
+        walk = walker(robot, mpc.updated({"model": model}), wbc)
+        for name, (check, arguments) in SCENARIOS.items():
+            yield f"ocs2 {model} {name}", partial(check, walk, **arguments)
+
+
+def main(words):
+    if not (data := os.environ.get("ROBODYN_TEST_DATA")):
+        sys.exit("Set ROBODYN_TEST_DATA to the folder of reference files.")
+    failures = 0
+    for name, check in checks(Path(data)):
+        if all(word in name for word in words):
+            try:
+                print(f"pass  {name}: {check()}", flush=True)
+            except AssertionError as error:
+                print(f"FAIL  {name}: {error}", flush=True)
+                failures += 1
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,96 @@
+import json
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import mujoco
+import pytest
+
+from robot_dynamics.cli import main
+
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
+
+
+def test_walk_saves_a_run_and_prints_only_json(data, tmp_path, capfd):
+    folder, out = data / "ocs2/anymal_c", tmp_path / "run"
+    arguments = ["walk", f"{folder}/anymal.urdf", "--ocs2", str(folder), "--gait", "trot"]
+    assert main([*arguments, "--vx", "-0.5", "--seconds", "3", "--out", str(out), "--json"]) == 0
+    printed = json.loads(capfd.readouterr().out)
+    assert printed["fell"] is False
+    assert printed["mean_vx"] == pytest.approx(-0.5, abs=0.05)
+    assert {"realtime_factor", "mpc_ms_median", "mpc_ms_p99", "wbc_ms_median"} < printed.keys()
+    stored = json.loads((out / "run.json").read_bytes())
+    assert (stored["format_version"], stored["metrics"]) == (1, printed)
+    assert stored["settings"]["mpc"]["state_weights"][6] == 500
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert page.count("data:image/png") == 6
+    assert "://" not in page
+
+
+def test_a_fall_exits_with_one(capsys):
+    assert main(["walk", "--push", "0.2", "0", "5000", "0.3", "--seconds", "3"]) == 1
+    assert "fell after" in capsys.readouterr().out
+
+
+def test_flags_win_over_the_settings_file(tmp_path, capsys):
+    (tmp_path / "s.toml").write_text("[mpc]\nrate = 100\n[wbc]\nmethod = 'jacobian'")
+    arguments = ["--config", str(tmp_path / "s.toml"), "--wbc", "rnea", "--gait", "stance"]
+    assert (
+        main(["walk", *arguments, "--vx", "1", "--seconds", "0.1", "--out", f"{tmp_path}/r"]) == 0
+    )
+    stored = json.loads((tmp_path / "r/run.json").read_bytes())
+    assert (stored["metrics"]["solves"], stored["settings"]["wbc"]["method"]) == (10, "rnea")
+    assert "stays put" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("walk --gait gallop", "no gait named 'gallop'"),
+        ("walk absent.urdf", "absent.urdf: no such file"),
+        ("walk --ocs2 absent", "task.info"),
+        ("walk --vx nan", "vx is nan"),
+        ("walk --seconds -1", "seconds is -1"),
+        ("walk --push 1 0 10 -1", "duration is -1"),
+        ("walk --out .", "working directory"),
+        ("inspect .", "readable file"),
+    ],
+)
+def test_bad_input_exits_with_two_and_a_message(arguments, message, capsys):
+    assert main(arguments.split()) == 2
+    printed = capsys.readouterr()
+    assert message in printed.err
+    assert not printed.out
+
+
+def test_inspect_describes_the_robot_and_writes_mjcf(tmp_path, capsys):
+    path = tmp_path / "robot.xml"
+    assert main(["inspect", "anymal_c", "--json", "--mjcf", str(path)]) == 0
+    facts = json.loads(capsys.readouterr().out)
+    assert (facts["kind"], facts["joints"][:2], facts["repairs"]) == (
+        "quadruped",
+        ["LF_HAA", "LF_HFE"],
+        [],
+    )
+    assert mujoco.MjModel.from_xml_path(str(path)).key_qpos[0, 2] == facts["standing_height"]
+
+    path.write_text("mine")
+    assert main(["inspect", "anymal_c", "--mjcf", str(path)]) == 2
+    assert path.read_text() == "mine"
+    assert main(["inspect", "anymal_c"]) == 0
+    assert "quadruped, 52.13" in capsys.readouterr().out
+
+
+def test_help_loads_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "robot_dynamics", "walk", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, errors="replace")
+    assert "--gait" in done.stdout
+    assert not any(name in done.stderr for name in ("casadi", "mujoco", "matplotlib", "llvmlite"))
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_examples_run(path, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(path), run_name="__main__")
+    assert capsys.readouterr().out

@@ -1,0 +1,182 @@
+import json
+import subprocess
+import sys
+from dataclasses import replace
+
+import casadi as ca
+import numpy as np
+import ocs2_case
+import pytest
+from oracles import assert_kernel_matches_interpreter
+
+from robot_dynamics import mpc
+from robot_dynamics.errors import ConfigError
+from robot_dynamics.mpc.gait import CONTACTS
+from robot_dynamics.mpc.node import input_weights
+from robot_dynamics.mpc.plan import time_grid
+
+CASES = [
+    "case1_stance_perturbed_srbd",
+    "case2_trot_forward_srbd",
+    "case3_trot_forward_full",
+    "case5_static_walk_turn_full",
+]
+SCHEDULE = mpc.ModeSchedule([0.05, 0.3, 0.34], ["STANCE", "LF_RH", "RF_LH_RH", "STANCE"])
+
+
+def read_case(data, name):
+    return json.loads((data / f"ocs2/solutions/{name}.json").read_bytes())
+
+
+@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("answer", ["first_iteration", "solution"])
+def test_plans_match_ocs2(data, anymal_urdf, ocs2_settings, name, answer):
+    case = read_case(data, name)
+    plan = ocs2_case.solve(case, anymal_urdf, ocs2_settings[0], converge=answer == "solution")
+    ours, theirs = ocs2_case.as_ocs2(plan), case[answer]
+    assert ours["cost"] == pytest.approx(theirs["cost"], abs=1e-5)
+    assert plan.violation == pytest.approx(theirs["constraint_violation"], abs=1e-7)
+    np.testing.assert_allclose(ours["times"], case["solution"]["times"], rtol=0, atol=1e-12)
+    np.testing.assert_allclose(ours["states"], theirs["states"], rtol=0, atol=1e-5)
+    np.testing.assert_allclose(ours["inputs"], theirs["inputs"], rtol=0, atol=1e-3)
+
+
+def test_the_case_script_needs_no_answer_in_the_file(data, tmp_path):
+    case = read_case(data, CASES[1])
+    solution = case.pop("solution")
+    del case["first_iteration"], case["iteration_log"]
+    (tmp_path / "case.json").write_text(json.dumps(case))
+    command = [sys.executable, ocs2_case.__file__, tmp_path / "case.json"]
+    printed = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert printed["cost"] == pytest.approx(solution["cost"], abs=1e-5)
+    np.testing.assert_allclose(printed["states"], solution["states"], atol=1e-5)
+
+
+def problem(robot, **changes):
+    """Return a solver on a short horizon, a start, and the rest of the arguments of `solve`."""
+    sqp = {"dt": 0.04, "iterations": 200, "step_tolerance": 1e-9, "cost_tolerance": 0}
+    settings = mpc.derive_settings(robot)[0].updated({"horizon": 0.4, "sqp": sqp})
+    settings = settings.updated({"sqp": {"low_violation": 0}}).updated(changes)
+    start, goal = settings.initial_state.copy(), settings.initial_state.copy()
+    start[[0, 1, 5, 11]], goal[[6, 9]] = (0.3, -0.4, 0.02, 0.05), (0.15, 0.1)
+    return mpc.Solver(robot, settings), start, (SCHEDULE, mpc.Reference([0], [goal]))
+
+
+def ipopt_plan(solver, plan, start, goal):
+    """Solve the same problem, written out afresh, with Ipopt."""
+    model, settings, friction = solver.model, solver.settings, solver.settings.friction
+    count, gain = len(plan.inputs), settings.swing.position_gain
+    x, u = ca.SX.sym("x", 24, count + 1), ca.SX.sym("u", 24, count)
+    cost, equalities = 0, [x[:, 0] - start]
+    swings = {1: (0.05, 0.25), 2: (0.05, 0.25), 0: (0.3, 0.04)}
+    for k, (time, dt) in enumerate(zip(plan.times, np.diff(plan.times), strict=False)):
+        state, inputs, down = x[:, k], u[:, k], CONTACTS[plan.modes[k]]
+        k1 = step = model.flow(state, inputs)
+        if settings.sqp.integrator == "rk4":
+            k2 = model.flow(state + dt / 2 * k1, inputs)
+            k3 = model.flow(state + dt / 2 * k2, inputs)
+            step = (k1 + 2 * k2 + 2 * k3 + model.flow(state + dt * k3, inputs)) / 6
+        equalities.append(x[:, k + 1] - state - dt * step)
+        errors = state - goal, inputs - mpc.weight_compensating_input(model.robot.mass, down)
+        weights = np.diag(settings.state_weights), input_weights(model, settings)
+        cost += dt * mpc.tracking_cost(*errors, *weights)
+        velocities, heights = model.foot_velocities(state, k1), model.foot_positions(state)[:, 2]
+        for foot in range(4):
+            force, climb = (
+                inputs[3 * foot : 3 * foot + 3],
+                velocities[foot, 2] + gain * heights[foot],
+            )
+            if not down[foot]:
+                z, dz, _ = mpc.swing_height(time - swings[foot][0], swings[foot][1], settings.swing)
+                equalities += [force, climb - dz - gain * z]
+                continue
+            equalities += [velocities[foot, :2].T, climb]
+            if friction.shape == "pyramid":
+                sides = ca.vertcat(force[:2], -force[:2])
+                cost += dt * 0.1 * ca.sum1(ca.log(1 + ca.exp((sides - 0.5 * force[2]) / 5)))
+            else:
+                cost += dt * mpc.relaxed_barrier(mpc.friction_cone(force, 0.5, 25), 0.1, 5)
+    nlp = {"x": ca.veccat(x, u), "f": cost, "g": ca.vertcat(*equalities)}
+    options = {"print_time": False, "ipopt": {"print_level": 0, "sb": "yes", "tol": 1e-11}}
+    guess = np.r_[np.tile(start, count + 1), np.zeros(24 * count)]
+    result = ca.nlpsol("ipopt", "ipopt", nlp, options)(x0=guess, lbg=0, ubg=0)
+    return float(result["f"]), result["x"].full().reshape(-1, 24)[: count + 1]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"sqp": {"integrator": "euler"}, "swing": {"position_gain": 10}},
+        {"sqp": {"integrator": "rk4"}, "friction": {"shape": "pyramid", "penalty": "softplus"}},
+    ],
+)
+def test_other_settings_match_ipopt(anymal, changes):
+    solver, start, (schedule, reference) = problem(anymal, **changes)
+    plan = solver.solve(0, start, schedule, reference)
+    cost, states = ipopt_plan(solver, plan, start, reference.states[0])
+    assert plan.status == "converged"
+    assert plan.cost == pytest.approx(cost, abs=1e-7)
+    np.testing.assert_allclose(plan.states, states, atol=1e-5)
+
+
+@pytest.mark.parametrize("model", ["srbd", "full"])
+def test_gains_predict_the_step_from_another_start(anymal, model):
+    solver, start, rest = problem(anymal, model=model)
+    best = solver.solve(0, start, *rest)
+    nudge = np.random.default_rng(0).normal(0, 1e-5, 24)
+    single = problem(anymal, model=model, sqp={"iterations": 1})[0]
+    moved = single.solve(0, start + nudge, *rest, guess=best)
+    predicted = np.einsum("kij,kj->ki", best.gains, (moved.states - best.states)[:-1])
+    assert np.abs(predicted).max() > 1e-3
+    np.testing.assert_allclose(moved.inputs - best.inputs, predicted, atol=1e-6)
+    down = CONTACTS[best.modes].astype(bool)
+    np.testing.assert_allclose(best.foot_velocities[down], 0, atol=1e-9)
+    np.testing.assert_allclose(best.forces[~down], 0, atol=1e-9)
+
+
+@pytest.mark.parametrize("model", ["srbd", "full"])
+def test_kernels_match_the_interpreter(anymal, model):
+    solver, start, rest = problem(anymal, model=model, sqp={"iterations": 2})
+    solver.solve(0, start, *rest)
+    for name in ("linearise", "recover", "evaluate"):
+        assert_kernel_matches_interpreter(getattr(solver._programs, name), solver._batch)
+
+
+def test_an_impossible_start_fails_without_spoiling_the_next_solve(anymal):
+    solver, start, rest = problem(anymal, sqp={"iterations": 1})
+    before = solver.solve(0, start, *rest)
+    assert not solver.solve(0, start * 1e200, *rest).ok
+    np.testing.assert_array_equal(solver.solve(0, start, *rest).states, before.states)
+
+
+def test_a_swing_without_an_end_is_refused(anymal):
+    solver, start, (_, reference) = problem(anymal)
+    with pytest.raises(ConfigError, match="STANCE"):
+        solver.solve(0, start, mpc.ModeSchedule([0.1], ["STANCE", "LF_RH"]), reference)
+
+
+def test_inputs_are_interpolated_but_held_up_to_an_event(anymal):
+    solver, start, rest = problem(anymal, sqp={"iterations": 1})
+    plan = solver.solve(0, start, *rest)
+    plan = replace(plan, inputs=np.arange(len(plan.inputs))[:, None] * np.ones(24))
+    times = [-1, 0.01, 0.045, 0.05, 9]
+    expected = [0, 0.25, 1, 2, len(plan.inputs) - 1]
+    np.testing.assert_allclose(plan.at(times)[1][:, 0], expected)
+    blends = [a + share * (b - a) for a, b, share in map(plan.interval, times)]
+    np.testing.assert_allclose(blends, expected)
+
+
+@pytest.mark.parametrize(
+    ("events", "times", "phases"),
+    [
+        ([], [0, 0.4, 0.8, 1], [0, 0, 0]),
+        ([-1, 0.5, 2], [0, 0.4, 0.5, 0.9, 1], [1, 1, 2, 2]),
+        ([0, 1], [0, 0.4, 0.8, 1], [1, 1, 1]),
+        ([0.400001], [0, 0.400001, 0.800001, 1], [0, 1, 1]),
+        ([1e-6, 0.999999], [1e-6, 0.400001, 0.800001, 1], [1, 1, 1]),
+    ],
+)
+def test_the_grid_lands_on_events_and_merges_near_nodes(events, times, phases):
+    grid = time_grid(0, 1, 0.4, mpc.ModeSchedule(events, [15] * (len(events) + 1)))
+    np.testing.assert_allclose(grid[0], times, atol=1e-12)
+    assert grid[1].tolist() == phases
