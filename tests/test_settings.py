@@ -12,7 +12,7 @@ def apply(anymal, tmp_path):
     def applied(content):
         (tmp_path / "s.toml").write_bytes(content.encode())
         return SettingsFile(tmp_path / "s.toml", ("mpc",)).applied(
-            "mpc", derive_settings(anymal)[0]
+            derive_settings(anymal)[0], "mpc"
         )
 
     return applied

@@ -1,28 +1,67 @@
 """Pictures of a robot, drawn with no display and no OpenGL."""
 
+import io
+import warnings
 from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
 
 from robot_dynamics.orientation import Array, quat_to_rotmat, quat_to_yaw, zyx_to_rotmat
-from robot_dynamics.robot import Robot, Shape
+from robot_dynamics.robot import Inertia, Robot, Shape
 from robot_dynamics.robot.geometry import Pose, unit
 
 LEG_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7")  # LF, RF, LH, RH
 _BODY_COLOR = "#b8bec6"
-_AZIMUTH, _ELEVATION = 1.95, 0.25  # rad: from the right, a little ahead and above
+_VIEW = (1.95, 0.25)  # rad: from the right, a little ahead and above
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False) + 0.01
 _RIM = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 
 
-def draw_robot(axes: Axes, robot: Robot, qpos: Array) -> None:
-    """Draw the collision shapes over a floor grid, from a camera that follows the base."""
+def png(figure: Figure) -> bytes:
+    """Return a figure as a PNG file."""
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in another script
+        figure.savefig(buffer, format="png", dpi=110, metadata={"Software": None})
+    return buffer.getvalue()
+
+
+def portrait(robot: Robot) -> bytes:
+    """Return a PNG of the standing robot from three sides, with its feet and centre of mass."""
+    figure, poses = Figure(figsize=(12, 3.6)), robot.body_poses(robot.standing_joints)
+    figure.subplots_adjust(0, 0, 1, 0.9, 0.02)
+    bodies = zip(robot.bodies, poses, strict=True)
+    marks = {"": Inertia.combined([body.inertia.placed(pose) for body, pose in bodies]).com}
+    marks |= {leg.name: poses[leg.bodies[-1]].apply(leg.sole_center) for leg in robot.legs}
+    views = {
+        "Standing": _VIEW,
+        "From the right: forward is to the right": (np.pi / 2, 0.0),
+        "From the front": (np.pi, 0.0),
+    }
+    for axes, (title, view) in zip(figure.subplots(1, 3), views.items(), strict=True):
+        screen = draw_robot(axes, robot, robot.standing_qpos, view)
+        axes.set_title(title, fontsize=10)
+        for name, point in marks.items():
+            place = screen @ np.add(point, (0, 0, robot.standing_height))
+            axes.plot(*place, "k." if name else "k+", zorder=4)
+            if view == _VIEW:
+                axes.annotate(name, place, (7, -7), textcoords="offset points", zorder=4)
+    return png(figure)
+
+
+def draw_robot(axes: Axes, robot: Robot, qpos: Array, view: tuple[float, float] = _VIEW) -> Array:
+    """Draw the collision shapes over a floor grid, from a camera that follows the base.
+
+    `view` is the camera's yaw from the robot's heading, and its pitch. Returns the (2, 3) map from
+    the world to the picture.
+    """
     base = Pose(qpos[:3], quat_to_rotmat(qpos[3:7]))
     poses = [base @ pose for pose in robot.body_poses(qpos[7:])]
-    forward, left, up = zyx_to_rotmat([quat_to_yaw(qpos[3:7]) + _AZIMUTH, _ELEVATION, 0]).T
+    forward, left, up = zyx_to_rotmat([quat_to_yaw(qpos[3:7]) + view[0], view[1], 0]).T
     screen, size = np.array([-left, up]), _size(robot)
     colors = {body: LEG_COLORS[i] for i, leg in enumerate(robot.legs) for body in leg.bodies}
 
@@ -43,6 +82,7 @@ def draw_robot(axes: Axes, robot: Robot, qpos: Array) -> None:
     x, y = screen @ (qpos[0], qpos[1], 0.6 * robot.standing_height)
     axes.set(xlim=(x - size, x + size), ylim=(y - 0.8 * size, y + 0.8 * size), aspect="equal")
     axes.set_axis_off()
+    return screen
 
 
 def _size(robot: Robot) -> float:

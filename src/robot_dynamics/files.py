@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from collections.abc import Mapping
 from pathlib import Path
 
 from robot_dynamics.errors import InputError
@@ -48,3 +49,16 @@ def write_atomically(path: Path, content: bytes) -> None:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def write_new_files(contents: Mapping[Path, bytes], overwrite: bool) -> None:
+    """Write each file atomically, or none if one of them would replace other content unasked."""
+    try:
+        for path, content in contents.items():
+            if path.exists() and not overwrite and path.read_bytes() != content:
+                raise InputError(f"{path} exists. Give another place, or use --overwrite.")
+        for path, content in contents.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, content)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Give a place that can be written.") from error

@@ -1,17 +1,17 @@
 """What passes between a controller and a plant, whether simulated or real."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from robot_dynamics.errors import MeasurementError
-from robot_dynamics.orientation import Array
+from robot_dynamics.orientation import Array, quat_to_rotmat, rotmat_to_quat
 from robot_dynamics.robot import Robot
 
-__all__ = ["Controller", "JointCommand", "Measurement", "Plant"]
+__all__ = ["Controller", "JointCommand", "Measurement", "Plant", "Wiring"]
 
 _FADE = 0.2  # the share of a joint's speed limit over which its driving torque falls to zero
 
@@ -68,6 +68,12 @@ class JointCommand:
     kd: ArrayLike = 0.0  # N·m·s/rad
     torque: ArrayLike = 0.0  # N·m, fed forward
 
+    @staticmethod
+    def standing(robot: Robot) -> "JointCommand":
+        """Return the command that holds a robot's standing pose, with its own gains."""
+        kp, kd = robot.joint_values("kp"), robot.joint_values("kd")
+        return JointCommand(position=robot.standing_joints, kp=kp, kd=kd)
+
     def demand(self, positions: Array, velocities: Array) -> Array:
         """Return the torques asked of joints that are at these positions and velocities, N·m."""
         spring = np.subtract(self.position, positions) * self.kp
@@ -75,10 +81,10 @@ class JointCommand:
 
 
 class Motors:
-    """The torques that a robot's joints can give."""
+    """The torques that a robot's joints can give, held to `caps` (N·m) if those are lower."""
 
-    def __init__(self, robot: Robot) -> None:
-        self._torque_limits = np.minimum(robot.joint_values("torque_limit"), 1e30)
+    def __init__(self, robot: Robot, caps: ArrayLike = 1e30) -> None:
+        self._torque_limits = np.minimum(robot.joint_values("torque_limit"), caps)
         self._slowness = 1 / (_FADE * robot.joint_values("speed_limit"))
 
     def bounds(self, velocities: Array) -> tuple[Array, Array]:
@@ -95,6 +101,38 @@ class Motors:
         """Return the torques that a command really gives, N·m."""
         least, most = self.bounds(velocities)
         return np.minimum(np.maximum(command.demand(positions, velocities), least), most)
+
+
+class Wiring:
+    """Converts between the model and a real robot, whose motors and IMU have axes of their own.
+
+    Arrays are in `qpos` order. The signs, offsets and mounting come from the robot's TOML.
+    """
+
+    def __init__(self, robot: Robot) -> None:
+        self._signs, self._offsets = robot.joint_values("sign"), robot.joint_values("offset")
+        self._base_R_imu = robot.imu.rotation
+
+    def joint_state(
+        self, motor_positions: ArrayLike, motor_velocities: ArrayLike
+    ) -> tuple[Array, Array]:
+        """Return the joints' positions and velocities, given the encoders'."""
+        positions = np.subtract(motor_positions, self._offsets)
+        return self._signs * positions, self._signs * np.asarray(motor_velocities)
+
+    def motor_command(self, command: JointCommand) -> JointCommand:
+        """Return a command for the joints as the motors must receive it."""
+        return replace(
+            command,
+            position=self._signs * np.asarray(command.position) + self._offsets,
+            velocity=self._signs * np.asarray(command.velocity),
+            torque=self._signs * np.asarray(command.torque),
+        )
+
+    def base_rotation(self, imu_quat_wxyz: ArrayLike, gyro: ArrayLike) -> tuple[Array, Array]:
+        """Return `qpos[3:7]` and `qvel[3:6]`, given the IMU's orientation and angular velocity."""
+        world_R_base = quat_to_rotmat(imu_quat_wxyz) @ self._base_R_imu.T
+        return rotmat_to_quat(world_R_base), self._base_R_imu @ np.asarray(gyro, dtype=float)
 
 
 class Controller(Protocol):

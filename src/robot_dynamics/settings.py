@@ -7,7 +7,8 @@ import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import field, fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from types import NoneType
+from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_origin
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from robot_dynamics.files import read_text
 
 FORMAT_VERSION = 1
 
+Vector: TypeAlias = tuple[float, float, float]
 S = TypeVar("S", bound="Settings")
 
 
@@ -27,6 +29,11 @@ def bounded(default: Any, low: float, high: float = math.inf, *, exclusive: bool
 def positive(default: Any, high: float = math.inf) -> Any:
     """Declare a number above zero."""
     return bounded(default, 0, high, exclusive=True)
+
+
+def limit(low: float = -math.inf) -> Any:
+    """Declare an optional limit above `low`, which may be infinite."""
+    return field(default=None, metadata={"low": low, "exclusive": low == 0, "infinite": True})
 
 
 def finite_array(name: str, value: Any) -> Any:
@@ -46,16 +53,13 @@ class Settings:
 
     def __post_init__(self: Any) -> None:
         for attribute in fields(self):
-            name, kind, value = attribute.name, attribute.type, getattr(self, attribute.name)
-            if get_origin(kind) is Literal and value not in get_args(kind):
-                raise ConfigError(f"{name} is {value!r}. {suggest(str(value), get_args(kind))}")
-            if kind is bool and not isinstance(value, bool | np.bool_):
-                raise ConfigError(f"{name} is {value!r}; use true or false.")
-            if isinstance(kind, type) and issubclass(kind, Settings) and type(value) is not kind:
-                raise ConfigError(f"{name} is {value!r}; give a table, or a {kind.__name__}.")
-            if kind in (int, float) or (kind == float | None and value is not None):
-                number = _checked_number(name, value, kind is int, **attribute.metadata)
-                object.__setattr__(self, name, number)
+            kind, value = attribute.type, getattr(self, attribute.name)
+            if NoneType in get_args(kind):
+                if value is None:
+                    continue
+                kind = get_args(kind)[0]
+            checked = _checked(attribute.name, kind, value, attribute.metadata)
+            object.__setattr__(self, attribute.name, checked)
 
     def updated(self: S, table: Mapping[str, Any], prefix: str = "") -> S:
         """Return a copy with some values changed. A nested table changes part of a nested one."""
@@ -76,6 +80,25 @@ class Settings:
             raise ConfigError(f"{prefix}{error}") from None
 
 
+def _checked(name: str, kind: Any, value: Any, bounds: Mapping[str, Any]) -> Any:
+    if kind in (int, float):
+        return _checked_number(name, value, kind is int, **bounds)
+    if get_origin(kind) is tuple:
+        kinds = get_args(kind)
+        if not isinstance(value, list | tuple | np.ndarray) or len(value) != len(kinds):
+            raise ConfigError(f"{name} is {value!r}; give a list of {len(kinds)}.")
+        return tuple(_checked(name, *pair, bounds) for pair in zip(kinds, value, strict=True))
+    if get_origin(kind) is Literal and value not in get_args(kind):
+        raise ConfigError(f"{name} is {value!r}. {suggest(str(value), map(str, get_args(kind)))}")
+    if kind is bool and not isinstance(value, bool | np.bool_):
+        raise ConfigError(f"{name} is {value!r}; use true or false.")
+    if kind is str and not isinstance(value, str):
+        raise ConfigError(f"{name} is {value!r}; give text, in quotes.")
+    if isinstance(kind, type) and issubclass(kind, Settings) and type(value) is not kind:
+        raise ConfigError(f"{name} is {value!r}; give a table, or a {kind.__name__}.")
+    return value
+
+
 def _checked_number(
     name: str,
     value: Any,
@@ -83,9 +106,11 @@ def _checked_number(
     low: float = -math.inf,
     high: float = math.inf,
     exclusive: bool = False,
+    infinite: bool = False,
 ) -> float:
     is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if not (is_number and abs(value) < 1e100 and (not whole or value == int(value))):
+    is_usable = is_number and (abs(value) < 1e100 or (infinite and abs(value) == math.inf))
+    if not is_usable or (whole and value != int(value)):
         raise ConfigError(f"{name} is {value!r}; use a {'whole' if whole else 'finite'} number.")
     if value < low or (exclusive and value == low):
         raise ConfigError(
@@ -143,12 +168,19 @@ class SettingsFile:
         line = self._text.count("\n", 0, position) + 1
         return ConfigError(f"{self.path}{f':{line}' if position >= 0 else ''}: {message}")
 
-    def applied(self, name: str, settings: S) -> S:
-        """Return settings with the changes in one of the file's tables, if it has that table."""
-        table = self.content.get(name, {})
-        if not isinstance(table, dict):
-            raise self.error(f"{name} is not a table. Write [{name}] above its settings.")
+    def table(self, *keys: str) -> dict[str, Any]:
+        """Return the table under some keys, or an empty one if the file lacks it."""
+        table = self.content
+        for depth, key in enumerate(keys, 1):
+            if not isinstance(table := table.get(key, {}), dict):
+                name = ".".join(keys[:depth])
+                raise self.error(f"{name} is not a table. Write [{name}] above its settings.")
+        return table
+
+    def applied(self, settings: S, *keys: str) -> S:
+        """Return settings with the changes in the table under some keys."""
+        table = self.table(*keys)
         try:
-            return settings.updated(table, f"{name}.")
+            return settings.updated(table, f"{'.'.join(keys)}.")
         except ConfigError as error:
             raise self.error(str(error)) from None

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
-from robot_dynamics.errors import InputError
-from robot_dynamics.files import write_atomically
+from robot_dynamics.files import write_new_files
 
 if TYPE_CHECKING:
     from robot_dynamics.robot import Robot
@@ -16,40 +15,40 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Inspect:
-    """Show what was read from a robot's file, and what had to be repaired."""
+    """Show what was read from a robot's file, and what was repaired or guessed."""
 
     robot: Annotated[tyro.conf.Positional[str], tyro.conf.arg(metavar="ROBOT")]
-    """A URDF or MJCF file, or the name of a built-in robot."""
+    """A URDF, xacro or MJCF file, a robot TOML, or a built-in's name."""
     mjcf: Annotated[Path | None, tyro.conf.arg(metavar="FILE")] = None
     """Also write the robot, with motors and a floor, as a MuJoCo model."""
+    out: Annotated[Path | None, tyro.conf.arg(metavar="DIR")] = None
+    """Write robot.toml, a starting point for your own changes, and standing.png to this folder."""
     overwrite: bool = False
-    """Replace that file if it exists."""
+    """Replace those files if they exist."""
     json: bool = False
     """Print one JSON object and nothing else."""
 
     def run(self) -> int:
         """Run the command and return its exit status."""
-        from robot_dynamics.cli.output import print_json
+        from robot_dynamics.cli.output import print_json, print_line
         from robot_dynamics.loading import load_robot
+        from robot_dynamics.loading.template import write_template
 
         robot = load_robot(self.robot)
-        if self.mjcf:
-            _write_new(self.mjcf, robot.to_mjcf().encode(), self.overwrite)
+        files = {self.mjcf: robot.to_mjcf().encode()} if self.mjcf else {}
+        if self.out:
+            from robot_dynamics.drawing import portrait
+
+            files[self.out / "robot.toml"] = write_template(self.robot, robot, self.out).encode()
+            files[self.out / "standing.png"] = portrait(robot)
+        write_new_files(files, self.overwrite)
         if self.json:
             print_json(_facts(robot))
         else:
             _describe(robot)
+            hint = "For a picture, and a TOML in which to change any of this, add --out DIR."
+            print_line("\n" + ("\n".join(f"Wrote {path}" for path in files) if self.out else hint))
         return 0
-
-
-def _write_new(path: Path, content: bytes, overwrite: bool) -> None:
-    try:
-        if path.exists() and not overwrite and path.read_bytes() != content:
-            raise InputError(f"{path} exists. Give another name, or use --overwrite.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(path, content)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Give a file that can be written.") from error
 
 
 def _facts(robot: "Robot") -> dict[str, Any]:
@@ -66,6 +65,8 @@ def _facts(robot: "Robot") -> dict[str, Any]:
         },
         "wheels": [robot.bodies[wheel].name for wheel in robot.wheels],
         "repairs": list(robot.repairs),
+        "guesses": list(robot.guesses),
+        "problems": list(robot.problems),
     }
 
 
@@ -88,15 +89,20 @@ def _describe(robot: "Robot") -> None:
                 joint.kind,
                 f"{standing:z.3f}",
                 *map(_limit, (joint.lower, joint.upper, joint.torque_limit, joint.speed_limit)),
+                f"{joint.armature:.3g}",
             )
             for joint, standing in zip(robot.joints, robot.standing_joints, strict=True)
         ),
-        ("joint", "kind", "standing", "lower", "upper", "torque", "speed"),
+        ("joint", "kind", "standing", "lower", "upper", "torque", "speed", "armature"),
     )
     for name, leg in _facts(robot)["legs"].items():
         print_line(f"Leg {name}: {', '.join(leg['joints'])}; foot {leg['foot']}")
     for wheel in robot.wheels:
         print_line(f"Wheel: {robot.bodies[wheel].name}")
-    print_line("\nRepairs" if robot.repairs else "\nNo repairs were needed.", "bold")
-    for repair in robot.repairs:
-        print_line(f"- {repair}")
+    if robot.why_no_legs and robot.why_no_legs not in robot.problems:
+        print_line(f"Not a quadruped. {robot.why_no_legs}")
+    sections = {"Repaired": robot.repairs, "Guessed": robot.guesses, "Left to you": robot.problems}
+    for heading, sentences in sections.items():
+        if sentences:
+            print_line(f"\n{heading}", "bold")
+            print_line("\n".join(f"- {sentence}" for sentence in sentences))

@@ -4,25 +4,25 @@ import math
 import warnings
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import tyro
 from tyro.conf import arg
 
-from robot_dynamics.errors import ConfigError, InputWarning
+from robot_dynamics.cli.flags import MpcFlags
+from robot_dynamics.errors import InputWarning
 
 if TYPE_CHECKING:
-    from robot_dynamics.mpc import Goal, MpcSettings, Velocity, WbcSettings
-    from robot_dynamics.robot import Robot
+    from robot_dynamics.mpc import Goal, MpcSettings, Velocity
     from robot_dynamics.runs import Run
 
 
-@dataclass(frozen=True)
-class Walk:
+@dataclass(frozen=True, kw_only=True)
+class Walk(MpcFlags):
     """Walk a quadruped in MuJoCo, with centroidal MPC and whole-body control."""
 
     robot: Annotated[tyro.conf.Positional[str], arg(metavar="ROBOT")] = "anymal_c"
-    """A URDF or MJCF file, or the name of a built-in robot."""
+    """A URDF, xacro or MJCF file, a robot TOML, or a built-in's name."""
     vx: float = 0.0
     """Forward speed, m/s."""
     vy: float = 0.0
@@ -33,35 +33,11 @@ class Walk:
     """Walk to this point, in m from the start, instead of at a speed."""
     seconds: float = 10.0
     """Simulated time."""
-    gait: Annotated[str, arg(metavar="NAME")] = "trot"
-    """Such as stance, trot, standing_trot, flying_trot, static_walk, dynamic_walk or pace."""
     push: Annotated[
         tyro.conf.UseAppendAction[list[tuple[float, float, float, float]]],
         arg(metavar="T FX FY DURATION"),
     ] = field(default_factory=list)
     """Push the base at time T with a force in N, in world axes."""
-    ocs2: Annotated[Path | None, arg(metavar="DIR")] = None
-    """Take the settings from OCS2's task.info, reference.info and gait.info in this folder."""
-    config: Annotated[Path | None, arg(metavar="FILE.toml")] = None
-    """Change settings with the tables mpc and wbc of this file."""
-    model: Annotated[Literal["srbd", "full"] | None, arg(metavar="{srbd,full}")] = None
-    """The MPC's model: a single rigid body, or the full centroidal dynamics."""
-    wbc: Annotated[Literal["qp", "rnea", "jacobian"] | None, arg(metavar="{qp,rnea,jacobian}")] = (
-        None
-    )
-    """How torques are found; qp unless the settings say otherwise."""
-    friction: Annotated[Literal["cone", "pyramid"] | None, arg(metavar="{cone,pyramid}")] = None
-    """The shape of the MPC's friction constraint."""
-    penalty: Annotated[Literal["barrier", "softplus"] | None, arg(metavar="{barrier,softplus}")] = (
-        None
-    )
-    """How the MPC enforces that constraint."""
-    engine: Literal["mujoco"] = "mujoco"
-    """The simulator."""
-    seed: int = 0
-    """Recorded with the run. Nothing in this walk is random."""
-    threads: int = 1
-    """The most threads to use. A walk needs one."""
     out: Annotated[Path | None, arg(metavar="DIR")] = None
     """Save the run and its report.html in this folder."""
     overwrite: bool = False
@@ -80,12 +56,10 @@ class Walk:
         from robot_dynamics.runs.record import check_destination
 
         # Refuse bad input before the seconds of compiling.
-        if self.threads < 1:
-            raise ConfigError(f"threads is {self.threads}; use 1 or more.")
         if self.out:
             check_destination(self.out, self.overwrite)
         robot, pushes = load_robot(self.robot), [Push(*push) for push in self.push]
-        (mpc, wbc), target = self._settings(robot), self._target()
+        (mpc, wbc), target = self.settings(robot), self._target()
         timestep = timestep_for(1 / wbc.rate)
         count_steps(self.seconds, timestep)
         self._warn_of_idle_requests(mpc)
@@ -97,7 +71,7 @@ class Walk:
             result = run(
                 controller, plant, seconds=self.seconds, on_step=lambda now: show(now.time)
             )
-        given = {"source": self.robot, "ocs2": self.ocs2 and str(self.ocs2), "seed": self.seed}
+        given = {"source": self.robot, **self.provenance()}
         result = replace(result, settings=given | result.settings)
         if self.goal:
             miss = math.dist(self.goal, result.metrics["final_position"][:2])
@@ -107,22 +81,6 @@ class Walk:
                 result.save(self.out, overwrite=self.overwrite)
         self._print(result)
         return int(result.fell)
-
-    def _settings(self, robot: "Robot") -> tuple["MpcSettings", "WbcSettings"]:
-        """Return the robot's or OCS2's settings, changed by the file and then by the flags."""
-        from robot_dynamics.mpc import derive_settings, read_ocs2
-        from robot_dynamics.settings import SettingsFile
-
-        def given(**flags: object) -> dict[str, object]:
-            return {name: value for name, value in flags.items() if value is not None}
-
-        mpc, wbc = read_ocs2(self.ocs2, robot) if self.ocs2 else derive_settings(robot)
-        if self.config:
-            file = SettingsFile(self.config, ("mpc", "wbc"))
-            mpc, wbc = file.applied("mpc", mpc), file.applied("wbc", wbc)
-        friction = given(shape=self.friction, penalty=self.penalty)
-        mpc = mpc.updated(given(model=self.model, friction=friction))
-        return mpc, wbc.updated(given(method=self.wbc))
 
     def _target(self) -> "Velocity | Goal":
         from robot_dynamics.mpc import Goal, Velocity

@@ -6,7 +6,6 @@ from robot_dynamics.dynamics.spatial import constant, force_at, solve_positive_d
 from robot_dynamics.dynamics.tree import Tree
 from robot_dynamics.orientation import Expr, quat_to_rotmat
 from robot_dynamics.robot import Robot
-from robot_dynamics.robot.model import GRAVITY
 
 
 class FloatingTree:
@@ -53,7 +52,7 @@ class FloatingTree:
 
     def inverse_dynamics(self, qvel: Expr, qacc: Expr, foot_forces: Expr | None = None) -> Expr:
         """Return the generalised force (nv,), given forces (3 legs,) on the feet in world axes."""
-        upward = constant([0, 0, GRAVITY] + [0] * (self.robot.nv - 3))
+        upward = constant([0, 0, self.robot.gravity] + [0] * (self.robot.nv - 3))
         external = []
         if foot_forces is not None:
             for i, (leg, foot) in enumerate(zip(self.robot.legs, self.tree.feet, strict=True)):

@@ -1,12 +1,20 @@
 """From a file, or a built-in's name, to a Robot."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from robot_dynamics.errors import ModelError
+from robot_dynamics.loading.anatomy.hints import Hints
 from robot_dynamics.loading.assembly import assemble
-from robot_dynamics.loading.builtin import builtin_names, load_builtin
+from robot_dynamics.loading.builtin import builtin_names, read_builtin
+from robot_dynamics.loading.description import Description
+from robot_dynamics.loading.macros import expand, is_xacro
 from robot_dynamics.loading.markup import parse_xml
+from robot_dynamics.loading.motors import with_motor_defaults
+from robot_dynamics.loading.overrides import Overrides
+from robot_dynamics.loading.packages import Finder
 from robot_dynamics.loading.urdf import read_urdf
 from robot_dynamics.robot import Robot
 
@@ -14,26 +22,39 @@ __all__ = ["builtin_names", "load_robot"]
 
 
 def load_robot(source: str | os.PathLike[str]) -> Robot:
-    """Load a built-in robot by name, or a URDF or MJCF file, whatever its extension.
+    """Load a built-in robot by name, a URDF, xacro or MJCF file, or a robot TOML.
 
-    What can safely be repaired is, and is listed in `Robot.repairs`. Anything else raises a
-    `ModelError` that names the file and, where there is one, the line.
+    What can safely be repaired is, and is listed in `Robot.repairs`. Anything else raises an
+    `InputError` that names the file and, where there is one, the line.
     """
-    if str(source) in builtin_names() and not Path(source).is_file():
-        return load_builtin(str(source))
     path = Path(source).expanduser()
+    if path.suffix.lower() != ".toml":
+        description = _read(str(source), path, {}, {})
+        return with_motor_defaults(assemble(description, Hints())[0], description)
+    toml = Overrides(path)
+    description = _read(toml.source, toml.located(toml.source), toml.xacro_arguments, toml.packages)
+    description = toml.changed(description)
+    robot, frame = assemble(description, toml.hints)
+    return with_motor_defaults(toml.finished(robot, description, frame.inverse()), description)
+
+
+def _read(
+    name: str, path: Path, xacro_arguments: Mapping[str, Any], packages: Mapping[str, Path]
+) -> Description:
+    if name in builtin_names() and not path.is_file():
+        return read_builtin(name)
     if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for an overlong name)
         raise ModelError(
-            f"{path}: no such file. Give a URDF or MJCF file, or the name of a built-in robot: "
-            f"{', '.join(builtin_names())}."
+            f"{path}: no such file. Give a URDF, xacro or MJCF file, or the name of a built-in "
+            f"robot: {', '.join(builtin_names())}."
         )
-    root = parse_xml(path)
+    root, finder = parse_xml(path), Finder(path, packages)
     if root.tag == "robot":
-        return assemble(read_urdf(root))
+        return read_urdf(expand(root, xacro_arguments, finder) if is_xacro(root) else root, finder)
     if root.tag == "mujoco":
         from robot_dynamics.loading.mjcf import read_mjcf
 
-        return assemble(read_mjcf(path))
+        return read_mjcf(path)
     raise ModelError(
         f"{root.where}: the root element is <{root.tag}>. "
         "Give a URDF (<robot>) or an MJCF file (<mujoco>)."

@@ -1,111 +1,139 @@
-"""From a file's links to a Robot: fuse welds, mend inertias, find the anatomy."""
+"""From a file's links to a Robot: fuse them, find the anatomy, and stand it up."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from robot_dynamics.errors import ModelError
-from robot_dynamics.loading.anatomy import find_legs, find_wheels
-from robot_dynamics.loading.description import MAX_JOINTS, Description, Link
-from robot_dynamics.loading.inertias import inertia_fault, mended
-from robot_dynamics.loading.standing import standing_joints
-from robot_dynamics.orientation import Array
-from robot_dynamics.robot import Body, Inertia, Robot
-from robot_dynamics.robot.geometry import Pose, unit
+from robot_dynamics.loading.anatomy.axes import trunk_frame
+from robot_dynamics.loading.anatomy.feet import find_feet, fit_sole
+from robot_dynamics.loading.anatomy.hints import Hints, axis_name, axis_vector
+from robot_dynamics.loading.anatomy.limbs import (
+    Chain,
+    NoLegsError,
+    by_corner,
+    leg_candidates,
+    named_legs,
+)
+from robot_dynamics.loading.anatomy.standing import knees_ahead, standing_joints
+from robot_dynamics.loading.anatomy.wheels import find_wheels, wheel_problems
+from robot_dynamics.loading.description import Description
+from robot_dynamics.loading.fusing import Skeleton, fuse
+from robot_dynamics.robot import Leg, Robot
+from robot_dynamics.robot.geometry import Pose
+from robot_dynamics.robot.model import LEG_NAMES
+from robot_dynamics.robot.posture import pose_fault
+
+_ABOUT_TURN = Pose(rotation=np.diag([-1.0, -1.0, 1.0]))
+_KNEES = {
+    (0, 0, 0, 0): "backward",
+    (1, 1, 1, 1): "forward",
+    (0, 0, 1, 1): "inward",
+    (1, 1, 0, 0): "outward",
+}
 
 
-def assemble(description: Description) -> Robot:
-    """Return the Robot that a description means."""
-    links, repairs = description.links, list(description.repairs)
-    groups, parents = _weld_groups(links)
-    if len(groups) - 1 > MAX_JOINTS:
-        raise ModelError(
-            f"{groups[MAX_JOINTS + 1][0].where}: the robot has more than {MAX_JOINTS} moving "
-            "joints. Make those that need not move fixed."
-        )
-    mass = sum(link.inertia.mass for link in links)
-    if not mass > 0:
-        raise ModelError(f"{links[0].where}: no link has any mass. Give the links an <inertial>.")
-    size = max(float(np.linalg.norm(link.pose_in_base.position)) for link in links) or 1.0
+def assemble(description: Description, hints: Hints) -> tuple[Robot, Pose]:
+    """Return the Robot that a description means, and its base's frame in the file's base link."""
+    skeleton = fuse(description)
+    wheels = find_wheels(skeleton)
+    try:
+        named = [named_legs(skeleton, hints.feet)] if hints.feet else None
+        *likelier, last = named or leg_candidates(skeleton, wheels)
+        for chains in likelier:
+            try:
+                return _quadruped(description, skeleton, chains, hints)
+            except NoLegsError:
+                continue
+        return _quadruped(description, skeleton, last, hints)
+    except NoLegsError as reason:
+        return _legless(description, hints, reason)
 
-    bodies, landmarks = [], []
-    for group, parent in zip(groups, parents, strict=True):
-        origin = group[0].pose_in_base.position
-        offset = origin - groups[max(parent, 0)][0].pose_in_base.position
-        poses = [Pose(-origin) @ link.pose_in_base for link in group]
-        body = _fuse(group, poses, parent, offset)
-        bodies.append(replace(body, inertia=_judged(body.inertia, group, mass, size, repairs)))
-        welded = zip(group[1:], poses[1:], strict=True)
-        landmarks.append({link.name: _snap(pose.position) for link, pose in welded})
-    _make_names_unique(bodies)
 
-    legs = find_legs(bodies, landmarks, repairs)
-    robot = Robot(
+def _seen_from(frame: Pose, description: Description) -> Description:
+    inverse = frame.inverse()
+    links = [replace(link, pose_in_base=inverse @ link.pose_in_base) for link in description.links]
+    return replace(description, links=links)
+
+
+def _robot(description: Description, skeleton: Skeleton, legs: tuple[Leg, ...] = ()) -> Robot:
+    return Robot(
         name=description.name,
-        bodies=tuple(bodies),
-        standing_joints=np.zeros(len(bodies) - 1),
+        bodies=tuple(skeleton.bodies),
+        standing_joints=np.zeros(len(skeleton.bodies) - 1),
         legs=legs,
-        wheels=find_wheels(bodies),
-        repairs=tuple(dict.fromkeys(repairs)),
+        repairs=tuple(dict.fromkeys([*description.repairs, *skeleton.repairs])),
+        gravity=description.gravity,
+        tuning=description.tuning,
     )
+
+
+def _legless(description: Description, hints: Hints, reason: NoLegsError) -> tuple[Robot, Pose]:
+    up = axis_vector(hints.up or ("+y" if hints.forward in ("+z", "-z") else "+z"))
+    forward = axis_vector(hints.forward or ("+y" if up[0] else "+x"))
+    frame = Pose(rotation=np.stack([forward, np.cross(up, forward), up], axis=1))
+    skeleton = fuse(_seen_from(frame, description))
+    wheels, robot = find_wheels(skeleton), _robot(description, skeleton)
+    problems = wheel_problems(description, skeleton, wheels) + [str(reason)] * reason.is_fixable
+    robot = replace(robot, wheels=wheels, problems=tuple(problems), why_no_legs=str(reason))
     if given := description.standing_joints:
-        return robot.standing_at([given[name] for name in robot.joint_names])
-    return robot.standing_at(standing_joints(robot))
+        return robot.standing_at([given[name] for name in robot.joint_names]), frame
+    return robot.standing_at(standing_joints(robot, hints)), frame
 
 
-def _weld_groups(links: list[Link]) -> tuple[list[list[Link]], list[int]]:
-    """Return the links of each rigid body, its jointed link first, and each body's parent."""
-    groups, parents, group_of = [[links[0]]], [-1], [0]
-    for link in links[1:]:
-        if link.joint is None:
-            group_of.append(group_of[link.parent])
-            groups[group_of[-1]].append(link)
-        else:
-            group_of.append(len(groups))
-            groups.append([link])
-            parents.append(group_of[link.parent])
-    return groups, parents
+def _quadruped(
+    description: Description, skeleton: Skeleton, chains: list[Chain], hints: Hints
+) -> tuple[Robot, Pose]:
+    frame = trunk_frame(skeleton, find_feet(description, skeleton, chains), hints)
+    robot = _standing(_seen_from(frame, description), chains, hints)
+    # A trunk has two ends. Knees that can only point one way point to the back.
+    if all(knees_ahead(robot)) and not (hints.forward or hints.knees):
+        frame = frame @ _ABOUT_TURN
+        robot = _standing(_seen_from(frame, description), chains, hints)
+    if hints.feet and [list(leg.bodies) for leg in robot.legs] != chains and not hints.forward:
+        frame = frame @ _ABOUT_TURN
+        robot = _standing(_seen_from(frame, description), chains, hints)
+
+    guesses = []
+    if not (hints.forward and hints.up):
+        forward, _, up = map(axis_name, frame.rotation.T)
+        guesses.append(f"Forward is the file's {forward}, and up is its {up}.")
+    if frame.position.any():
+        guesses.append("The file's origin is outside the trunk, so the base's is between the hips.")
+    knees = _KNEES.get(tuple(knees_ahead(robot)), "different ways")  # type: ignore[arg-type]
+    if not hints.knees:
+        guesses.append(f"The knees point {knees}.")
+    elif knees != hints.knees:
+        guesses.append(f"The knees point {knees}: their limits do not allow {hints.knees}.")
+    return replace(robot, guesses=(*guesses, *robot.guesses)), frame
 
 
-def _snap(vector: Array) -> Array:
-    """Zero the residue of a rounded pi/2, so that tracing drops its terms."""
-    return np.where(np.abs(vector) < 1e-10, 0.0, vector)
+def _standing(description: Description, chains: list[Chain], hints: Hints) -> Robot:
+    """Return the quadruped, which already faces +x, in its standing pose."""
+    skeleton = fuse(description)
+    legs = find_feet(description, skeleton, by_corner(skeleton, chains))
+    named = tuple(replace(leg, name=name) for leg, name in zip(legs, LEG_NAMES, strict=True))
+    robot, guess = (
+        _robot(description, skeleton, named),
+        "The standing pose is derived from the legs",
+    )
+    if (given := description.standing_joints) and not (hints.knees or hints.standing_height):
+        positions = np.array([given[name] for name in robot.joint_names])
+        if not (fault := pose_fault(robot, positions)):
+            return _with_soles_fitted(robot.standing_at(positions))
+        guess += f", because the file's own {fault}"
+    # Which part of a foot is its sole depends on the pose, and the pose on the sole.
+    rough = robot.standing_at(standing_joints(robot, hints))
+    robot = _with_soles_fitted(rough)
+    if any((a.sole_center != b.sole_center).any() for a, b in zip(robot.legs, named, strict=True)):
+        robot = robot.standing_at(standing_joints(robot, hints))
+    return replace(robot, guesses=(f"{guess}.",))
 
 
-def _fuse(group: list[Link], poses: list[Pose], parent: int, offset: Array) -> Body:
-    placed = list(zip(group, poses, strict=True))
-    joint = group[0].joint
-    if joint is not None:
-        joint = replace(joint, axis=unit(_snap(poses[0].rotation @ joint.axis)))
-    inertia = Inertia.combined([link.inertia.placed(pose) for link, pose in placed])
-    shapes = tuple(shape.placed(pose) for link, pose in placed for shape in link.shapes)
-    return Body(group[0].name, parent, _snap(offset), joint, inertia, shapes)
-
-
-def _judged(
-    inertia: Inertia, group: list[Link], robot_mass: float, robot_size: float, repairs: list[str]
-) -> Inertia:
-    """Return a fused inertia, mended if need be. Parts that are invalid alone are only listed."""
-    name = group[0].name
-    if inertia.mass < 1e-9 * robot_mass:
-        mass = 1e-6 * robot_mass
-        repairs.append(f"Link {name!r} moves but has no mass; gave it {mass:.2g} kg.")
-        return mended(Inertia(mass), 0.05 * robot_size)
-    if fault := inertia_fault(inertia):
-        repairs.append(f"Link {name!r} has {fault}; replaced it with a valid one of the same mass.")
-        return mended(inertia, 0.05 * robot_size)
-    for link in group:
-        if link.inertia.mass > 0 and (fault := inertia_fault(link.inertia)):
-            repairs.append(f"Link {link.name!r} has {fault}; fused into {name!r}, it is valid.")
-    return inertia
-
-
-def _make_names_unique(bodies: list[Body]) -> None:
-    """Rename bodies that MuJoCo would refuse: repeats, and any called "world"."""
-    taken = {"world"}
-    for index, body in enumerate(bodies):
-        name = body.name
-        while name in taken:
-            name += "_"
-        taken.add(name)
-        bodies[index] = replace(body, name=name)
+def _with_soles_fitted(robot: Robot) -> Robot:
+    poses, legs = robot.body_poses(robot.standing_joints), []
+    for leg in robot.legs:
+        body = leg.bodies[-1]
+        center, radius = fit_sole(robot.bodies[body].shapes, -poses[body].rotation[2])
+        foot = center if (leg.foot == leg.sole_center).all() else leg.foot
+        legs.append(replace(leg, foot=foot, sole_center=center, sole_radius=radius))
+    return replace(robot, legs=tuple(legs))

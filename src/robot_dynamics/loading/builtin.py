@@ -1,53 +1,57 @@
 """Built-in robots: tables of published figures, in the `robots` folder."""
 
-import tomllib
-from dataclasses import replace
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from robot_dynamics.loading.assembly import assemble
 from robot_dynamics.loading.description import Description, Link
+from robot_dynamics.loading.inertias import solid_inertia
 from robot_dynamics.orientation import zyx_to_rotmat
-from robot_dynamics.robot import Inertia, Joint, Robot, Shape
+from robot_dynamics.robot import Inertia, Joint, Shape
 from robot_dynamics.robot.geometry import Pose
+from robot_dynamics.robot.model import GRAVITY
+from robot_dynamics.settings import SettingsFile
 
-_TABLES = files(__package__) / "robots"
+_TABLES = Path(__file__).parent / "robots"
 _Z_ALONG = {"x": (0, np.pi / 2, 0), "y": (0, 0, np.pi / 2), "z": (0, 0, 0)}  # ZYX angles
 
 
 def builtin_names() -> list[str]:
     """Return the names that `load_robot` knows without a file."""
-    return sorted(table.name.removesuffix(".toml") for table in _TABLES.iterdir())
+    return sorted(table.stem for table in _TABLES.glob("*.toml"))
 
 
-def load_builtin(name: str) -> Robot:
+def read_builtin(name: str) -> Description:
     """Return a built-in robot, with the controller settings that its table carries."""
-    table = tomllib.loads((_TABLES / f"{name}.toml").read_text(encoding="utf-8"))
+    file = SettingsFile(_TABLES / f"{name}.toml", ("gravity", "motor", "link", "mpc", "wbc"))
     links: list[Link] = []
     index_of: dict[str, int] = {}
     standing = {}
-    for link_name, row in table["link"].items():
+    for link_name, row in file.table("link").items():
         parent = index_of.get(row.get("parent"), -1)
         pose = links[parent].pose_in_base @ Pose(row["offset"]) if links else Pose()
         joint = None
         if "joint" in row:
-            joint = Joint(kind="hinge", **table["motor"], **row["joint"])
+            joint = Joint(kind="hinge", **file.table("motor"), **row["joint"])
+        if joint and "standing" in row:
             standing[joint.name] = row["standing"]
         shapes = tuple(_shape(**shape) for shape in row.get("shapes", ()))
         index_of[link_name] = len(links)
-        links.append(Link(link_name, name, parent, pose, joint, _inertia(row), shapes))
-    robot = assemble(Description(name, links, [], standing))
-    return replace(robot, tuning=table.get("tuning", {}))
+        links.append(Link(link_name, name, parent, pose, joint, _inertia(row, shapes), shapes))
+    gravity = file.content.get("gravity", GRAVITY)
+    return Description(name, name, links, [], standing, gravity=gravity, tuning=(file,))
 
 
-def _inertia(row: dict[str, Any]) -> Inertia:
+def _inertia(row: dict[str, Any], shapes: tuple[Shape, ...]) -> Inertia:
     if "mass" not in row:
         return Inertia()
+    if "moments" not in row:
+        return solid_inertia(shapes[0], row["mass"])
     (xx, yy, zz), (xy, xz, yz) = row["moments"], row["products"]
     return Inertia(row["mass"], row["com"], np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]]))
 
 
-def _shape(kind: Any, size: list[float], at: Any, along: str = "z") -> Shape:
-    return Shape(kind, tuple(size), Pose(at, zyx_to_rotmat(_Z_ALONG[along])))
+def _shape(kind: Any, size: list[float], at: Any, along: str = "z", pitch: float = 0.0) -> Shape:
+    rotation = zyx_to_rotmat([0, pitch, 0]) @ zyx_to_rotmat(_Z_ALONG[along])
+    return Shape(kind, tuple(size), Pose(at, rotation))

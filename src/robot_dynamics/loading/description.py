@@ -1,9 +1,15 @@
 """What every reader produces: the file's links, placed but not yet fused or judged."""
 
+import json
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 from robot_dynamics.robot import Inertia, Joint, Shape
 from robot_dynamics.robot.geometry import Pose
+from robot_dynamics.robot.model import GRAVITY
+from robot_dynamics.settings import SettingsFile
 
 MAX_LINKS = 2000
 MAX_JOINTS = 200
@@ -20,6 +26,7 @@ class Link:
     joint: Joint | None = None  # None for the base and for welded links
     inertia: Inertia = field(default_factory=Inertia)
     shapes: tuple[Shape, ...] = ()
+    visuals: Callable[[], tuple[Shape, ...]] = tuple  # read only if a foot has no other shape
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +34,28 @@ class Description:
     """A robot as its file gives it."""
 
     name: str
+    source: str  # the file, or the built-in's name
     links: list[Link]  # depth first
     repairs: list[str]
     standing_joints: dict[str, float] | None = None  # by joint name, if the file has a pose
+    # The joint names and attributes that the user gave outright, which no default may replace.
+    stated: frozenset[tuple[str, str]] = frozenset()
+    gravity: float = GRAVITY  # m/s²
+    tuning: tuple[SettingsFile, ...] = ()
+
+    def advice(self, *lines: str) -> str:
+        """Return the end of a message: lines for a robot TOML, ready to paste."""
+        file = f"file = {quoted(Path(self.source).name)}"
+        text = "\n".join(f"    {line}" for line in (file, *lines))
+        return f"Put these lines in a .toml file beside it, and load that instead:\n{text}"
 
 
-def listing(names: list[str]) -> str:
+def quoted(value: Any) -> str:
+    """Return text, a number or a list as TOML spells it."""
+    return json.dumps(value, ensure_ascii=False)
+
+
+def listing(names: Iterable[str]) -> str:
     """Return a few distinct names for a sentence, and how many more there are."""
     distinct = list(dict.fromkeys(names))
     shown = ", ".join(distinct[:4])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robot_dynamics.robot import Inertia
+from robot_dynamics.robot import Inertia, Shape
 
 _MARGIN = 1e-6  # relative; keeps a mended inertia valid through any rounding
 
@@ -32,3 +32,13 @@ def mended(inertia: Inertia, length: float) -> Inertia:
     # is physical exactly when none of those is negative.
     spreads = np.maximum(moments.sum() / 2 - moments, max(_MARGIN * moments[2], 1e-13))
     return Inertia(inertia.mass, inertia.com, axes * (spreads.sum() - spreads) @ axes.T)
+
+
+def solid_inertia(shape: Shape, mass: float) -> Inertia:
+    """Return the inertia of a uniform box or cylinder."""
+    if shape.kind == "box":
+        spreads = np.square(shape.size) / 3
+    else:
+        radius, half_length = shape.size
+        spreads = np.array([radius**2 / 4, radius**2 / 4, half_length**2 / 3])
+    return Inertia(mass, matrix=mass * np.diag(spreads.sum() - spreads)).placed(shape.pose)

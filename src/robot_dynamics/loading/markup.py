@@ -1,7 +1,7 @@
 """XML parsing, and attribute lookups whose errors name the file and line."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ class Element:
 
     node: Any
     path: Path
+    is_expanded: bool = False  # by xacro, so that its line is in no file
 
     @property
     def tag(self) -> str:
@@ -32,7 +33,11 @@ class Element:
     @property
     def where(self) -> str:
         """The file and line."""
-        return f"{self.path}:{self.node.sourceline}"
+        return (
+            f"{self.path}, once expanded"
+            if self.is_expanded
+            else f"{self.path}:{self.node.sourceline}"
+        )
 
     def error(self, problem: str) -> ModelError:
         """Return an error about this element; `problem` continues the sentence."""
@@ -42,7 +47,7 @@ class Element:
 
     def children(self, tag: str = "*") -> list["Element"]:
         """Return the child elements with a tag."""
-        return [Element(node, self.path) for node in self.node.iterfind(f"{{*}}{tag}")]
+        return [replace(self, node=node) for node in self.node.iterfind(f"{{*}}{tag}")]
 
     def optional(self, tag: str) -> "Element | None":
         """Return the first child with a tag, if there is one."""
@@ -71,7 +76,7 @@ class Element:
             if np.abs(values).max() < 1e100:
                 return values
         if "${" in text or "$(" in text:
-            raise self.error(f'has {attribute}="{text}", a xacro expression. {RUN_XACRO}')
+            raise self.error(f'has {attribute}="{text}", a xacro expression. Name the file .xacro.')
         wanted = "one finite number" if count == 1 else f"{count} finite numbers, apart by spaces"
         raise self.error(f'has {attribute}="{text}". Write {wanted}, with "." as the decimal mark.')
 
@@ -88,14 +93,14 @@ class Element:
         return value if abs(value) < 1e15 else math.copysign(math.inf, value)
 
 
-RUN_XACRO = "Expand the file first: xacro robot.xacro > robot.urdf"
+def parse_xml(path: Path, expansion: bytes | None = None) -> Element:
+    """Return the root element of a file, or of what xacro made of it.
 
-
-def parse_xml(path: Path) -> Element:
-    """Return the root element. Entities are not expanded, and nothing is fetched."""
+    Entities are not expanded, and nothing is fetched.
+    """
     parser = etree.XMLParser(recover=True, resolve_entities=False, no_network=True)
     try:
-        root = etree.fromstring(read_bytes(path, ModelError), parser)
+        root = etree.fromstring(expansion or read_bytes(path, ModelError), parser)
     except etree.XMLSyntaxError:
         root = None
     for fault in parser.error_log.filter_from_errors():
@@ -106,4 +111,4 @@ def parse_xml(path: Path) -> Element:
             )
     if root is None:
         raise ModelError(f"{path} is empty. Give a URDF or MJCF file.")
-    return Element(root, path)
+    return Element(root, path, expansion is not None)

@@ -1,27 +1,12 @@
-"""Finding a URDF's mesh files, and reducing them to convex collision shapes."""
+"""Reading mesh files, and reducing them to convex collision shapes."""
 
-from os.path import isfile
-from pathlib import Path, PurePosixPath
-from urllib.parse import unquote
+from pathlib import Path
 
 import numpy as np
 
 from robot_dynamics.orientation import Array
 
-
-def find_mesh(reference: str, urdf: Path) -> Path | None:
-    """Return the file that a URDF's `filename` means, or None.
-
-    There is no ROS to resolve `package://`, and absolute paths often belong to another computer.
-    So ever shorter tails of the path are looked up beside the URDF and in the folders above it.
-    """
-    scheme, _, rest = reference.replace("\\", "/").rpartition("://")
-    path = PurePosixPath(unquote(rest) if scheme else rest)
-    parts = path.parts
-    tails = [PurePosixPath(*parts[start:]) for start in range(len(parts))]
-    folders = urdf.resolve().parents[:4]
-    candidates = (folder / tail for tail in tails for folder in folders)
-    return next(filter(isfile, candidates), None)
+_MAX_VERTICES = 600
 
 
 def read_vertices(path: Path) -> Array:
@@ -32,7 +17,15 @@ def read_vertices(path: Path) -> Array:
 
 
 def hull_vertices(vertices: Array) -> Array:
-    """Return those of the vertices (n, 3) that lie on their convex hull."""
+    """Return those of the vertices (n, 3) that lie on their convex hull, or the main ones."""
     from scipy.spatial import ConvexHull
 
-    return vertices[ConvexHull(vertices).vertices]
+    hull = vertices[ConvexHull(vertices).vertices]
+    if len(hull) <= _MAX_VERTICES:
+        return hull
+    # Keep the extremes along directions spread evenly over the sphere, on a Fibonacci spiral.
+    index = np.arange(_MAX_VERTICES)
+    z, angle = 1 - (2 * index + 1) / _MAX_VERTICES, index * np.pi * (3 - np.sqrt(5))
+    ring = np.sqrt(1 - z**2)
+    directions = np.stack([ring * np.cos(angle), ring * np.sin(angle), z], axis=1)
+    return hull[np.unique([np.argmax(hull @ direction) for direction in directions])]

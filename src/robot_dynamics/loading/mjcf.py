@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -54,7 +55,9 @@ def read_mjcf(path: Path) -> Description:
         frame = Pose(inertias[body.id].com, quat_to_rotmat(model.body_iquat[body.id]))
         inertias[body.id] = Inertia(inertias[body.id].mass, matrix=matrix).placed(frame)
     links, joint_ids = _links(model, inertias, path, repairs)
-    return Description(spec.modelname, links, repairs, _standing_joints(model, joint_ids))
+    return Description(
+        spec.modelname, str(path), links, repairs, _standing_joints(model, joint_ids)
+    )
 
 
 def _parse(path: Path) -> Any:
@@ -158,9 +161,8 @@ def _links(
                 parent = len(links) - 1
             elif model.jnt_type[joint_id] != mujoco.mjtJoint.mjJNT_FREE:
                 repairs.append(f"Replaced the joints that tie {name!r} to the world by a free one.")
-        links.append(
-            Link(name, str(path), parent, pose, None, inertias[body], _shapes(model, body))
-        )
+        shapes, visuals = _shapes(model, body, True), partial(_shapes, model, body, False)
+        links.append(Link(name, str(path), parent, pose, None, inertias[body], shapes, visuals))
         link_of[body] = len(links) - 1
         for site in np.flatnonzero(model.site_bodyid == body).tolist():
             if site_name := model.site(site).name:
@@ -206,11 +208,12 @@ def _torque_limit(model: Any, joint: int) -> float:
     return float(min(total if total > 0 else math.inf, own))
 
 
-def _shapes(model: Any, body: int) -> tuple[Shape, ...]:
+def _shapes(model: Any, body: int, colliding: bool) -> tuple[Shape, ...]:
     paired = {*model.pair_geom1, *model.pair_geom2}
     shapes = []
     for geom in np.flatnonzero(model.geom_bodyid == body):
-        if not (model.geom_contype[geom] or model.geom_conaffinity[geom] or geom in paired):
+        collides = model.geom_contype[geom] or model.geom_conaffinity[geom] or geom in paired
+        if bool(collides) != colliding:
             continue
         pose = Pose(model.geom_pos[geom], quat_to_rotmat(model.geom_quat[geom]))
         if model.geom_type[geom] in _PRIMITIVES:

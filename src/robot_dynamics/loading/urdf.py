@@ -1,14 +1,15 @@
 """The URDF reader."""
 
-import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from robot_dynamics.errors import suggest
 from robot_dynamics.loading.description import MAX_LINKS, Description, Link, listing
-from robot_dynamics.loading.markup import RUN_XACRO, Element
-from robot_dynamics.loading.meshes import find_mesh, hull_vertices, read_vertices
+from robot_dynamics.loading.markup import Element
+from robot_dynamics.loading.meshes import hull_vertices, read_vertices
+from robot_dynamics.loading.packages import Finder
 from robot_dynamics.orientation import zyx_to_rotmat
 from robot_dynamics.robot import Inertia, Joint, Shape
 from robot_dynamics.robot.geometry import Pose, unit
@@ -16,11 +17,8 @@ from robot_dynamics.robot.geometry import Pose, unit
 _JOINT_TYPES = ("revolute", "continuous", "prismatic", "fixed")
 
 
-def read_urdf(root: Element) -> Description:
+def read_urdf(root: Element, finder: Finder) -> Description:
     """Return the links under a <robot>, depth first, with siblings in the file's order."""
-    for element in root.children():
-        if element.node.prefix == "xacro" or element.tag.startswith("xacro:"):
-            raise element.error(f"is a xacro command. {RUN_XACRO}")
     elements = _by_name(root, "link")
     if not elements:
         raise root.error("has no <link>. Add the robot's links and joints.")
@@ -36,22 +34,22 @@ def read_urdf(root: Element) -> Description:
         if parent >= 0:
             pose = links[parent].pose_in_base @ _origin(joint_above[name])
             joint = _joint(joint_above[name], repairs)
-        shapes = (_shape(shape, name, repairs) for shape in element.children("collision"))
-        kept = tuple(shape for shape in shapes if shape is not None)
-        links.append(Link(name, element.where, parent, pose, joint, _inertia(element), kept))
+        shapes = _shapes(element, "collision", finder, repairs)
+        visuals = partial(_shapes, element, "visual", finder, [])
+        links.append(
+            Link(name, element.where, parent, pose, joint, _inertia(element), shapes, visuals)
+        )
         pending += [(child, len(links) - 1) for child in reversed(joints_below[name])]
     if elements:
         raise next(iter(elements.values())).error(
             "is in a loop of joints, apart from the base. A URDF must be one tree."
         )
 
-    visuals = root.node.iterfind("{*}link/{*}visual/{*}geometry/{*}mesh")
-    references = dict.fromkeys(mesh.get("filename", "") for mesh in visuals)
-    if missing := [
-        name.rpartition("/")[2] for name in references if not find_mesh(name, root.path)
-    ]:
+    meshes = root.node.iterfind("{*}link/{*}visual/{*}geometry/{*}mesh")
+    references = dict.fromkeys(mesh.get("filename", "") for mesh in meshes)
+    if missing := [name.rpartition("/")[2] for name in references if not finder.mesh(name)]:
         repairs.append(f"Left out visual meshes that were not found: {listing(missing)}.")
-    return Description(root.node.get("name") or root.path.stem, links, repairs)
+    return Description(root.node.get("name") or root.path.stem, str(root.path), links, repairs)
 
 
 def _by_name(root: Element, tag: str) -> dict[str, Element]:
@@ -138,35 +136,17 @@ def _joint(element: Element, repairs: list[str]) -> Joint | None:
         joint = replace(joint, damping=damping, friction=friction)
     if element.optional("mimic"):
         repairs.append(f"Joint {name!r} mimics another; it moves on its own here.")
-    if limit := element.optional("limit"):
-        return _limited(joint, limit, kind != "continuous", repairs)
-    if kind != "continuous":
-        repairs.append(f"Joint {name!r} has no <limit>, so it is unlimited.")
-    return joint
-
-
-def _limited(joint: Joint, limit: Element, has_range: bool, repairs: list[str]) -> Joint:
-    """Return the joint with its limits. CAD exporters write zero for "not filled in"."""
-    effort, velocity = limit.limit("effort"), limit.limit("velocity")
-    unset = [name for name, value in (("effort", effort), ("velocity", velocity)) if value <= 0]
-    joint = replace(
-        joint,
-        torque_limit=effort if effort > 0 else math.inf,
-        speed_limit=velocity if velocity > 0 else math.inf,
-    )
-    if has_range:
-        lower, upper = limit.limit("lower"), limit.limit("upper")
-        if lower > upper:
-            raise limit.error(f"of joint {joint.name!r} has lower above upper. Swap them.")
-        if lower == upper:
-            unset.append("position")
-        else:
-            joint = replace(joint, lower=lower, upper=upper)
-    if unset:
-        repairs.append(
-            f"Joint {joint.name!r} has no usable {' or '.join(unset)} limit, so none is applied."
-        )
-    return joint
+    # CAD exporters write zero for "not filled in", and so it is passed on.
+    if (limit := element.optional("limit")) is None:
+        return replace(joint, torque_limit=0.0, speed_limit=0.0)
+    effort, velocity = (max(limit.limit(key), 0.0) for key in ("effort", "velocity"))
+    joint = replace(joint, torque_limit=effort, speed_limit=velocity)
+    lower, upper = limit.limit("lower"), limit.limit("upper")
+    if kind == "continuous" or lower == upper:
+        return joint
+    if lower > upper:
+        raise limit.error(f"of joint {joint.name!r} has lower above upper. Swap them.")
+    return replace(joint, lower=lower, upper=upper)
 
 
 def _inertia(link: Element) -> Inertia:
@@ -182,7 +162,12 @@ def _inertia(link: Element) -> Inertia:
     return Inertia(kilograms, matrix=matrix).placed(_origin(inertial))
 
 
-def _shape(collision: Element, link: str, repairs: list[str]) -> Shape | None:
+def _shapes(link: Element, tag: str, finder: Finder, repairs: list[str]) -> tuple[Shape, ...]:
+    shapes = (_shape(child, link.text("name"), finder, repairs) for child in link.children(tag))
+    return tuple(shape for shape in shapes if shape is not None)
+
+
+def _shape(collision: Element, link: str, finder: Finder, repairs: list[str]) -> Shape | None:
     geometry, pose = collision.required("geometry").optional("*"), _origin(collision)
     if geometry is None:
         raise collision.error("has an empty <geometry>. Add a shape, or remove the <collision>.")
@@ -194,7 +179,7 @@ def _shape(collision: Element, link: str, repairs: list[str]) -> Shape | None:
         case "box":
             shape = Shape("box", tuple((geometry.numbers("size", 3) / 2).tolist()), pose)
         case "mesh":
-            return _mesh(geometry, pose, link, repairs)
+            return _mesh(geometry, pose, link, finder, repairs)
         case _:
             shapes = ("box", "capsule", "cylinder", "mesh", "sphere")
             raise geometry.error(f"is not a shape. {suggest(geometry.tag, shapes)}")
@@ -204,10 +189,12 @@ def _shape(collision: Element, link: str, repairs: list[str]) -> Shape | None:
     return None
 
 
-def _mesh(geometry: Element, pose: Pose, link: str, repairs: list[str]) -> Shape | None:
+def _mesh(
+    geometry: Element, pose: Pose, link: str, finder: Finder, repairs: list[str]
+) -> Shape | None:
     reference, scale = geometry.text("filename"), geometry.numbers("scale", 3, 1)
     problem = "was not found"
-    if path := find_mesh(reference, geometry.path):
+    if path := finder.mesh(reference):
         try:
             return Shape("mesh", (), pose, hull_vertices(read_vertices(path) * scale))
         except Exception as error:  # each of trimesh's formats fails in its own way

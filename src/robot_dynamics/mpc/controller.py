@@ -50,9 +50,7 @@ class Mpc:
         self._observer, self._guide = Observer(self.model), Guide(self.model, self.settings)
         self._wbc = WholeBodyControl(self.model, self.settings, self.wbc_settings)
 
-        joints = robot.standing_joints.copy()
-        joints[self.model.joints] = self.settings.initial_state[JOINTS]
-        self.robot = robot.standing_at(joints)  # in the pose that the settings start from
+        self.robot = self.model.standing_at(self.settings.initial_state[JOINTS])
         self.reset()
 
     @property

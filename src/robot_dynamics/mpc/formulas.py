@@ -46,30 +46,36 @@ def by_foot(values: Expr) -> list[Expr]:
 
 
 @numbers_or_symbols
-def momentum_rate(mass: Expr, com: Expr, feet: Expr, forces: Expr) -> Expr:
+def momentum_rate(mass: Expr, com: Expr, feet: Expr, forces: Expr, gravity: Expr = GRAVITY) -> Expr:
     """Return the rate of centroidal momentum (6,): the net force in N, then torque in N·m."""
     pairs = zip(by_foot(feet), by_foot(forces), strict=True)
     torque = sum(ca.cross(foot - com, force) for foot, force in pairs)
-    return ca.vertcat(sum(by_foot(forces)) - ca.vertcat(0, 0, mass * GRAVITY), torque)
+    return ca.vertcat(sum(by_foot(forces)) - ca.vertcat(0, 0, mass * gravity), torque)
 
 
 @numbers_or_symbols
 def single_rigid_body_acceleration(
-    mass: Expr, inertia: Expr, angular_velocity: Expr, com: Expr, feet: Expr, forces: Expr
+    mass: Expr,
+    inertia: Expr,
+    angular_velocity: Expr,
+    com: Expr,
+    feet: Expr,
+    forces: Expr,
+    gravity: Expr = GRAVITY,
 ) -> Expr:
     """Return a rigid body's linear and angular acceleration (6,), by Newton and Euler.
 
     `inertia` (3, 3) is about the centre of mass, in world axes.
     """
-    rate = momentum_rate(mass, com, feet, forces)
+    rate = momentum_rate(mass, com, feet, forces, gravity)
     gyroscopic = ca.cross(angular_velocity, inertia @ angular_velocity)
     return ca.vertcat(rate[:3] / mass, inverse_3x3(inertia) @ (rate[3:] - gyroscopic))
 
 
 @numbers_or_symbols
-def weight_compensating_input(mass: Expr, contacts: Expr) -> Expr:
+def weight_compensating_input(mass: Expr, contacts: Expr, gravity: Expr = GRAVITY) -> Expr:
     """Return the input (24,) that shares the weight among the feet in contact; zero in flight."""
-    share = mass * GRAVITY / ca.fmax(ca.sum1(contacts), 1)
+    share = mass * gravity / ca.fmax(ca.sum1(contacts), 1)
     return ca.vertcat(*(ca.vertcat(0, 0, share * contacts[i]) for i in range(4)), ca.SX.zeros(12))
 
 

@@ -35,16 +35,14 @@ def planned_joints(robot: Robot) -> list[int]:
     As in OCS2, legs are sorted by the name of their first joint, and run from hip to knee.
     """
     if not robot.legs:
-        found = "two wheels" if robot.kind == "balancer" else f"{len(robot.wheels)} wheels"
         raise ModelError(
-            f"{robot.name} is not a quadruped: the MPC needs four legs that end in feet, one at "
-            f"each corner of the base, and this robot has {len(robot.joints)} joints and {found}. "
-            "`robodyn inspect` shows what was found."
+            f"{robot.name} cannot walk: the MPC needs a quadruped, with four legs that end in "
+            f"feet. {robot.why_no_legs}"
         )
     if (count := len(robot.legs[0].joints)) != 3:
         raise ModelError(
             f"{robot.name} has {count} joints in each leg, and the MPC needs three to place a "
-            "foot. If there are more, make the others fixed."
+            "foot. If there are more, hold the others with `fixed = true` in a robot TOML."
         )
     legs = sorted(robot.legs, key=lambda leg: robot.joints[leg.joints[0]].name)
     return [joint for leg in legs for joint in leg.joints]
@@ -93,6 +91,12 @@ class CentroidalModel:
         """The inertia (3, 3) about that centre, in the base's axes, kg·m²."""
         return ca.evalf(self._frozen_inertia.about_com).full()
 
+    def standing_at(self, joints: ArrayLike) -> Robot:
+        """Return the robot standing with its legs at these positions (12,), in the state's order."""
+        positions = self.robot.standing_joints.copy()
+        positions[self.joints] = joints
+        return self.robot.standing_at(positions)
+
     def _all_positions(self, planned: Expr) -> Expr:
         positions = constant(self.robot.standing_joints)
         positions[self.joints] = planned
@@ -133,7 +137,8 @@ class CentroidalModel:
         qvel, com = self._motion(at, state, inputs)
         arms = ca.vertcat(*(at.world_R_base @ (foot - com) for foot in at.tree.feet))
         return ca.vertcat(
-            momentum_rate(mass, ca.SX.zeros(3), arms, inputs[FORCES]) * (1 / mass),
+            momentum_rate(mass, ca.SX.zeros(3), arms, inputs[FORCES], self.robot.gravity)
+            * (1 / mass),
             qvel[:3],
             zyx_rates_from_angular_velocity(state[ZYX], at.world_R_base @ qvel[3:6]),
             inputs[JOINTS],

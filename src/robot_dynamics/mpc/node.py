@@ -55,7 +55,8 @@ class Node:
 
     def cost(self, state: Expr, inputs: Expr) -> Expr:
         """Return the interval's cost."""
-        nominal = formulas.weight_compensating_input(self.model.robot.mass, self.contacts)
+        robot = self.model.robot
+        nominal = formulas.weight_compensating_input(robot.mass, self.contacts, robot.gravity)
         running = formulas.tracking_cost(
             state - self.reference, inputs - nominal, self._state_weights, self._input_weights
         )

@@ -1,4 +1,4 @@
-"""Settings from the task.info, reference.info and gait.info of OCS2's legged robot example."""
+"""Settings from the task.info, reference.info and gait.info of OCS2 or legged_control."""
 
 import difflib
 import os
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from robot_dynamics.errors import ConfigError, suggest
+from robot_dynamics.mpc.fitting import fit_to_robot
 from robot_dynamics.mpc.gait import Gait, ModeSchedule, mode_number
 from robot_dynamics.mpc.info import Entry, read_info
 from robot_dynamics.mpc.scaling import derive_settings
@@ -66,13 +67,19 @@ _SCALARS: dict[str, dict[str, tuple[str, Callable[[Entry], Any], Any]]] = {
     },
 }
 
+_WHOLE_BODY = (
+    ("swingLegTask", "kp", "swing_kp"),
+    ("swingLegTask", "kd", "swing_kd"),
+    ("frictionConeTask", "frictionCoefficient", "friction"),
+)
+
 
 def read_ocs2(folder: str | os.PathLike[str], robot: Robot) -> tuple[MpcSettings, WbcSettings]:
     """Return the settings in a folder's three .info files, read as OCS2 reads them.
 
     What OCS2 would silently misread gives an `InputWarning`; what it would refuse, or an unknown
     mode, a `ConfigError`. Both name the file and line. What OCS2 has no setting for is derived
-    from the robot.
+    from the robot, and so is a pose or height that does not fit it.
     """
     task, reference, gaits = (
         read_info(Path(folder).expanduser() / f"{name}.info")
@@ -122,7 +129,20 @@ def read_ocs2(folder: str | os.PathLike[str], robot: Robot) -> tuple[MpcSettings
                 f"lists the gait {item.value!r}, which has no block. Add or unlist it."
             )
         named[item.value] = _gait(template)
-    return mpc.updated({"gaits": named}), wbc
+    mpc = fit_to_robot(robot, mpc.updated({"gaits": named}), task, reference)
+    return mpc, _with_whole_body_tasks(wbc, task)
+
+
+def _with_whole_body_tasks(wbc: WbcSettings, task: Entry) -> WbcSettings:
+    """Return the settings with the gains and limits that legged_control adds to task.info."""
+    for name, key, setting in _WHOLE_BODY:
+        if (block := task.find(name)) and (entry := block.find(key)):
+            wbc = _set(wbc, entry, setting, entry.number())
+    if block := task.find("torqueLimitsTask"):
+        wbc = _set(wbc, block, "torque_limits", block.matrix(3, 1).ravel())
+    if block := task.find("selfCollision"):
+        block.warn("is ignored: nothing keeps the legs apart in this MPC.")
+    return wbc
 
 
 def _set(settings: Any, source: Entry, setting: str, value: Any) -> Any:

@@ -74,4 +74,6 @@ def derive_settings(robot: Robot) -> tuple[MpcSettings, WbcSettings]:
     )
     wbc = wbc.updated({"rate": 100 * max(round(wbc.rate / 100), 4)})
     mpc = mpc.updated({"rate": wbc.rate / 8})
-    return mpc.updated(robot.tuning.get("mpc", {})), wbc.updated(robot.tuning.get("wbc", {}))
+    for file in robot.tuning:
+        mpc, wbc = file.applied(mpc, "mpc"), file.applied(wbc, "wbc")
+    return mpc, wbc

@@ -9,7 +9,7 @@ import numpy as np
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.mpc.gait import GAITS, Gait, ModeSchedule
 from robot_dynamics.orientation import Array
-from robot_dynamics.settings import Settings, bounded, finite_array, positive
+from robot_dynamics.settings import Settings, Vector, bounded, finite_array, positive
 
 MAX_INTERVALS = 5000
 
@@ -119,6 +119,8 @@ class WbcSettings(Settings):
 
     method: Literal["qp", "rnea", "jacobian"] = "qp"
     rate: float = bounded(400.0, 10, 20_000)  # Hz
+    # N·m, from hip to knee, for every leg; the robot's own limits apply too.
+    torque_limits: Vector | None = positive(None)
     joint_kp: float = bounded(400.0, 0)  # 1/s², for `rnea`, `jacobian` and joints outside legs
     joint_kd: float = bounded(40.0, 0)  # 1/s
     # The rest are for `qp`.

@@ -55,7 +55,7 @@ class Solver:
         self._sweep = RiccatiSweep(programs.layout)
         self._batch = Batch(programs.layout, 0)
         self._nominal_inputs = np.array(
-            [weight_compensating_input(robot.mass, c) for c in CONTACTS]
+            [weight_compensating_input(robot.mass, c, robot.gravity) for c in CONTACTS]
         )
 
     @np.errstate(over="ignore", invalid="ignore")  # these end in the status "failed"

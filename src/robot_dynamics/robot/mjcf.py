@@ -20,7 +20,8 @@ def write_mjcf(robot: "Robot", timestep: float) -> str:
     model = Element("mujoco", model=robot.name)
     _add(model, "compiler", angle="radian", inertiafromgeom="false")
     # With MuJoCo's default cone, a loaded foot creeps by centimetres a minute.
-    _add(model, "option", timestep=timestep, cone="elliptic", impratio=100)
+    gravity = (0, 0, -robot.gravity)
+    _add(model, "option", timestep=timestep, gravity=gravity, cone="elliptic", impratio=100)
     # The robot's shapes meet the floor, and not each other.
     _add(_add(model, "default"), "geom", contype=1, conaffinity=0, friction=FLOOR_FRICTION)
     assets, world = _add(model, "asset"), _add(model, "worldbody")

@@ -1,10 +1,9 @@
 """The Robot: a floating tree of rigid bodies, and the anatomy found in it."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike
 from robot_dynamics.errors import ModelError
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot.geometry import FrozenArrays, Inertia, Pose, Shape, axis_rotation_terms
+from robot_dynamics.settings import SettingsFile
 
 GRAVITY = 9.81  # m/s², along -z
 LEG_NAMES = ("LF", "RF", "LH", "RH")  # left or right, front or hind
@@ -31,6 +31,11 @@ class Joint(FrozenArrays):
     damping: float = 0.0  # N·m·s/rad
     friction: float = 0.0  # N·m, dry
     armature: float = 0.0  # kg·m², the rotor's inertia as the joint feels it
+    kp: float = 0.0  # N·m/rad, for holding a position
+    kd: float = 0.0  # N·m·s/rad
+    # The real motor's angle is `sign` times the joint's, plus `offset`.
+    sign: int = 1
+    offset: float = 0.0  # rad
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +72,7 @@ class Leg(FrozenArrays):
     foot: Array  # the foot's frame: the point that the MPC plans with
     sole_center: Array  # of the ball on which the leg stands
     sole_radius: float
+    length: float  # thigh plus shank
 
     @property
     def joints(self) -> tuple[int, ...]:
@@ -89,8 +95,13 @@ class Robot(FrozenArrays):
     legs: tuple[Leg, ...] = field(default=(), repr=False)  # none, or four ordered as LEG_NAMES
     wheels: tuple[int, ...] = field(default=(), repr=False)  # indices in bodies
     repairs: tuple[str, ...] = field(default=(), repr=False)  # one sentence each
-    # Controller settings that come with this robot: tables, as in a settings file.
-    tuning: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    guesses: tuple[str, ...] = field(default=(), repr=False)  # what the file did not say
+    problems: tuple[str, ...] = field(default=(), repr=False)  # what only the user can settle
+    why_no_legs: str = field(default="", repr=False)
+    imu: Pose = field(default_factory=Pose, repr=False)  # in the base
+    gravity: float = field(default=GRAVITY, repr=False)  # m/s²
+    # Files with controller settings for this robot; later ones override earlier ones.
+    tuning: tuple[SettingsFile, ...] = field(default=(), repr=False)
 
     @cached_property
     def joints(self) -> tuple[Joint, ...]:
@@ -111,6 +122,11 @@ class Robot(FrozenArrays):
     def nv(self) -> int:
         """The length of `qvel`."""
         return 6 + len(self.joints)
+
+    @property
+    def weight(self) -> float:
+        """The force of gravity on it, N."""
+        return self.mass * self.gravity
 
     @cached_property
     def mass(self) -> float:

@@ -12,7 +12,6 @@ from robot_dynamics.errors import ConfigError, ModelError
 from robot_dynamics.hardware import JointCommand, Measurement, Motors
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
-from robot_dynamics.robot.model import GRAVITY
 from robot_dynamics.settings import Settings, bounded, positive, to_table
 
 MAX_TIMESTEP = 0.0025  # s
@@ -46,7 +45,7 @@ class MujocoPlant:
         if not 0 < timestep <= MAX_TIMESTEP:
             raise ConfigError(f"timestep is {timestep} s; use more than 0, up to {MAX_TIMESTEP}.")
         self.robot, self.timestep, self.pushes = robot, timestep, tuple(pushes)
-        limit = _MAX_PUSH * robot.mass * GRAVITY
+        limit = _MAX_PUSH * robot.weight
         if any(np.hypot(push.fx, push.fy) > limit for push in self.pushes):
             raise ConfigError(
                 f"A push is over {_MAX_PUSH} times the robot's weight; use {limit:.0f} N or less."

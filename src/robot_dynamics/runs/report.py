@@ -1,14 +1,11 @@
 """report.html: a verdict and plots, in one file that opens offline."""
 
 import base64
-import io
 import json
-import warnings
 from html import escape
 from typing import TYPE_CHECKING
 
-from matplotlib.figure import Figure
-
+from robot_dynamics.drawing import png
 from robot_dynamics.runs.metrics import summary_lines, verdict
 from robot_dynamics.runs.plots import FIGURES
 
@@ -35,7 +32,8 @@ def write_report(run: "Run") -> str:
     ]
     for heading, caption, draw in FIGURES:
         if figure := draw(run):
-            image = f'<img alt="{heading}" src="data:image/png;base64,{_encoded(figure)}">'
+            encoded = base64.b64encode(png(figure)).decode()
+            image = f'<img alt="{heading}" src="data:image/png;base64,{encoded}">'
             parts.append(f"<h2>{heading}</h2><p>{caption}</p>{image}")
     details = {
         "Repairs to the robot's file": "\n".join(run.robot.repairs),
@@ -47,11 +45,3 @@ def write_report(run: "Run") -> str:
                 f"<details><summary>{heading}</summary><pre>{escape(text)}</pre></details>"
             )
     return "\n".join([*parts, "</html>\n"])
-
-
-def _encoded(figure: Figure) -> str:
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # a joint named in another script
-        figure.savefig(buffer, format="png", dpi=110, metadata={"Software": None})
-    return base64.b64encode(buffer.getvalue()).decode()

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from robot_dynamics.compiler import Batch, Layout, Program
-from robot_dynamics.hardware import Measurement, Motors
+from robot_dynamics.hardware import JointCommand, Measurement, Motors
 from robot_dynamics.mpc.model import FORCES, CentroidalModel
 from robot_dynamics.mpc.plan import Plan
 from robot_dynamics.mpc.settings import MpcSettings, WbcSettings
-from robot_dynamics.mpc.wbc.direct import joint_inertias, trace_jacobian, trace_rnea
+from robot_dynamics.mpc.wbc.direct import trace_jacobian, trace_rnea
 from robot_dynamics.mpc.wbc.instant import Instant, InstantWriter
 from robot_dynamics.mpc.wbc.qp import TorqueQp, trace_qp
 from robot_dynamics.orientation import Array
@@ -19,7 +19,6 @@ class WholeBodyControl:
     """Follows plans. `contacts` (4,) and `forces` (4, 3) show what the last step aimed for."""
 
     def __init__(self, model: CentroidalModel, mpc: MpcSettings, wbc: WbcSettings) -> None:
-        self._robot, self._settings = model.robot, wbc
         layout = Layout(lanes=1)
         now, self.program = Instant(layout, model, mpc, wbc), Program(layout)
         self.program.stage(forces=now.inputs[FORCES])
@@ -33,7 +32,10 @@ class WholeBodyControl:
         now.parameters.write(self._batch)
         self._writer = InstantWriter(self._batch)
         self._qp = TorqueQp(self._batch, len(model.robot.joints)) if wbc.method == "qp" else None
-        self._motors, self._inertias = Motors(model.robot), joint_inertias(model.robot)
+        caps = np.full(len(model.robot.joints), 1e30)
+        if wbc.torque_limits:
+            caps[model.joints] = wbc.torque_limits * 4
+        self._motors, self._hold = Motors(model.robot, caps), JointCommand.standing(model.robot)
         self.contacts = self._batch.first("footfalls")[:4]
         self.forces = self._batch.first("forces").reshape(4, 3)
         self.reset()
@@ -64,6 +66,4 @@ class WholeBodyControl:
         return np.minimum(np.maximum(torques, least), most)
 
     def _holding_torques(self, measurement: Measurement) -> Array:
-        error, gains = self._robot.standing_joints - measurement.qpos[7:], self._settings
-        acceleration = gains.joint_kp * error - gains.joint_kd * measurement.qvel[6:]
-        return np.nan_to_num(self._inertias * acceleration)
+        return np.nan_to_num(self._hold.demand(measurement.qpos[7:], measurement.qvel[6:]))

@@ -1,0 +1,68 @@
+"""The flags of every command that runs the MPC."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from tyro.conf import arg
+
+from robot_dynamics.errors import ConfigError, InputWarning
+
+if TYPE_CHECKING:
+    from robot_dynamics.mpc import MpcSettings, WbcSettings
+    from robot_dynamics.robot import Robot
+
+
+@dataclass(frozen=True, kw_only=True)
+class MpcFlags:
+    """Which MPC to run, and where."""
+
+    gait: Annotated[str, arg(metavar="NAME")] = "trot"
+    """Such as stance, trot, standing_trot, flying_trot, static_walk, dynamic_walk or pace."""
+    ocs2: Annotated[Path | None, arg(metavar="DIR")] = None
+    """Take the settings from OCS2's task.info, reference.info and gait.info in this folder."""
+    config: Annotated[Path | None, arg(metavar="FILE.toml")] = None
+    """Change settings with the tables mpc and wbc of this file."""
+    model: Annotated[Literal["srbd", "full"] | None, arg(metavar="{srbd,full}")] = None
+    """The MPC's model: a single rigid body, or the full centroidal dynamics."""
+    wbc: Annotated[Literal["qp", "rnea", "jacobian"] | None, arg(metavar="{qp,rnea,jacobian}")] = (
+        None
+    )
+    """How torques are found; qp unless the settings say otherwise."""
+    friction: Annotated[Literal["cone", "pyramid"] | None, arg(metavar="{cone,pyramid}")] = None
+    """The shape of the MPC's friction constraint."""
+    penalty: Annotated[Literal["barrier", "softplus"] | None, arg(metavar="{barrier,softplus}")] = (
+        None
+    )
+    """How the MPC enforces that constraint."""
+    engine: Literal["mujoco"] = "mujoco"
+    """The simulator."""
+    seed: int = 0
+    """Recorded with the run. Nothing in a walk is random."""
+    threads: int = 1
+    """The most threads to use. A walk needs one."""
+
+    def settings(self, robot: "Robot") -> tuple["MpcSettings", "WbcSettings"]:
+        """Return the robot's or OCS2's settings, changed by the file and then by the flags."""
+        from robot_dynamics.mpc import derive_settings, read_ocs2
+        from robot_dynamics.settings import SettingsFile
+
+        def given(**flags: object) -> dict[str, object]:
+            return {name: value for name, value in flags.items() if value is not None}
+
+        if self.threads < 1:
+            raise ConfigError(f"threads is {self.threads}; use 1 or more.")
+        mpc, wbc = read_ocs2(self.ocs2, robot) if self.ocs2 else derive_settings(robot)
+        for problem in robot.problems:
+            warnings.warn(problem, InputWarning, stacklevel=1)
+        if self.config:
+            file = SettingsFile(self.config, ("mpc", "wbc"))
+            mpc, wbc = file.applied(mpc, "mpc"), file.applied(wbc, "wbc")
+        friction = given(shape=self.friction, penalty=self.penalty)
+        mpc = mpc.updated(given(model=self.model, friction=friction))
+        return mpc, wbc.updated(given(method=self.wbc))
+
+    def provenance(self) -> dict[str, object]:
+        """Return what a run records of the flags, beside the settings that they gave."""
+        return {"ocs2": self.ocs2 and str(self.ocs2), "seed": self.seed}

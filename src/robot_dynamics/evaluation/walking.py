@@ -1,0 +1,119 @@
+"""The walking test: one pass mark for every quadruped controller."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from robot_dynamics.errors import ModelError
+from robot_dynamics.evaluation.footwork import footwork
+from robot_dynamics.hardware import Controller
+from robot_dynamics.mpc import Velocity
+from robot_dynamics.robot import Robot
+from robot_dynamics.runs import MujocoPlant, Run, run
+from robot_dynamics.runs.metrics import heading_velocity, tilt
+from robot_dynamics.runs.mujoco_plant import timestep_for
+
+SECONDS = 8.0
+_UNSCORED = 2.0  # s
+_WINDOW = 0.5  # s
+_COMMANDS = (
+    (0.8, 0, 0),
+    (0.4, 0, 0),
+    (-0.5, 0, 0),
+    (0, 0.3, 0),
+    (0, -0.3, 0),
+    (0.5, 0, 0.6),
+    (0, 0, -0.8),
+    (0, 0, 0),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One command of the test. A figure is None if the robot fell before it could be measured."""
+
+    command: Velocity
+    figures: dict[str, float | None]
+    failures: list[str]  # one sentence for each mark that was missed
+    run: Run = field(repr=False)
+
+    @property
+    def passed(self) -> bool:
+        """Whether every mark was met."""
+        return not self.failures
+
+
+def _pace(robot: Robot) -> float:
+    """Return the factor on linear speeds and their tolerances, which spares small robots."""
+    if not robot.legs:
+        raise ModelError(
+            f"The walking test is for quadrupeds, not {robot.name}. {robot.why_no_legs}"
+        )
+    return min(1.0, math.sqrt(robot.standing_height / 0.3))
+
+
+def walking_commands(robot: Robot) -> list[Velocity]:
+    """Return the test's eight commands for a robot."""
+    pace = _pace(robot)
+    return [Velocity(vx * pace, vy * pace, yaw_rate) for vx, vy, yaw_rate in _COMMANDS]
+
+
+def walking_test(robot: Robot, controller_for: Callable[[Velocity], Controller]) -> Iterator[Trial]:
+    """Run each command for 8 s from standing, and yield its trial. To pass, all of them must.
+
+    `controller_for` returns a controller that follows a command; it may reuse one.
+    """
+    for command in walking_commands(robot):
+        controller = controller_for(command)
+        plant = MujocoPlant(robot, timestep=timestep_for(controller.period))
+        yield judge_walk(run(controller, plant, seconds=SECONDS), command)
+
+
+def judge_walk(walk: Run, command: Velocity) -> Trial:
+    """Judge a run by its states and torques alone. Its first 2 s count only towards falling."""
+    robot, qpos, qvel = walk.robot, walk.trajectory["qpos"], walk.trajectory["qvel"]
+    timestep, height, pace = walk.settings["timestep"], robot.standing_height, _pace(robot)
+    first, window = round(_UNSCORED / timestep), round(_WINDOW / timestep)
+    feet, is_moving = footwork(walk), command != Velocity()
+    figures: dict[str, float | None] = dict.fromkeys(_MARKS)
+    figures["tilt"] = float(tilt(qpos).max())
+    figures["height_error"] = float(np.abs(qpos[:, 2] / height - 1).max())
+    failures = [f"It fell after {len(qpos) * timestep:.2f} s."] * walk.fell
+    if feet.strays:
+        failures.append(f"More than its feet touched the ground: {', '.join(feet.strays)}.")
+
+    if windows := max(len(qpos) - first, 0) // window:
+        velocity = heading_velocity(qpos, qvel)[first : first + windows * window]
+        error = velocity.reshape(windows, window, 3).mean(axis=1)
+        error -= (command.vx, command.vy, command.yaw_rate)
+        figures["speed_error"] = float(np.linalg.norm(error[:, :2], axis=1).mean())
+        figures["turn_error"] = float(np.abs(error[:, 2]).mean())
+        slips = feet.slip[first:][np.isfinite(feet.slip[first:])]
+        figures["slip"] = float(slips.mean()) if slips.size else None
+        if is_moving:
+            peaks = (feet.swing_peaks(leg, first, timestep) or [0.0] for leg in range(4))
+            figures["clearance"] = float(min(map(np.median, peaks)) / height)
+        else:
+            figures["drift"] = float(np.linalg.norm(qpos[:, :2] - qpos[0, :2], axis=1).max())
+    elif not walk.fell:
+        failures.append(f"The run is too short to score; it needs {_UNSCORED + _WINDOW} s.")
+
+    for name, (mark, sentence) in _MARKS.items():
+        limit = mark * pace if name == "speed_error" else mark
+        value = figures[name]
+        if value is not None and not (value > limit if name == "clearance" else value <= limit):
+            failures.append(sentence.format(value, limit))
+    return Trial(command, figures, failures, walk)
+
+
+_MARKS = {
+    "tilt": (0.5, "It tilted by {:.2f} rad; the mark is {:g}."),
+    "height_error": (0.2, "Its height was off by {:.0%}; the mark is {:.0%}."),
+    "speed_error": (0.1, "Its speed was off by {:.3f} m/s; the mark is {:.3g}."),
+    "turn_error": (0.15, "Its turning was off by {:.3f} rad/s; the mark is {:g}."),
+    "slip": (0.1, "Its loaded feet skated at {:.3f} m/s; the mark is {:g}."),
+    "clearance": (0.08, "A foot dragged: it rose {:.1%} of the height; the mark is {:.0%}."),
+    "drift": (0.1, "It drifted {:.3f} m; the mark is {:g}."),
+}

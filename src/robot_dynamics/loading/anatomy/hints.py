@@ -1,0 +1,42 @@
+"""What a user may say about a robot's anatomy, in place of what we would find."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from robot_dynamics.errors import ConfigError
+from robot_dynamics.orientation import Array
+from robot_dynamics.settings import Settings, positive
+
+Axis: TypeAlias = Literal["+x", "-x", "+y", "-y", "+z", "-z"]
+Knees: TypeAlias = Literal["backward", "forward", "inward", "outward"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hints(Settings):
+    """The table [anatomy] of a robot TOML. Axes are those of the file's base link."""
+
+    forward: Axis | None = None
+    up: Axis | None = None
+    feet: tuple[str, str, str, str] | None = None  # links, in the order LF, RF, LH, RH
+    knees: Knees | None = None  # where they point
+    standing_height: float | None = positive(None)  # m
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.forward and self.forward[1] == (self.up or "  ")[1]:
+            raise ConfigError(f"forward is {self.forward} and up is {self.up}; use two axes.")
+
+
+def axis_vector(axis: Axis) -> Array:
+    """Return the unit vector that a name such as "-y" means."""
+    return np.eye(3)["xyz".index(axis[1])] * (1 if axis[0] == "+" else -1) + 0.0
+
+
+def axis_name(vector: Array) -> str:
+    """Return a unit vector's name, or its components if it is along no axis."""
+    index = int(np.argmax(np.abs(vector)))
+    if abs(vector[index]) < 1 - 1e-9:
+        return f"({', '.join(f'{value:z.2f}' for value in vector)})"
+    return f"{'+' if vector[index] > 0 else '-'}{'xyz'[index]}"

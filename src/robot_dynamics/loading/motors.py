@@ -1,0 +1,92 @@
+"""Figures for motors that a file leaves out or fills with placeholders, scaled to the robot."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from robot_dynamics.loading.description import Description, listing, quoted
+from robot_dynamics.robot import Joint, Robot
+
+# With m the mass and L the leg's length. Real quadrupeds from 2 to 90 kg have torque limits of
+# 0.25 to 0.7 m g L, and speed limits of 2 to 8 √(g / L).
+_TORQUE, _PLACEHOLDER_TORQUE = 0.5, 10.0  # m g L
+_SPEED, _PLACEHOLDER_SPEED = 5.0, 40.0  # √(g / L)
+_ARMATURE = 0.004  # m L²
+_STIFFNESS = 0.75  # m g L per radian
+_DAMPING_TIME = 0.1  # √(L / g): kd over kp
+
+_NAMES = {"armature": "rotor inertia", "torque_limit": "torque limit", "speed_limit": "speed limit"}
+_UNITS = {"armature": "kg m^2", "torque_limit": "N m", "speed_limit": "rad/s"}
+
+
+def with_motor_defaults(robot: Robot, description: Description) -> Robot:
+    """Return the robot with usable limits, armature and gains, listing what was replaced.
+
+    Only legs say what a motor must do. Without them, a limit that is unset becomes no limit.
+    """
+    changes: list[dict[str, float]] = [{} for _ in robot.joints]
+    repairs = list(robot.repairs)
+    for attribute in ("armature", "torque_limit", "speed_limit", "kp", "kd"):
+        replaced = {}
+        for joint, change in zip(robot.joints, changes, strict=True):
+            default = _default(robot, joint, attribute)
+            if default is not None and (joint.name, attribute) not in description.stated:
+                change[attribute] = replaced[joint.name] = default
+        if replaced and attribute in _NAMES:
+            value = next(iter(replaced.values()))
+            who = "every joint" if len(replaced) == len(changes) else listing(replaced)
+            action = "applied none" if math.isinf(value) else f"set {value} {_UNITS[attribute]}"
+            repairs.append(
+                f"The {_NAMES[attribute]} of {who} is missing, zero or a placeholder; {action} "
+                f"({attribute} in a robot TOML gives the real one)."
+            )
+    bodies = [
+        replace(body, joint=replace(joint, **change))  # type: ignore[arg-type]
+        for body, joint, change in zip(robot.bodies[1:], robot.joints, changes, strict=True)
+    ]
+    robot = replace(robot, bodies=(robot.bodies[0], *bodies), repairs=tuple(repairs))
+    return replace(robot, problems=(*robot.problems, *_weakness(robot, description)))
+
+
+def _default(robot: Robot, joint: Joint, attribute: str) -> float | None:
+    """Return the value that should replace a joint's attribute, if any."""
+    given = getattr(joint, attribute)
+    if not robot.legs:
+        return math.inf if given == 0 and attribute.endswith("limit") else None
+    length = robot.legs[0].length
+    time = math.sqrt(length / robot.gravity)
+    travel = 1.0 if joint.kind == "hinge" else length / 2  # of a slide, for a hinge's radian
+    effort = robot.weight * length / travel
+    default, highest = {
+        "armature": (_ARMATURE * robot.mass * (length / travel) ** 2, math.inf),
+        "torque_limit": (_TORQUE * effort, _PLACEHOLDER_TORQUE * effort),
+        "speed_limit": (_SPEED * travel / time, _PLACEHOLDER_SPEED * travel / time),
+        "kp": (_STIFFNESS * effort / travel, math.inf),
+        "kd": (_DAMPING_TIME * time * _STIFFNESS * effort / travel, math.inf),
+    }[attribute]
+    return None if 0 < given < highest else float(f"{default:.2g}")
+
+
+def _weakness(robot: Robot, description: Description) -> list[str]:
+    """Return a problem if some motor could not carry half the robot, as a trot asks of it."""
+    poses, needs = robot.body_poses(robot.standing_joints), {}
+    for leg in robot.legs:
+        sole = poses[leg.bodies[-1]].apply(leg.sole_center)
+        for index in leg.joints:
+            joint, pose = robot.joints[index], poses[index + 1]
+            axis = pose.rotation @ joint.axis
+            lever = np.cross(axis, sole - pose.position)[2] if joint.kind == "hinge" else axis[2]
+            if (need := abs(lever) * robot.weight / 2) > joint.torque_limit:
+                needs[joint.name] = need
+    if not needs:
+        return []
+    lines = [
+        line
+        for name, need in needs.items()
+        for line in (f"[joint.{quoted(name)}]", f"torque_limit = {2 * need:.3g}  # the real limit")
+    ]
+    return [
+        f"The torque limits of {listing(needs)} are too low to trot, which takes up to "
+        f"{max(needs.values()):.3g} N m. They may be placeholders. {description.advice(*lines)}"
+    ]

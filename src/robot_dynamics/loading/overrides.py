@@ -1,0 +1,209 @@
+"""The robot TOML: what a robot's file cannot say, and what overrides anything derived from it."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from robot_dynamics.errors import suggest
+from robot_dynamics.loading.anatomy.hints import Hints
+from robot_dynamics.loading.description import Description, Link
+from robot_dynamics.loading.units import Units, in_si
+from robot_dynamics.orientation import zyx_to_rotmat
+from robot_dynamics.robot import Inertia, Robot, Shape
+from robot_dynamics.robot.geometry import Pose
+from robot_dynamics.settings import (
+    Settings,
+    SettingsFile,
+    Vector,
+    bounded,
+    limit,
+    positive,
+    to_table,
+)
+
+KEYS = (
+    "file",
+    "name",
+    "gravity",
+    "xacro",
+    "packages",
+    "units",
+    "anatomy",
+    "imu",
+    "joint",
+    "link",
+    "mpc",
+    "wbc",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header(Settings):
+    """The keys before the first table."""
+
+    file: str | None = None  # relative to the TOML, or a built-in's name
+    name: str | None = None
+    gravity: float | None = positive(None, 100)  # m/s²
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imu(Settings):
+    """The table [imu]: a pose in a link that is welded to the base, by default the base link."""
+
+    link: str | None = None
+    position: Vector = (0.0, 0.0, 0.0)  # m
+    rpy: Vector = (0.0, 0.0, 0.0)  # rad, as in a URDF
+
+
+@dataclass(frozen=True, kw_only=True)
+class JointChanges(Settings):
+    """A table [joint.NAME]. Beside the last two, these are attributes of `Joint`."""
+
+    lower: float | None = limit()
+    upper: float | None = limit()
+    torque_limit: float | None = limit(0)
+    speed_limit: float | None = limit(0)
+    damping: float | None = bounded(None, 0)
+    friction: float | None = bounded(None, 0)
+    armature: float | None = bounded(None, 0)
+    kp: float | None = bounded(None, 0)
+    kd: float | None = bounded(None, 0)
+    sign: Literal[1, -1] | None = None
+    offset: float | None = None
+    standing: float | None = None  # rad
+    fixed: bool = False  # weld it, at zero
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinkChanges(Settings):
+    """A table [link.NAME]. Points are in the link's own frame."""
+
+    mass: float | None = bounded(None, 0)  # kg; the inertia scales with it
+    com: Vector | None = None  # m
+    moments: Vector | None = positive(None)  # kg·m², about the com along the link's axes
+    foot: Vector | None = None  # m, the centre of a ball to stand on
+    foot_radius: float | None = positive(None)  # m
+    wheel_radius: float | None = positive(None)  # m
+
+
+C = TypeVar("C", JointChanges, LinkChanges)
+
+
+class Overrides:
+    """A robot TOML, checked."""
+
+    def __init__(self, path: Path) -> None:
+        self.file = file = SettingsFile(path, KEYS)
+        scalars = {
+            key: file.content[key] for key in ("file", "name", "gravity") if key in file.content
+        }
+        try:
+            self.header = Header().updated(scalars)
+        except ValueError as error:
+            raise file.error(str(error)) from None
+        if not self.header.file:
+            raise file.error('file is missing. Name the robot on the first line: file = "my.urdf"')
+        self.source: str = self.header.file
+        self.hints, self._units = file.applied(Hints(), "anatomy"), file.applied(Units(), "units")
+        self._imu = file.applied(Imu(), "imu")
+        self.xacro_arguments = file.table("xacro")
+        self.packages = {name: self.located(str(at)) for name, at in file.table("packages").items()}
+
+    def located(self, reference: str) -> Path:
+        """Return the path that the TOML means."""
+        return self.file.path.parent / Path(reference.replace("\\", "/")).expanduser()
+
+    def _by_name(self, table: str, blank: C, names: Iterable[str]) -> dict[str, C]:
+        """Return each name's changes: those of the patterns that match it in order, then its own."""
+        changes = dict.fromkeys(names, blank)
+        for key in sorted(self.file.table(table), key=changes.__contains__):
+            matches = [key] if key in changes else [n for n in changes if fnmatchcase(n, key)]
+            if not matches:
+                raise self.file.error(f"{table}.{key} matches no {table}. {suggest(key, changes)}")
+            for name in matches:
+                changes[name] = self.file.applied(changes[name], table, key)
+        return changes
+
+    def changed(self, description: Description) -> Description:
+        """Return the description as the TOML would have it."""
+        description = in_si(description, self._units)
+        links = list(description.links)
+        names = [link.joint.name for link in links if link.joint]
+        self._joints = self._by_name("joint", JointChanges(), names)
+        by_link = self._by_name("link", LinkChanges(), [link.name for link in links])
+        stated = set(description.stated)
+        for index, link in enumerate(description.links):
+            changes = by_link[link.name]
+            link = replace(link, inertia=_changed_inertia(link.inertia, changes))
+            if changes.wheel_radius:
+                link = replace(link, shapes=(self._wheel(link, changes.wheel_radius),))
+            if changes.foot or changes.foot_radius:
+                links.append(self._foot(link, index, changes))
+            if link.joint:
+                values = to_table(self._joints[link.joint.name])
+                is_fixed, _ = values.pop("fixed"), values.pop("standing")
+                values = {key: value for key, value in values.items() if value is not None}
+                stated |= {(link.joint.name, key) for key in values}
+                joint = replace(link.joint, **values)
+                if not joint.lower < joint.upper:
+                    raise self.file.error(
+                        f"joint.{joint.name}.lower is not below upper. Swap them."
+                    )
+                link = replace(link, joint=None if is_fixed else joint)
+            links[index] = link
+        name = self.header.name or description.name
+        return replace(description, name=name, links=links, stated=frozenset(stated))
+
+    def _foot(self, link: Link, index: int, changes: LinkChanges) -> Link:
+        if not changes.foot_radius:
+            raise self.file.error(f"link.{link.name}.foot has no foot_radius. Add one, in m.")
+        pose = link.pose_in_base @ Pose(np.array(changes.foot or (0, 0, 0)))
+        ball = Shape("sphere", (changes.foot_radius,))
+        return Link(f"{link.name}_foot", link.where, index, pose, shapes=(ball,))
+
+    def _wheel(self, link: Link, radius: float) -> Shape:
+        if link.joint is None:
+            raise self.file.error(f"link.{link.name}.wheel_radius needs a link that has a joint.")
+        x, y, z = axis = link.joint.axis
+        rotation = zyx_to_rotmat([math.atan2(y, x), math.acos(z), 0])
+        return Shape(
+            "cylinder", (radius, radius / 5), Pose(axis * (axis @ link.inertia.com), rotation)
+        )
+
+    def finished(self, robot: Robot, description: Description, base_T_file: Pose) -> Robot:
+        """Return the assembled robot with the TOML's pose, IMU, gravity and controller settings."""
+        positions = robot.standing_joints.copy()
+        for index, joint in enumerate(robot.joints):
+            if (standing := self._joints[joint.name].standing) is not None:
+                if not joint.lower <= standing <= joint.upper:
+                    raise self.file.error(
+                        f"joint.{joint.name}.standing is {standing}; "
+                        f"use from {joint.lower:.4g} to {joint.upper:.4g}, in radians."
+                    )
+                positions[index] = standing
+        welded = {description.links[0].name: description.links[0]}
+        for link in description.links[1:]:
+            if link.joint is None and description.links[link.parent].name in welded:
+                welded[link.name] = link
+        if (name := self._imu.link or description.links[0].name) not in welded:
+            raise self.file.error(f"imu.link {name!r} is not on the base. {suggest(name, welded)}")
+        mounting = Pose(np.array(self._imu.position), zyx_to_rotmat(self._imu.rpy[::-1]))
+        return replace(
+            robot,
+            standing_joints=positions,
+            imu=base_T_file @ welded[name].pose_in_base @ mounting,
+            gravity=self.header.gravity or robot.gravity,
+            tuning=(*robot.tuning, self.file),
+        )
+
+
+def _changed_inertia(inertia: Inertia, changes: LinkChanges) -> Inertia:
+    mass = inertia.mass if changes.mass is None else changes.mass
+    matrix: Any = inertia.matrix * (mass / inertia.mass if inertia.mass else 1)
+    com = np.array(changes.com) if changes.com else inertia.com
+    return Inertia(mass, com, np.diag(changes.moments) if changes.moments else matrix)
