@@ -2,14 +2,16 @@
 
     ROBODYN_TEST_DATA=DIR python acceptance/run.py [WORD ...]
 
-With words, only the checks whose names hold them all are run.
+With words, only the checks whose names hold them all are run. They need the extra `robots`.
 """
 
 import os
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
 
+from quadrupeds import dog_trots, pass_walking_test, quadrupeds
 from scenarios import SCENARIOS, walker
 
 from robot_dynamics import load_robot
@@ -25,6 +27,10 @@ def checks(data):
         walk = walker(robot, mpc.updated({"model": model}), wbc)
         for name, (check, arguments) in SCENARIOS.items():
             yield f"ocs2 {model} {name}", partial(check, walk, **arguments)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, source in quadrupeds(data, Path(scratch)):
+            yield f"walking test {name}", partial(pass_walking_test, source)
+    yield "dog trots", dog_trots
 
 
 def main(words):

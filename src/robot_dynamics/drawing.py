@@ -66,11 +66,17 @@ def draw_robot(axes: Axes, robot: Robot, qpos: Array, view: tuple[float, float] 
     colors = {body: LEG_COLORS[i] for i, leg in enumerate(robot.legs) for body in leg.bodies}
 
     pieces = []
-    for body, shape in _shapes(robot, size):
+    for body, shape, is_hidden in _shapes(robot, size):
         placed = shape.placed(poses[body])
         outline = placed.support(_RIM @ screen)
         color = to_rgb(colors.get(body, _BODY_COLOR))
-        pieces.append((float(outline.mean(axis=0) @ forward), outline @ screen.T, color))
+        pieces.append(
+            (
+                float(outline.mean(axis=0) @ forward) + 9 * size * is_hidden,
+                outline @ screen.T,
+                color,
+            )
+        )
     pieces.sort(key=lambda piece: -piece[0])
     axes.add_collection(
         LineCollection(list(_floor(qpos, size) @ screen.T), color="#d9dce0", lw=0.6)
@@ -97,16 +103,20 @@ def _size(robot: Robot) -> float:
     return 1.2 * float(np.abs((np.vstack(extremes) - center) * (1, 1, 1.25)).max()) or 1.0
 
 
-def _shapes(robot: Robot, size: float) -> Iterator[tuple[int, Shape]]:
-    """Yield each body's shapes, and a thin bone to each joint and foot that it carries."""
+def _shapes(robot: Robot, size: float) -> Iterator[tuple[int, Shape, bool]]:
+    """Yield each body's shapes, and a thin bone to each joint and foot that it carries.
+
+    Each comes with whether it goes behind all else, as the bones of a body with shapes do.
+    """
     ends: list[tuple[int, Array]] = [(body.parent, body.offset) for body in robot.bodies[1:]]
     for body, end in [*ends, *((leg.bodies[-1], leg.sole_center) for leg in robot.legs)]:
         along = unit(end)
         pitch, yaw = np.arccos(along[2]), np.arctan2(along[1], along[0])
         pose = Pose(end / 2, zyx_to_rotmat([yaw, pitch, 0]))
-        yield body, Shape("capsule", (0.012 * size, float(np.linalg.norm(end)) / 2), pose)
+        bone = Shape("capsule", (0.012 * size, float(np.linalg.norm(end)) / 2), pose)
+        yield body, bone, bool(robot.bodies[body].shapes)
     for index, link in enumerate(robot.bodies):
-        yield from ((index, shape) for shape in link.shapes)
+        yield from ((index, shape, False) for shape in link.shapes)
 
 
 def _floor(center: Array, size: float) -> Array:

@@ -7,7 +7,11 @@ from pathlib import Path
 import mujoco
 import pytest
 
+from robot_dynamics import load_robot, load_run
 from robot_dynamics.cli import main
+from robot_dynamics.evaluation import walking
+from robot_dynamics.mpc import derive_settings
+from robot_dynamics.runs import report
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
 
@@ -68,11 +72,8 @@ def test_inspect_describes_the_robot_and_writes_mjcf(tmp_path, capsys):
     path = tmp_path / "robot.xml"
     assert main(["inspect", "anymal_c", "--json", "--mjcf", str(path)]) == 0
     facts = json.loads(capsys.readouterr().out)
-    assert (facts["kind"], facts["joints"][:2], facts["repairs"]) == (
-        "quadruped",
-        ["LF_HAA", "LF_HFE"],
-        [],
-    )
+    assert (facts["kind"], facts["joints"][:2]) == ("quadruped", ["LF_HAA", "LF_HFE"])
+    assert ["rotor inertia" in repair for repair in facts["repairs"]] == [True]
     assert mujoco.MjModel.from_xml_path(str(path)).key_qpos[0, 2] == facts["standing_height"]
 
     path.write_text("mine")
@@ -94,3 +95,38 @@ def test_examples_run(path, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(path), run_name="__main__")
     assert capsys.readouterr().out
+
+
+def test_inspect_draws_the_robot_and_writes_a_toml_that_loads_the_same(data, tmp_path, capsys):
+    urdf, out = str(data / "robots/solo12_urdf/solo12.urdf"), tmp_path / "my robot"
+    assert main(["inspect", urdf, "--out", str(out)]) == 0
+    printed = capsys.readouterr().out
+    assert all(word in printed for word in ("Repaired", "placeholder", "Guessed", "Forward is"))
+    assert (out / "standing.png").read_bytes().startswith(b"\x89PNG")
+    assert load_robot(out / "robot.toml").to_mjcf() == load_robot(urdf).to_mjcf()
+
+    edited = (out / "robot.toml").read_text().replace("torque_limit = 3.9", "torque_limit = 2.7")
+    (out / "robot.toml").write_text(edited + "[mpc.sqp]\ndt = 0.02\n")
+    assert main(["inspect", urdf, "--out", str(out)]) == 2
+    assert main(["inspect", str(out / "robot.toml"), "--out", str(tmp_path / "again")]) == 0
+    again = load_robot(tmp_path / "again/robot.toml")
+    assert set(again.joint_values("torque_limit")) == {2.7}
+    assert derive_settings(again)[0].sqp.dt == 0.02
+
+
+def test_evaluate_reports_and_saves_each_command(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(walking, "SECONDS", 3.0)
+    monkeypatch.setattr(walking, "_COMMANDS", [(0.4, 0, 0), (0, 0, 0)])
+    monkeypatch.setattr(report, "FIGURES", ())
+    arguments = ["evaluate", "anymal_c", "--mpc", "--suite", "walking", "--out", str(tmp_path)]
+    assert main([*arguments, "--json"]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert (printed["passed"], [trial["vx"] for trial in printed["trials"]]) == (True, [0.4, 0])
+    assert json.loads((tmp_path / "evaluation.json").read_bytes()) == {
+        "format_version": 1,
+        **printed,
+    }
+    assert load_run(tmp_path / "command1").settings["target"]["vx"] == 0.4
+    assert main(arguments) == 2
+    assert main([*arguments, "--gait", "stance", "--overwrite"]) == 1
+    assert "fails the walking test: 1 of 2" in capsys.readouterr().out

@@ -54,6 +54,9 @@ def test_mjcf_mass_matrix_matches_mujocos_own_reading(data, file):
     ):
         spec.delete(element)
     model, robot = spec.compile(), load_robot(data / "robots" / file)
+    model.dof_armature[6:] = np.where(
+        model.dof_armature[6:], model.dof_armature[6:], robot.joints[0].armature
+    )
     state, expected = mujoco.MjData(model), np.zeros((18, 18))
     state.qpos = random_states(robot, 1)[0][0]
     mujoco.mj_forward(model, state)

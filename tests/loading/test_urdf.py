@@ -90,7 +90,7 @@ def test_a_malformed_file_names_the_line(load, old, new, message):
         ('izz="0.01"', 'izz="0.05"', "triangle inequality"),
         ('ixx="0.01"', 'ixx="-0.01"', "not positive definite"),
         ('value="0.5"', 'value="0"', "no mass"),
-        ('effort="5"', 'effort="0"', "effort"),
+        ('effort="5"', 'effort="0"', "torque limit of every joint"),
         (
             '<box size="0.2 0.2 0.1"/>',
             '<mesh filename="package://a/b.stl"/>',

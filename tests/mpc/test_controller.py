@@ -117,5 +117,5 @@ def test_an_unknown_gait_lists_the_known_ones(anymal):
 
 
 def test_a_robot_without_legs_is_refused(data):
-    with pytest.raises(ModelError, match="not a quadruped"):
+    with pytest.raises(ModelError, match="needs a quadruped"):
         Mpc(load_robot(data / "robots/upkie_urdf/upkie.urdf"))

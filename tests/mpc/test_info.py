@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from robot_dynamics import InputWarning
+from robot_dynamics import InputWarning, Mpc, MujocoPlant, Velocity, load_robot, run
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.mpc import derive_settings, read_ocs2
 from robot_dynamics.mpc.info import read_info
@@ -142,3 +142,60 @@ def test_a_misspelt_key_warns_and_takes_ocs2s_default(edited):
 
 def test_the_solver_blocks_older_name_is_read(edited):
     assert edited("task.info", "\nsqp", "\nmultiple_shooting").sqp.dt == 0.015
+
+
+LEGGED_CONTROL = """
+torqueLimitsTask { (0,0) 20
+  (1,0) 25
+  (2,0) 30 }
+frictionConeTask { frictionCoefficient 0.3 }
+swingLegTask { kp 350 kd 37 }
+weight { swingLeg 100 baseAccel 1 contactForce 0.01 }
+selfCollision { collisionLinkPairs { [0] "LF_calf, RF_calf" } }
+"""
+
+
+def write_for_a1(data, folder):
+    """Turn OCS2's files into legged_control's for an A1, with legs listed LF, LH, RF, RH."""
+    joints = [value for roll in (-0.2, -0.2, 0.2, 0.2) for value in (roll, 0.72, -1.44)]
+
+    def vector(name, values):
+        return f"{name} {{\n" + "".join(f"({i},0) {v}\n" for i, v in enumerate(values)) + "}\n"
+
+    task, reference, gait = (
+        (data / f"ocs2/anymal_c/{name}.info").read_text() for name in ("task", "reference", "gait")
+    )
+    task = task.replace("useAnalytical", "; ").replace("initialState", "unused")
+    task += LEGGED_CONTROL + vector("initialState", [0] * 8 + [0.3, 0, 0, 0, *joints])
+    reference = reference.replace("0.575", "0.3").replace("defaultJointState", "unused")
+    reference += vector("defaultJointState", joints)
+    for name, text in (("task", task), ("reference", reference), ("gait", gait)):
+        (folder / f"{name}.info").write_text(text)
+
+
+def test_legged_controls_files_walk_an_a1_whose_names_sort_otherwise(data, tmp_path):
+    write_for_a1(data, tmp_path)
+    robot = load_robot(data / "robots/a1_urdf/a1.urdf")
+    with pytest.warns(InputWarning) as caught:
+        mpc, wbc = read_ocs2(tmp_path, robot)
+    warned = " ".join(str(warning.message) for warning in caught)
+    assert all(text in warned for text in ("LF, LH, RF, RH", "on the ground", "selfCollision"))
+    assert (wbc.swing_kp, wbc.swing_kd, wbc.friction, mpc.base_height) == (350, 37, 0.3, 0.3)
+    assert mpc.default_joints[::3].tolist() == [-0.2, 0.2, -0.2, 0.2]  # FL, FR, RL, RR
+
+    controller = Mpc(robot, mpc, wbc, target=Velocity(0.3))
+    result = run(controller, MujocoPlant(controller.robot), seconds=3)
+    assert result.metrics["mean_vx"] == pytest.approx(0.3, abs=0.05)
+    assert (np.abs(result.trajectory["ctrl"]) <= [20, 25, 30] * 4).all()
+
+
+def test_another_robots_pose_and_height_give_way_with_a_warning(data):
+    robot = load_robot("go2")
+    with pytest.warns(InputWarning) as caught:
+        mpc, wbc = read_ocs2(data / "ocs2/anymal_c", robot)
+    warned = " ".join(str(warning.message) for warning in caught)
+    assert all(text in warned for text in ("outside its limits", "comHeight is 0.575 m"))
+    controller = Mpc(robot, mpc, wbc, target=Velocity(0.3))
+    result = run(controller, MujocoPlant(controller.robot), seconds=3)
+    np.testing.assert_allclose(result.trajectory["qpos"][0], robot.standing_qpos)
+    assert result.metrics["mean_vx"] == pytest.approx(0.3, abs=0.05)

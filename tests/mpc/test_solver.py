@@ -87,6 +87,9 @@ def ipopt_plan(solver, plan, start, goal):
                 velocities[foot, 2] + gain * heights[foot],
             )
             if not down[foot]:
+                progress = (time + dt / 2 - swings[foot][0]) / swings[foot][1]
+                skid = ca.sumsqr(velocities[foot, :2])
+                cost += dt * settings.swing.landing_weight * progress**16 * skid / 2
                 z, dz, _ = mpc.swing_height(time - swings[foot][0], swings[foot][1], settings.swing)
                 equalities += [force, climb - dz - gain * z]
                 continue
@@ -106,7 +109,7 @@ def ipopt_plan(solver, plan, start, goal):
 @pytest.mark.parametrize(
     "changes",
     [
-        {"sqp": {"integrator": "euler"}, "swing": {"position_gain": 10}},
+        {"sqp": {"integrator": "euler"}, "swing": {"position_gain": 10, "landing_weight": 30}},
         {"sqp": {"integrator": "rk4"}, "friction": {"shape": "pyramid", "penalty": "softplus"}},
     ],
 )

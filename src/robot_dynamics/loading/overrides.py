@@ -16,6 +16,7 @@ from robot_dynamics.loading.units import Units, in_si
 from robot_dynamics.orientation import zyx_to_rotmat
 from robot_dynamics.robot import Inertia, Robot, Shape
 from robot_dynamics.robot.geometry import Pose
+from robot_dynamics.robot.posture import pose_fault
 from robot_dynamics.settings import (
     Settings,
     SettingsFile,
@@ -99,7 +100,7 @@ class Overrides:
 
     def __init__(self, path: Path) -> None:
         self.file = file = SettingsFile(path, KEYS)
-        scalars = {
+        scalars: dict[str, Any] = {
             key: file.content[key] for key in ("file", "name", "gravity") if key in file.content
         }
         try:
@@ -119,7 +120,7 @@ class Overrides:
         return self.file.path.parent / Path(reference.replace("\\", "/")).expanduser()
 
     def _by_name(self, table: str, blank: C, names: Iterable[str]) -> dict[str, C]:
-        """Return each name's changes: those of the patterns that match it in order, then its own."""
+        """Return each name's changes: those of matching patterns in order, then its own."""
         changes = dict.fromkeys(names, blank)
         for key in sorted(self.file.table(table), key=changes.__contains__):
             matches = [key] if key in changes else [n for n in changes if fnmatchcase(n, key)]
@@ -186,6 +187,9 @@ class Overrides:
                         f"use from {joint.lower:.4g} to {joint.upper:.4g}, in radians."
                     )
                 positions[index] = standing
+        problems = robot.problems
+        if robot.legs and (fault := pose_fault(robot, positions)):
+            problems += (f"The standing pose {fault}. Set `standing` for each joint of the legs.",)
         welded = {description.links[0].name: description.links[0]}
         for link in description.links[1:]:
             if link.joint is None and description.links[link.parent].name in welded:
@@ -196,6 +200,7 @@ class Overrides:
         return replace(
             robot,
             standing_joints=positions,
+            problems=problems,
             imu=base_T_file @ welded[name].pose_in_base @ mounting,
             gravity=self.header.gravity or robot.gravity,
             tuning=(*robot.tuning, self.file),

@@ -7,6 +7,7 @@ from typing import Any
 import tomli_w
 
 from robot_dynamics.loading.builtin import builtin_names
+from robot_dynamics.loading.description import quoted
 from robot_dynamics.loading.overrides import Overrides
 from robot_dynamics.robot import Robot
 from robot_dynamics.settings import FORMAT_VERSION
@@ -54,17 +55,13 @@ def write_template(source: str, robot: Robot, folder: Path) -> str:
         joints[joint.name] = joints.get(joint.name, {}) | {
             k: getattr(joint, k) for k in _JOINT_KEYS
         }
-    examples: dict[str, Any] = {
-        "anatomy": {
-            "forward": "+x",
-            "up": "+z",
-            "knees": "backward",
-            "standing_height": round(robot.standing_height, 3),
-        },
-        "imu": {"position": [0.0, 0.0, 0.0], "rpy": [0.0, 0.0, 0.0]},
-        "link": {robot.bodies[0].name: {"mass": round(robot.bodies[0].inertia.mass, 3)}},
-        "xacro": {"an_argument": "its value"},
-        "mpc": {"model": "full"},
+    examples = {
+        "anatomy": '[anatomy]\nforward = "+x"\nup = "+z"\nknees = "backward"\n'
+        f"standing_height = {robot.standing_height:.3f}",
+        "imu": "[imu]\nposition = [0.0, 0.0, 0.0]\nrpy = [0.0, 0.0, 0.0]",
+        "link": f"[link.{quoted(robot.bodies[0].name)}]\nmass = 1.0",
+        "xacro": '[xacro]\nan_argument = "its value"',
+        "mpc": '[mpc]\nmodel = "full"',
     }
     notes = [*robot.guesses, *robot.problems]
     parts = [
@@ -72,15 +69,11 @@ def write_template(source: str, robot: Robot, folder: Path) -> str:
         tomli_w.dumps({"format_version": FORMAT_VERSION, **given}),
         _commented("\n".join(["Guessed, or left open:", *notes])) if notes else "",
         _commented("Examples of what else can be set:"),
-        *(
-            _commented(tomli_w.dumps({key: table}))
-            for key, table in examples.items()
-            if key not in given
-        ),
+        *(_commented(text) for key, text in examples.items() if key not in given),
         _commented(
-            "The joints as they were read or repaired. A joint also takes `standing`, its angle in\n"
-            'the standing pose, and `fixed = true`. A pattern such as [joint."*"] sets many at once,\n'
-            "but a joint's own table wins over it. A motor's angle is sign * joint angle + offset."
+            "The joints as they were read or repaired. A joint also takes `standing`, its angle\n"
+            'at rest, and `fixed = true`. A pattern such as [joint."*"] sets many at once, but\n'
+            "a joint's own table wins. A motor's angle is sign * joint angle + offset."
         ),
         tomli_w.dumps({"joint": joints}) if joints else "",
     ]

@@ -92,7 +92,7 @@ class CentroidalModel:
         return ca.evalf(self._frozen_inertia.about_com).full()
 
     def standing_at(self, joints: ArrayLike) -> Robot:
-        """Return the robot standing with its legs at these positions (12,), in the state's order."""
+        """Return the robot standing with its legs at positions (12,) in the state's order."""
         positions = self.robot.standing_joints.copy()
         positions[self.joints] = joints
         return self.robot.standing_at(positions)

@@ -12,6 +12,7 @@ from robot_dynamics.orientation import Array, Expr
 
 # OCS2 lowers the curvature of each friction margin by this, in every state and input.
 _CURVATURE_SHIFT = 1e-6
+_LANDING_POWER = 16
 
 
 def input_weights(model: CentroidalModel, settings: MpcSettings) -> Array:
@@ -63,6 +64,23 @@ class Node:
         for i, force in enumerate(formulas.by_foot(inputs[FORCES])):
             running += self.contacts[i] * self._penalty(self._margins(force))
         return self.dt * running
+
+    @property
+    def landing_weights(self) -> Expr:
+        """The weights (12,) on the squares of `foot_errors` that slow a foot before it lands.
+
+        Nothing else in the cost stops a foot from meeting the ground at twice the robot's speed,
+        and skidding. The weight grows from nearly nothing over the last third of a swing.
+        """
+        progress = (self._time + self.dt / 2 - self._lift_off) / self._swing_duration
+        weights = ca.if_else(
+            self.contacts, 0, self.dt * self._swing.landing_weight * progress**_LANDING_POWER
+        )
+        return ca.vertcat(*(ca.vertcat(weight, weight, 0) for weight in ca.vertsplit(weights)))
+
+    def landing_cost(self, foot_errors: Expr) -> Expr:
+        """Return the interval's cost on top of `cost`, which OCS2 does not have."""
+        return ca.dot(self.landing_weights, foot_errors**2) / 2
 
     def curvature_shift(self) -> Expr:
         """Return what OCS2 adds to each diagonal entry of the interval's Hessian."""

@@ -86,7 +86,9 @@ def read_ocs2(folder: str | os.PathLike[str], robot: Robot) -> tuple[MpcSettings
         for name in ("task", "reference", "gait")
     )
     mpc, wbc = derive_settings(robot)
-    mpc = mpc.updated({"friction": {"smoothing": 25.0}})  # compiled into OCS2
+    mpc = mpc.updated(
+        {"friction": {"smoothing": 25.0}, "swing": {"landing_weight": 0}}
+    )  # as built in
     _warn_of_misspellings(task, _SCALARS)
     for name, keys in _SCALARS.items():
         block = task.find(name) or (task.find("multiple_shooting") if name == "sqp" else None)

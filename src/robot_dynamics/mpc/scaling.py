@@ -2,6 +2,7 @@
 
 Robots of one shape move alike under gravity when times scale with the root of their size. So each
 error is weighted in units of the robot's own size, mass and pace, as ANYmal's is in its own.
+Height and tilt weigh more than in OCS2, which lets the base ride high, and landings are slowed.
 """
 
 import math
@@ -21,22 +22,27 @@ from robot_dynamics.mpc.settings import (
 from robot_dynamics.robot import Robot
 
 # ANYmal C, standing.
-_MASS, _HEIGHT = 52.13485, 0.5818  # kg, m
+_MASS, _HEIGHT, _LEG = 52.13485, 0.5818, 0.612  # kg, m, m
+_JOINT_SPEED = 7.5  # rad/s
 _GYRATION = np.array([1.620795, 4.835586, 4.723823]) / _MASS  # m², about x, y and z
 
 
 def derive_settings(robot: Robot) -> tuple[MpcSettings, WbcSettings]:
     """Return settings that suit a quadruped's size and mass, or those that come with it."""
     model = CentroidalModel(robot)
-    size, mass = robot.standing_height / _HEIGHT, robot.mass / _MASS
+    # A tall body on short legs must step as a small robot does.
+    size = min(robot.standing_height / _HEIGHT, robot.legs[0].length / _LEG)
+    mass = robot.mass / _MASS
     time = speed = float(f"{math.sqrt(size):.2g}")  # rounded, for readable timings
     spin = np.diag(model.nominal_inertia) / robot.mass / _GYRATION / time  # of momentum per mass
+    # Slow motors cannot lift a foot as high in the time of a step.
+    agility = min(robot.joint_values("speed_limit")[model.joints].min() * time / _JOINT_SPEED, 1)
     state_weights = np.concatenate(
         [
             np.array([15, 15, 30]) / speed**2,
             np.array([5, 10, 10]) / spin**2,
-            np.full(3, 500 / size**2),
-            (100, 200, 200),
+            np.array([500, 500, 2000]) / size**2,
+            (100, 600, 600),
             np.full(12, 20),
         ]
     )
@@ -44,10 +50,11 @@ def derive_settings(robot: Robot) -> tuple[MpcSettings, WbcSettings]:
         horizon=time,
         sqp=SqpSettings(dt=0.015 * time),
         swing=SwingSettings(
-            height=0.1 * size,
+            height=max(0.1 * size * agility, 0.12 * robot.standing_height),
             lift_off_speed=0.2 * speed,
             touchdown_speed=-0.4 * speed,
             time_scale=0.15 * time,
+            landing_weight=30 / speed**2,
         ),
         friction=FrictionSettings(threshold=5 * mass, smoothing=25 * mass**2),
         state_weights=state_weights,
@@ -58,7 +65,7 @@ def derive_settings(robot: Robot) -> tuple[MpcSettings, WbcSettings]:
         initial_state=[*[0] * 8, robot.standing_height, 0, 0, 0, *model.default_joints],
         travel_speed=0.5 * speed,
         turn_rate=0.3 / time,
-        leash=0.1 * size,
+        leash=0.25 * size,
         gaits={name: gait.scaled(time) for name, gait in GAITS.items()},
         opening=ModeSchedule([0.5 * time], [STANCE, STANCE]),
         transition_stance=0.4 * time,

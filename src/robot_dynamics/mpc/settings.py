@@ -35,13 +35,14 @@ class SqpSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class SwingSettings(Settings):
-    """The height of a swinging foot."""
+    """The path of a swinging foot."""
 
     height: float = bounded(0.1, 0)  # m
     lift_off_speed: float = 0.2  # m/s, upwards
     touchdown_speed: float = -0.4  # m/s, upwards
     time_scale: float = positive(0.15)  # s; a shorter swing is scaled down in proportion
     position_gain: float = bounded(0.0, 0)  # 1/s, pulls swing and stance feet to their heights
+    landing_weight: float = bounded(0.0, 0)  # on a foot's speed along the ground as it lands
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,7 +84,7 @@ class MpcSettings(Settings):
     travel_speed: float = positive(0.5)  # m/s, towards a goal
     turn_rate: float = positive(0.3)  # rad/s, towards a goal's heading
     acceleration: float = positive(1.0)  # m/s², at which the reference changes speed
-    leash: float = positive(0.1)  # m, the most that the reference gets ahead of the robot
+    leash: float = positive(0.25)  # m, the most that the reference gets ahead of the robot
 
     gaits: Mapping[str, Gait] = field(default_factory=lambda: dict(GAITS))
     opening: ModeSchedule = field(default_factory=lambda: ModeSchedule([0.5], ["STANCE"] * 2))
@@ -131,7 +132,7 @@ class WbcSettings(Settings):
     stance_kd: float = bounded(20.0, 0)  # 1/s, stops a foot that slips or lands late
     # Each weight multiplies a squared acceleration in m/s². A force counts as the acceleration
     # that it would give the whole robot, and a rotation as that of a point at the base's height.
-    base_weight: float = bounded(1.0, 0)
+    base_weight: float = bounded(3.0, 0)
     swing_weight: float = positive(10.0)
     stance_weight: float = positive(100.0)
     force_weight: float = positive(1.0)

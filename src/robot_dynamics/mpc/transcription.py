@@ -126,10 +126,8 @@ class Transcription:
         moved = self._increment([of_slope[:12, :] for of_slope in of_slopes])
         moved = ca.vertcat(moved, node.dt * layout["U"][JOINTS, :])
         violation = node.squared_violation(node.inputs, layout["errors"], defect)
-        program.stage(
-            G=start + moved + _affine(offset=defect),
-            merit=ca.vertcat(node.cost(node.state, node.inputs), violation),
-        )
+        cost = node.cost(node.state, node.inputs) + node.landing_cost(layout["errors"])
+        program.stage(G=start + moved + _affine(offset=defect), merit=ca.vertcat(cost, violation))
 
     def _increment(self, slopes: list[Expr]) -> Expr:
         pairs = zip(self._passes, slopes, strict=True)
@@ -144,10 +142,12 @@ class Transcription:
         hessian = ca.sparsify(hessian) + node.curvature_shift() * ca.SX.eye(variables.numel())
         steps = ca.vertcat(_affine(state=ca.SX.eye(STATES)), self.layout["U"])
         [weighted] = program.stage("local", weighted=hessian @ steps + _affine(offset=gradient))
-        dummies = ca.SX(WIDTH, WIDTH)
-        for foot in range(4):
-            dummies[3 * foot + 2, 3 * foot + 2] = 1 - node.contacts[foot]
-        program.stage(H=ca.triu(steps.T @ weighted + dummies)[:-1, :])
+        # A swinging foot's free inputs are the steps of its own horizontal velocity, and a dummy.
+        landing = node.landing_weights
+        dummies = ca.vertcat(*(ca.vertcat(0, 0, 1 - down) for down in ca.vertsplit(node.contacts)))
+        own = _affine(ca.diag(landing + dummies), offset=landing * self.layout["errors"])
+        own.resize(WIDTH, WIDTH)
+        program.stage(H=ca.triu(steps.T @ weighted + own)[:-1, :])
 
     def _recover(self) -> None:
         layout = self.layout
@@ -172,8 +172,9 @@ class Transcription:
         for reach, _ in self._passes[1:]:
             slopes.append(model.flow(state + reach * node.dt * slopes[-1], inputs))
         defect = state + self._increment(slopes) - next_state
-        violation = node.squared_violation(inputs, node.foot_errors(state, slopes[0]), defect)
+        errors = node.foot_errors(state, slopes[0])
+        violation = node.squared_violation(inputs, errors, defect)
         self.evaluate.stage(
-            merit=ca.vertcat(node.cost(state, inputs), violation),
+            merit=ca.vertcat(node.cost(state, inputs) + node.landing_cost(errors), violation),
             trial=ca.vertcat(inputs, next_state, ca.vec(model.foot_velocities(state, slopes[0]).T)),
         )

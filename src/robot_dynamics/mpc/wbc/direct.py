@@ -76,4 +76,5 @@ def trace_jacobian(now: Instant) -> Expr:
 def trace_rnea(now: Instant) -> Expr:
     """Return inverse dynamics at the planned state, with PD on the joints' accelerations."""
     feedback = _joint_feedback(now)
-    return rnea_torques(now.model, now.state, now.inputs, now.joint_accelerations, feedback)
+    torques = rnea_torques(now.model, now.state, now.inputs, now.joint_accelerations, feedback)
+    return torques + now.dry_friction()

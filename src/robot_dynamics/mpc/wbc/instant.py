@@ -4,6 +4,7 @@ import casadi as ca
 
 from robot_dynamics.compiler import Batch, Layout
 from robot_dynamics.dynamics.floating import FloatingTree
+from robot_dynamics.dynamics.spatial import constant
 from robot_dynamics.hardware import Measurement
 from robot_dynamics.mpc.formulas import swing_height
 from robot_dynamics.mpc.model import FORCES, INPUTS, JOINTS, STATES, YAW, CentroidalModel
@@ -11,6 +12,8 @@ from robot_dynamics.mpc.parameters import Parameters
 from robot_dynamics.mpc.plan import Plan
 from robot_dynamics.mpc.settings import MpcSettings, WbcSettings
 from robot_dynamics.orientation import Expr, wrap_to_pi
+
+_CREEP = 0.2  # rad/s, over which friction compensation fades in
 
 
 class Instant:
@@ -48,6 +51,14 @@ class Instant:
 
         self.planned = model.posed(self.state)
         self.planned_qvel = model.qvel(self.state, self.inputs)
+
+    def dry_friction(self) -> Expr:
+        """Return the torques that overcome the joints' dry friction, N·m.
+
+        They follow the planned velocities: following the measured ones would sustain any jitter.
+        """
+        friction = constant(self.model.robot.joint_values("friction"))
+        return friction * ca.tanh(self.planned_qvel[6:] * (1 / _CREEP))
 
     def sole_height(self, foot: int) -> tuple[Expr, Expr, Expr]:
         """Return the height that a sole's centre should have, and its first two derivatives."""

@@ -60,7 +60,8 @@ def trace_qp(now: Instant, program: Program) -> None:
     robot, gains, at = now.model.robot, now.gains, now.measured
     joints = len(robot.joints)
     jacobians, wanted = zip(*(_foot(now, foot) for foot in range(4)), strict=True)
-    passive = ca.vertcat(ca.SX.zeros(6), constant(robot.joint_values("damping")) * now.qvel[6:])
+    damping = constant(robot.joint_values("damping")) * now.qvel[6:]
+    passive = ca.vertcat(ca.SX.zeros(6), damping + now.dry_friction())
     mass_matrix, bias, jacobian, foot_target, base_target = program.stage(
         "local",
         mass_matrix=ca.sparsify(at.mass_matrix()),
