@@ -88,8 +88,9 @@ def random_program(layout, seed, operations):
         nodes.append(choices[rng.integers(len(choices))](nodes[a], nodes[b]))
     program = Program(layout)
     [mean] = program.stage("local", mean=ca.sum1(ca.vertcat(*nodes)) / len(nodes))
+    long_stage = program.latest
     program.stage(x=ca.vertcat(x[7], x[0], *nodes[-5:], mean), same=x, fixed=2.5)
-    program.again(0)
+    program.again(long_stage)
     program.stage(last=mean)
     return program
 

@@ -1,7 +1,7 @@
 """A small writer of LLVM IR, whose values have Python's arithmetic operators."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -153,10 +153,14 @@ class Value:
 
     def lane(self, index: int) -> "Value":
         """Return one lane of a vector."""
+        if self.type.lanes == 1:
+            return self
         return self.function.emit(self.type.scalar, f"extractelement {self}, i32 {index}")
 
     def with_lane(self, index: int, scalar: "Value") -> "Value":
         """Return this vector with one lane replaced."""
+        if self.type.lanes == 1:
+            return scalar
         return self.function.emit(self.type, f"insertelement {self}, {scalar}, i32 {index}")
 
     def broadcast(self, lanes: int) -> "Value":
@@ -165,6 +169,17 @@ class Value:
             return self
         first = Value(self.function, replace(self.type, lanes=lanes), "poison").with_lane(0, self)
         return first.shuffle(first, [0] * lanes)
+
+    def any(self) -> "Value":
+        """Return whether a mask is set in any lane."""
+        if self.type.lanes == 1:
+            return self
+        packed = Type(f"i{self.type.lanes}")
+        return self.function.emit(packed, f"bitcast {self} to {packed.text}").compare("ne", 0)
+
+    def claim(self) -> "Value":
+        """Add one to the counter at this pointer, atomically, and return what it was."""
+        return self.function.emit(INDEX, f"atomicrmw add {self}, i64 1 monotonic")
 
     def at(self, kind: Type, index: "Value | int") -> "Value":
         """Return the address of item `index` in an array of `kind` that starts at this pointer."""
@@ -217,19 +232,29 @@ class Function:
         self.lines.append(f"call void @{callee.name}({', '.join(map(str, arguments))})")
 
     @contextmanager
-    def loop(self, count: Value) -> Iterator[Value]:
-        """Repeat the body `count` times, and give it the index."""
+    def loop(self, goes_on: Callable[[Value], Value]) -> Iterator[Value]:
+        """Repeat the body while `goes_on` holds for the number of passes made, which it gets."""
         label = f"loop{len(self.lines)}"
         self.lines += [f"br label %{label}", f"{label}:"]
         index = self.emit(INDEX, f"phi i64 [0, %{self._label}], [%{label}.index, %{label}.next]")
-        unfinished = index < count
-        self.lines.append(f"br {unfinished}, label %{label}.body, label %{label}.end")
-        self.lines.append(f"{label}.body:")
-        self._label = f"{label}.body"
+        self._branch(goes_on(index), label)
         yield index
         self.lines += [f"br label %{label}.next", f"{label}.next:"]
         self.lines += [f"%{label}.index = add {index}, 1", f"br label %{label}", f"{label}.end:"]
         self._label = f"{label}.end"
+
+    @contextmanager
+    def only_if(self, condition: Value) -> Iterator[None]:
+        """Run the body only if a scalar condition holds."""
+        label = f"if{len(self.lines)}"
+        self._branch(condition, label)
+        yield
+        self.lines += [f"br label %{label}.end", f"{label}.end:"]
+        self._label = f"{label}.end"
+
+    def _branch(self, condition: Value, label: str) -> None:
+        self.lines += [f"br {condition}, label %{label}.body, label %{label}.end", f"{label}.body:"]
+        self._label = f"{label}.body"
 
     def __str__(self) -> str:
         # Without the width, LLVM splits 512-bit vectors in two on CPUs that prefer 256 bits.

@@ -8,7 +8,7 @@ import casadi as ca
 
 from robot_dynamics.compiler import transcendentals as maths
 from robot_dynamics.compiler.ir import POINTER, Function, Module, Type, Value
-from robot_dynamics.compiler.memory import SPACES, Place
+from robot_dynamics.compiler.memory import POINTERS, SCALAR_SPACES, Place
 
 # LLVM's time grows faster than a function's length, so a graph is cut into parts of this size.
 _OPERATIONS_PER_PART = 1000
@@ -89,7 +89,7 @@ class _Step:
 def lower(
     module: Module, graph: Any, kind: Type, sources: Sequence[Place], targets: Sequence[Place]
 ) -> Function:
-    """Write a function of one pointer per memory space that evaluates `graph`.
+    """Write a function of the addresses in POINTERS that evaluates `graph`.
 
     The graph has one input and one output, whose entries live at `sources` and `targets`. All
     reads happen as if before any write.
@@ -104,8 +104,10 @@ def lower(
                 node.last_part = number
 
     writer = _PartWriter(module, kind)
+    if len(parts) == 1:
+        return writer.write(0, parts[0], carries=False)
     callees = [writer.write(number, part) for number, part in enumerate(parts)]
-    whole = module.function([POINTER] * len(SPACES))
+    whole = module.function([POINTER] * len(POINTERS))
     carried = whole.allocate(kind, writer.carried_slots)
     for callee in callees:
         whole.call(callee, *whole.arguments, carried)
@@ -144,9 +146,10 @@ class _PartWriter:
         self._free_slots: list[int] = []
         self._freed_after: dict[int, list[int]] = {}
 
-    def write(self, number: int, steps: list[_Step]) -> Function:
-        self._function = self.module.function([POINTER] * (len(SPACES) + 1))
-        self._memory = dict(zip((*SPACES, "carried"), self._function.arguments, strict=True))
+    def write(self, number: int, steps: list[_Step], carries: bool = True) -> Function:
+        names = (*POINTERS, "carried") if carries else POINTERS
+        self._function = self.module.function([POINTER] * len(names))
+        self._memory = dict(zip(names, self._function.arguments, strict=True))
         for step in steps:
             if step.destination is not None:
                 self._store(step.destination, step.operands[0])
@@ -189,7 +192,7 @@ class _PartWriter:
         # Loading at every use costs nothing on x86, and leaves the registers to the results.
         assert node.place is not None
         memory = self._memory[node.place.space]
-        if node.place.space == "shared":
+        if node.place.space in SCALAR_SPACES:
             return memory.load(self.kind.scalar, node.place.slot).broadcast(self.kind.lanes)
         return memory.load(self.kind, node.place.slot)
 

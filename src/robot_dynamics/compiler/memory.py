@@ -4,7 +4,7 @@ Problems are grouped in blocks, one to a lane. Each structural non-zero of a fie
 which holds its value for all of a block's lanes side by side: one vector load.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -18,8 +18,10 @@ from robot_dynamics.orientation import Expr
 
 # "state": one value per problem, kept between runs. "local": the same, but only passed from stage
 # to stage, so that all blocks reuse one cached copy. "shared": one read-only value for all.
-Space: TypeAlias = Literal["state", "local", "shared"]
-SPACES: tuple[Space, ...] = ("state", "local", "shared")
+# In a loop over records, "item" is the current one if they are local, and "row" if they are shared.
+Space: TypeAlias = Literal["state", "local", "shared", "item", "row"]
+POINTERS: tuple[Space, ...] = ("state", "local", "shared", "item", "row")
+SCALAR_SPACES = ("shared", "row")
 
 
 class Place(NamedTuple):
@@ -48,10 +50,26 @@ class Field:
         rows, columns = self.symbol.sparsity().get_triplet()
         return {entry: self.start + k for k, entry in enumerate(zip(rows, columns, strict=True))}
 
-    @property
-    def places(self) -> list[Place]:
-        """The place of each non-zero."""
-        return [Place(self.space, slot) for slot in range(self.slots.start, self.slots.stop)]
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """`count` records of `width` slots each, one after another.
+
+    `current` is the symbol of the one that a loop is at. Those of local records are in `symbols`,
+    one to a column; shared ones can be too many to have any.
+    """
+
+    space: Literal["local", "shared"]
+    start: int
+    width: int
+    count: int
+    current: Expr
+    symbols: Expr = None
+
+    def part(self, first: int, count: int) -> "Records":
+        """Return some consecutive ones."""
+        symbols = None if self.symbols is None else self.symbols[:, first : first + count]
+        return replace(self, start=self.start + first * self.width, count=count, symbols=symbols)
 
 
 class Layout:
@@ -62,7 +80,9 @@ class Layout:
         self.lanes = lanes or host().vector_bytes // self.dtype.itemsize
         self.type = Type({"float32": "float", "float64": "double"}[self.dtype.name], self.lanes)
         self.fields: dict[str, Field] = {}
-        self.sizes = dict.fromkeys(SPACES, 0)  # slots
+        self.sizes = dict.fromkeys(POINTERS, 0)  # slots
+        self.tables: list[tuple[int, NDArray[Any]]] = []  # where each starts, and its values
+        self._places: dict[int, tuple[Place, Expr]] = {}  # by symbol, which must be kept alive
 
     def field(self, name: str, shape: Any = 1, space: Space = "state") -> Expr:
         """Add a field and return its symbol. `shape` is a length, a pair or a CasADi sparsity."""
@@ -70,8 +90,34 @@ class Layout:
             raise ValueError(f"The layout already has a field named {name!r}.")
         symbol = ca.SX.sym(name, *shape) if isinstance(shape, tuple) else ca.SX.sym(name, shape)
         self.fields[name] = Field(symbol, space, self.sizes[space])
+        self._register(symbol, space, self.sizes[space])
         self.sizes[space] += symbol.nnz()
         return symbol
+
+    def records(self, name: str, width: int, count: int) -> Records:
+        """Add local records, for loops, gathers and scatters."""
+        start, current = self.sizes["local"], ca.SX.sym(f"{name}_item", width)
+        self._register(current, "item", 0)
+        return Records(
+            "local", start, width, count, current, self.field(name, (width, count), "local")
+        )
+
+    def table(self, rows: ArrayLike) -> Records:
+        """Add shared records, with the values (count, width) that every batch gives them."""
+        values = np.asarray(rows, self.dtype)
+        start, current = self.sizes["shared"], ca.SX.sym("row", values.shape[1])
+        self._register(current, "row", 0)
+        self.tables.append((start, values.ravel()))
+        self.sizes["shared"] += values.size
+        return Records("shared", start, values.shape[1], len(values), current)
+
+    def _register(self, symbols: Expr, space: Space, start: int) -> None:
+        for slot, symbol in enumerate(symbols.nonzeros(), start):
+            self._places[symbol.element_hash()] = Place(space, slot), symbol
+
+    def places(self, symbols: Expr) -> list[Place]:
+        """Return where each non-zero lives, of a matrix that holds only this layout's symbols."""
+        return [self._places[symbol.element_hash()][0] for symbol in symbols.nonzeros()]
 
     def __getitem__(self, name: str) -> Expr:
         return self.fields[name].symbol
@@ -92,13 +138,16 @@ class Batch:
     shared field. Make the batch after the layout's last field.
     """
 
-    def __init__(self, layout: Layout, capacity: int) -> None:
+    def __init__(self, layout: Layout, capacity: int, threads: int = 1) -> None:
         self.layout, self.capacity, self.count = layout, capacity, capacity
         sizes, lanes = layout.sizes, layout.lanes
         self.state = aligned_zeros((self.blocks, sizes["state"], lanes), layout.dtype)
-        self.local = aligned_zeros((sizes["local"], lanes), layout.dtype)
+        self.locals = aligned_zeros((threads, sizes["local"] + 16, lanes), layout.dtype)
         self.shared = aligned_zeros((sizes["shared"],), layout.dtype)
-        self.addresses = tuple(array.ctypes.data for array in (self.state, self.local, self.shared))
+        for start, values in layout.tables:
+            self.shared[start : start + len(values)] = values
+        self.state_address, self.shared_address = self.state.ctypes.data, self.shared.ctypes.data
+        self.local_addresses = [local.ctypes.data for local in self.locals]
         self._by_problem = self.state.transpose(0, 2, 1)
 
     @property
@@ -109,6 +158,15 @@ class Batch:
     def first(self, name: str) -> NDArray[Any]:
         """Return a view of the first problem's values of a field: (non-zeros,)."""
         return self._by_problem[0, 0, self.layout.fields[name].slots]
+
+    def fill(self, name: str, values: ArrayLike) -> None:
+        """Give every problem the same values of a field: one number, or (non-zeros,)."""
+        self.state[:, self.layout.fields[name].slots] = np.asarray(values).reshape(-1, 1)
+
+    def rows(self, problems: NDArray[Any], name: str | None = None) -> tuple[Any, slice, Any]:
+        """Return the index in `state` of some problems' values: of one field, or of all."""
+        block, lane = np.divmod(problems, self.layout.lanes)
+        return block, self.layout.fields[name].slots if name else slice(None), lane
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         field = self.layout.fields[name]

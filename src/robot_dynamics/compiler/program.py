@@ -1,37 +1,19 @@
-"""Programs: lists of stages, each a CasADi graph from fields to fields."""
+"""Programs: stages, each a CasADi graph from fields to fields, and the control flow between."""
 
-import hashlib
-import math
-import threading
-from collections.abc import Callable, Sequence
-from ctypes import c_int64, c_void_p
-from dataclasses import dataclass
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import AbstractContextManager, contextmanager
+from ctypes import byref, c_int64, c_void_p
 from typing import Any
 
 import casadi as ca
 import numpy as np
-from numpy.typing import NDArray
 
-from robot_dynamics.compiler.ir import INDEX, POINTER, Module
-from robot_dynamics.compiler.lowering import lower
+from robot_dynamics.compiler.constructs import Frame, Gather, Loop, Scatter, Skip, Stage, Step
+from robot_dynamics.compiler.ir import INDEX, POINTER, Module, Value
 from robot_dynamics.compiler.machine import load_main
-from robot_dynamics.compiler.memory import SPACES, Batch, Layout, Place, Space
-from robot_dynamics.orientation import Array, Expr
-
-
-@dataclass(frozen=True, eq=False)
-class _Stage:
-    inputs: Expr
-    outputs: Expr
-    sources: list[Place]
-    targets: list[Place]
-
-    def graph(self, **options: Any) -> Any:
-        return ca.Function("stage", [self.inputs], [self.outputs], options)
-
-    def digest(self) -> bytes:
-        text = f"{self.graph().serialize()} {self.sources} {self.targets}"
-        return hashlib.sha256(text.encode()).digest()
+from robot_dynamics.compiler.memory import SCALAR_SPACES, Batch, Layout, Records, Space
+from robot_dynamics.orientation import Expr
 
 
 class Kernel:
@@ -40,70 +22,135 @@ class Kernel:
     def __init__(self, main: Any) -> None:
         self._main = main
 
-    def __call__(self, batch: Batch) -> None:
-        """Run the program on the batch's first `count` problems."""
+    def __call__(self, batch: Batch, helpers: Executor | None = None) -> None:
+        """Run the program on the batch's first `count` problems.
+
+        With `helpers`, all the batch's threads claim blocks from one counter until none is left.
+        """
         if batch.count > batch.capacity:
             raise ValueError(f"A batch for {batch.capacity} problems cannot run {batch.count}.")
-        self._main(*batch.addresses, batch.blocks, batch.state.shape[1])
+        rest = batch.state_address, batch.shared_address, byref(c_int64()), batch.blocks
+        own, *others = batch.local_addresses
+        stride = batch.state.shape[1]
+        jobs = [helpers.submit(self._main, at, *rest, stride) for at in others] if helpers else []
+        try:
+            self._main(own, *rest, stride)
+        finally:
+            for job in jobs:
+                if not job.cancel():
+                    job.result()
 
 
 class Program:
-    """Stages that run one after another, on each block of problems in turn."""
+    """Steps that run one after another, on each block of problems in turn."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self._stages: list[_Stage] = []
+        self._steps: list[Step] = []
 
     def stage(self, space: Space = "state", /, **writes: Expr) -> list[Expr]:
-        """Append a stage that writes expressions of the layout's fields to fields, all at once.
+        """Append a stage that writes expressions of the layout's symbols to fields, all at once.
 
         A new name makes a field in `space`, as sparse as its expression. Returns the symbols
         through which later stages read what was written.
         """
-        fields, outputs = self.layout.fields, []
         for name, value in writes.items():
-            expression = ca.SX(value)
-            if name not in fields:
-                self.layout.field(name, expression.sparsity(), space)
-            pattern = fields[name].symbol.sparsity()
-            if fields[name].space == "shared" or not expression.sparsity().is_subset(pattern):
-                raise ValueError(f"Field {name!r} is read-only, or too small for its expression.")
-            outputs += ca.project(expression, pattern).nonzeros()
-        stacked = ca.vertcat(*outputs)
-        read = [field for field in fields.values() if ca.depends_on(stacked, field.symbol)]
-        inputs = ca.vertcat(ca.SX(0, 1), *(field.symbol.nz[:] for field in read))
-        sources = [place for field in read for place in field.places]
-        targets = [place for name in writes for place in fields[name].places]
-        self._stages.append(_Stage(inputs, stacked, sources, targets))
+            if name not in self.layout.fields:
+                self.layout.field(name, ca.SX(value).sparsity(), space)
+        self.assign(*((self.layout[name], value) for name, value in writes.items()))
         return [self.layout[name] for name in writes]
 
-    def again(self, index: int) -> None:
-        """Append an earlier stage once more. Its machine code is not repeated."""
-        self._stages.append(self._stages[index])
+    def keep(self, *values: Expr) -> list[Expr]:
+        """Append a stage that writes expressions to new local fields, and return their symbols."""
+        first = len(self.layout.fields)
+        return self.stage("local", **{f"kept{first + i}": value for i, value in enumerate(values)})
 
-    def __len__(self) -> int:
-        return len(self._stages)
+    def assign(self, *pairs: tuple[Expr, Expr]) -> None:
+        """Append a stage that gives any of the layout's symbols new values, all at once."""
+        outputs, targets = [], []
+        for symbols, value in pairs:
+            expression, pattern = ca.SX(value), symbols.sparsity()
+            targets += self.layout.places(symbols)
+            if not expression.sparsity().is_subset(pattern):
+                raise ValueError("An expression has entries that its field has no place for.")
+            outputs.append(ca.project(expression, pattern).nz[:])
+        if any(place.space in SCALAR_SPACES for place in targets):
+            raise ValueError("Shared fields are read-only.")
+        stacked = ca.veccat(ca.SX(0, 1), *outputs)
+        inputs = ca.vertcat(ca.SX(0, 1), *ca.symvar(stacked))
+        self._steps.append(Stage(inputs, stacked, self.layout.places(inputs), targets))
+
+    @property
+    def latest(self) -> Step:
+        """The step that was appended last."""
+        return self._steps[-1]
+
+    def again(self, step: Step) -> None:
+        """Append an earlier step once more. A stage's machine code is not repeated."""
+        self._steps.append(step)
+
+    def when(self, needed: Expr) -> AbstractContextManager[None]:
+        """Skip the steps inside unless a symbol is positive in some lane of the block.
+
+        They must leave the other lanes' results as they are, or those would depend on neighbours.
+        """
+        return self._nested(Skip(self.layout.places(needed)[0]))
+
+    def loop(
+        self, records: Records | None = None, count: Expr = None
+    ) -> AbstractContextManager[None]:
+        """Repeat the steps inside for each record, or until a symbol's largest lane is reached."""
+        return self._nested(Loop(None if count is None else self.layout.places(count)[0], records))
+
+    @contextmanager
+    def _nested(self, construct: Skip | Loop) -> Iterator[None]:
+        outer, self._steps = self._steps, construct.body
+        yield
+        self._steps = outer
+        outer.append(construct)
+
+    def gather(self, records: Records, index: Expr) -> Expr:
+        """Append the reading of the record that each lane's index picks, and return its symbol."""
+        picked = self.layout.field(f"picked{len(self.layout.fields)}", records.width, "local")
+        self._steps.append(
+            Gather(records, self.layout.places(index)[0], self.layout.places(picked))
+        )
+        return picked
+
+    def scatter(self, records: Records, index: Expr, values: Expr) -> None:
+        """Append the writing of symbols to the start of the record that each lane's index picks."""
+        self._steps.append(
+            Scatter(records, self.layout.places(index)[0], self.layout.places(values))
+        )
 
     def compile(self) -> Kernel:
         """Return the program as machine code for this CPU."""
-        digests = {stage: stage.digest() for stage in dict.fromkeys(self._stages)}
-        recipe = b"".join([self.layout.type.text.encode(), *map(digests.__getitem__, self._stages)])
-        arguments = [c_void_p] * len(SPACES) + [c_int64] * 2
-        return Kernel(load_main(recipe, self.ir, arguments))
+        recipe = " ".join([self.layout.type.text, *(step.recipe() for step in self._steps)])
+        return Kernel(load_main(recipe.encode(), self.ir, [c_void_p] * 4 + [c_int64] * 2))
 
     def ir(self) -> str:
         """Return the program as LLVM IR."""
         module, kind = Module(), self.layout.type
-        lowered = {
-            stage: lower(module, stage.graph(cse=True), kind, stage.sources, stage.targets)
-            for stage in dict.fromkeys(self._stages)
-        }
-        main = module.function([POINTER] * len(SPACES) + [INDEX] * 2, "main")
-        state, local, shared, blocks, stride = main.arguments
-        with main.loop(blocks) as index:
-            block = state.at(kind, index * stride)
-            for stage in self._stages:
-                main.call(lowered[stage], block, local, shared)
+        main = module.function([POINTER] * 4 + [INDEX] * 2, "main")
+        local, state, shared, counter, blocks, stride = main.arguments
+        claimed: list[Value] = []
+
+        def goes_on(_: Value) -> Value:
+            claimed.append(counter.claim())
+            return claimed[0] < blocks
+
+        with main.loop(goes_on):
+            block = state.at(kind, claimed[0] * stride)
+            pointers = {
+                "state": block,
+                "local": local,
+                "shared": shared,
+                "item": local,
+                "row": shared,
+            }
+            frame = Frame(main, kind, pointers, {})
+            for step in self._steps:
+                step.emit(frame)
         return str(module)
 
     def interpret(self, batch: Batch) -> None:
@@ -112,46 +159,11 @@ class Program:
             return
         blocks, lanes = batch.blocks, self.layout.lanes
         state = batch.state[:blocks].transpose(1, 0, 2).reshape(-1, blocks * lanes)
-        memory: dict[str, Array] = {
+        memory = {
             "state": state.astype(float),
-            "local": np.zeros((len(batch.local), blocks * lanes)),
-            "shared": np.repeat(batch.shared[:, None].astype(float), blocks * lanes, axis=1),
+            "local": np.zeros((self.layout.sizes["local"], blocks * lanes)),
+            "shared": np.broadcast_to(batch.shared[:, None], (len(batch.shared), blocks * lanes)),
         }
-        for stage in self._stages:
-            inputs = np.array([memory[space][slot] for space, slot in stage.sources])
-            outputs = stage.graph().map(blocks * lanes)(inputs).full()
-            for (space, slot), values in zip(stage.targets, outputs, strict=True):
-                memory[space][slot] = values
+        for step in self._steps:
+            step.interpret(memory)
         batch.state[:blocks] = memory["state"].reshape(-1, blocks, lanes).transpose(1, 0, 2)
-
-
-class BatchFunction:
-    """A traced function of vectors, compiled, for NumPy arrays with any leading batch axes."""
-
-    _CAPACITY = 256  # problems per run, so that memory does not grow with the batch
-
-    def __init__(self, trace: Callable[..., Expr], sizes: Sequence[int]) -> None:
-        layout = Layout()
-        result = ca.SX(trace(*(layout.field(f"input{i}", size) for i, size in enumerate(sizes))))
-        self.program = Program(layout)
-        self.program.stage(output=ca.densify(result.T))  # row by row
-        self._kernel, self._batch = self.program.compile(), Batch(layout, self._CAPACITY)
-        self._lock = threading.Lock()
-
-    def __call__(self, *arrays: Array) -> NDArray[np.float64]:
-        """Return the result's entries row by row, in a last axis after the batch's."""
-        leading = np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
-        total, batch = math.prod(leading), self._batch
-        rows = [
-            np.broadcast_to(array, leading + array.shape[-1:]).reshape(total, array.shape[-1])
-            for array in arrays
-        ]
-        result = np.empty((total, batch.layout["output"].numel()))
-        with self._lock:
-            for start in range(0, total, batch.capacity):
-                batch.count = min(batch.capacity, total - start)
-                for i, values in enumerate(rows):
-                    batch[f"input{i}"] = values[start : start + batch.count]
-                self._kernel(batch)
-                result[start : start + batch.count] = batch["output"]
-        return result.reshape(*leading, result.shape[1])

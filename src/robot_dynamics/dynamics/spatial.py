@@ -5,6 +5,7 @@ about its origin. The linear part comes first, as in MuJoCo's `qvel`.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import casadi as ca
 
@@ -50,30 +51,63 @@ def inverse_3x3(matrix: Expr) -> Expr:
     return adjugate * (1 / (adjugate[0, :] @ a))
 
 
-def solve_positive_definite(matrix: Expr, right: Expr) -> Expr:
-    """Solve a symmetric system, eliminating from the last row up.
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """A symmetric positive definite matrix as Lᵀ D L, with ones on the diagonal of L.
 
-    In that order the factors of a tree's mass matrix are as sparse as the matrix.
+    Eliminating from the last row up keeps L as sparse as a tree's mass matrix.
     """
-    size = matrix.size1()
-    entries = zip(*matrix.sparsity().get_triplet(), matrix.nonzeros(), strict=True)
-    lower: list[dict[int, Expr]] = [{} for _ in range(size)]
-    for row, column, value in entries:
+
+    lower: Expr  # L, strictly below the diagonal
+    reciprocals: Expr  # of D
+
+    @staticmethod
+    def of(matrix: Expr) -> "Factor":
+        """Return the factors of a matrix, of which only the lower triangle is read."""
+        size, rows = matrix.size1(), _lower_rows(matrix)
+        lower, reciprocals = ca.SX(size, size), ca.SX.zeros(size)
+        for k in reversed(range(size)):
+            reciprocals[k] = reciprocal = 1 / rows[k].pop(k)
+            for i, value in rows[k].items():
+                lower[k, i] = multiplier = value * reciprocal
+                for j in (j for j in rows[k] if j <= i):
+                    rows[i][j] = rows[i].get(j, 0) - multiplier * rows[k][j]
+        return Factor(lower, reciprocals)
+
+    @cached_property
+    def _rows(self) -> list[dict[int, Expr]]:
+        return _lower_rows(self.lower)
+
+    def inwards(self, right: Expr) -> Expr:
+        """Return L⁻ᵀ times a matrix. For a tree, that passes forces towards the base."""
+        rows = ca.vertsplit(ca.SX(right))
+        for k in reversed(range(len(rows))):
+            if rows[k].nnz():
+                for i, multiplier in self._rows[k].items():
+                    rows[i] = rows[i] - multiplier * rows[k]
+        return ca.vertcat(*rows)
+
+    def outwards(self, right: Expr) -> Expr:
+        """Return L⁻¹ times a matrix. For a tree, that passes motion towards the leaves."""
+        rows = ca.vertsplit(right)
+        for k, multipliers in enumerate(self._rows):
+            for i, multiplier in multipliers.items():
+                rows[k] = rows[k] - multiplier * rows[i]
+        return ca.vertcat(*rows)
+
+
+def _lower_rows(matrix: Expr) -> list[dict[int, Expr]]:
+    rows: list[dict[int, Expr]] = [{} for _ in range(matrix.size1())]
+    for row, column, value in zip(*matrix.sparsity().get_triplet(), matrix.nonzeros(), strict=True):
         if column <= row:
-            lower[row][column] = value
-    rows = ca.vertsplit(ca.SX(right))
-    for k in reversed(range(size)):
-        reciprocal, pivot_row = 1 / lower[k].pop(k), dict(lower[k])
-        for i, value in pivot_row.items():
-            lower[k][i] = factor = value * reciprocal
-            rows[i] = rows[i] - factor * rows[k]
-            for j in (j for j in pivot_row if j <= i):
-                lower[i][j] = lower[i].get(j, 0) - factor * pivot_row[j]
-        rows[k] = rows[k] * reciprocal
-    for k in range(size):
-        for i, factor in lower[k].items():
-            rows[k] = rows[k] - factor * rows[i]
-    return ca.vertcat(*rows)
+            rows[row][column] = value
+    return rows
+
+
+def solve_positive_definite(matrix: Expr, right: Expr) -> Expr:
+    """Solve a symmetric system."""
+    factor = Factor.of(matrix)
+    return factor.outwards(ca.diag(factor.reciprocals) @ factor.inwards(right))
 
 
 def _parallel_axis(moment: Expr, com: Expr) -> Expr:
@@ -85,12 +119,12 @@ def _parallel_axis(moment: Expr, com: Expr) -> Expr:
 class SpatialInertia:
     """A body's inertia about the origin. Those of bodies in one frame add up."""
 
-    mass: float  # kg
+    mass: Expr  # kg
     moment: Expr  # kg·m: mass times the centre of mass
     rotational: Expr  # kg·m², (3, 3)
 
     @staticmethod
-    def about_origin(mass: float, com: Expr, about_com: Expr) -> "SpatialInertia":
+    def about_origin(mass: Expr, com: Expr, about_com: Expr) -> "SpatialInertia":
         """Return the inertia of a body whose centre of mass is at `com`."""
         moment = mass * com
         return SpatialInertia(mass, moment, symmetric(about_com + _parallel_axis(moment, com)))

@@ -23,10 +23,15 @@ from robot_dynamics.robot.geometry import axis_rotation_terms
 
 
 class Tree:
-    """A robot at given joint positions."""
+    """A robot at given joint positions.
 
-    def __init__(self, robot: Robot, joint_positions: Expr) -> None:
-        self.robot = robot
+    `masses` (bodies,) and `base_com` (3,) replace the robot's own; inertias scale with the masses.
+    """
+
+    def __init__(
+        self, robot: Robot, joint_positions: Expr, masses: Expr = None, base_com: Expr = None
+    ) -> None:
+        self.robot, self._masses, self._base_com = robot, masses, base_com
         self.rotations = [ca.densify(ca.SX.eye(3))]  # by body
         self.origins = [ca.SX.zeros(3)]
         self.axes: list[Expr] = []  # by joint: the motion that a unit joint velocity gives
@@ -74,14 +79,21 @@ class Tree:
     @cached_property
     def inertias(self) -> list[SpatialInertia]:
         """Each body's own inertia."""
-        return [
-            SpatialInertia.about_origin(
+        inertias = []
+        for index, (body, rotation) in enumerate(
+            zip(self.robot.bodies, self.rotations, strict=True)
+        ):
+            mass, com, matrix = (
                 body.inertia.mass,
                 self.point(index, body.inertia.com),
-                self.rotations[index] @ constant(body.inertia.matrix) @ self.rotations[index].T,
+                constant(body.inertia.matrix),
             )
-            for index, body in enumerate(self.robot.bodies)
-        ]
+            if self._masses is not None:
+                mass, matrix = self._masses[index], matrix * (self._masses[index] * (1 / mass))
+            if self._base_com is not None and index == 0:
+                com = self._base_com
+            inertias.append(SpatialInertia.about_origin(mass, com, rotation @ matrix @ rotation.T))
+        return inertias
 
     @cached_property
     def composites(self) -> list[SpatialInertia]:

@@ -48,7 +48,7 @@ class RiccatiSweep:
     def __call__(self, batch: Batch, first_step: Array) -> None:
         """Write each interval's policy and steps, starting from the state step `first_step`."""
         start = np.array(first_step, dtype=float).reshape(STATES)
-        self._main(batch.addresses[0], start.ctypes.data, batch.count, batch.state.shape[1])
+        self._main(batch.state_address, start.ctypes.data, batch.count, batch.state.shape[1])
 
 
 def _write_module(layout: Layout) -> Module:
@@ -77,11 +77,11 @@ def _write_module(layout: Layout) -> Module:
         block = memory.at(layout.type, index.binary("udiv", layout.lanes) * stride)
         return block.at(_REAL, index.binary("urem", layout.lanes))
 
-    with main.loop(count) as index:
+    with main.loop(lambda done: done < count) as index:
         node = address(count - index - 1)
         for function in backward:
             main.call(function, node, work)
-    with main.loop(count) as index:
+    with main.loop(lambda done: done < count) as index:
         main.call(forward, address(index), state_step)
     return module
 

@@ -73,8 +73,8 @@ class Transcription:
         self.linearise.stage("local", point=self.node.state)
         flow = model.flow(self.layout["point"], self.node.inputs)
         variables = ca.vertcat(self.layout["point"], self.node.inputs)
-        self._flow_stage = len(self.linearise)
         self.linearise.stage("local", flow=flow, flow_jacobian=_jacobian(flow, variables))
+        self._flow_stage = self.linearise.latest
         self._project()
         self._integrate()
         self._expand_cost()

@@ -1,0 +1,45 @@
+"""A traced function, compiled, for NumPy arrays."""
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+
+import casadi as ca
+import numpy as np
+from numpy.typing import NDArray
+
+from robot_dynamics.compiler.memory import Batch, Layout
+from robot_dynamics.compiler.program import Program
+from robot_dynamics.orientation import Array, Expr
+
+
+class BatchFunction:
+    """A traced function of vectors, compiled, for NumPy arrays with any leading batch axes."""
+
+    _CAPACITY = 256  # problems per run, so that memory does not grow with the batch
+
+    def __init__(self, trace: Callable[..., Expr], sizes: Sequence[int]) -> None:
+        layout = Layout()
+        result = ca.SX(trace(*(layout.field(f"input{i}", size) for i, size in enumerate(sizes))))
+        self.program = Program(layout)
+        self.program.stage(output=ca.densify(result.T))  # row by row
+        self._kernel, self._batch = self.program.compile(), Batch(layout, self._CAPACITY)
+        self._lock = threading.Lock()
+
+    def __call__(self, *arrays: Array) -> NDArray[np.float64]:
+        """Return the result's entries row by row, in a last axis after the batch's."""
+        leading = np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
+        total, batch = math.prod(leading), self._batch
+        rows = [
+            np.broadcast_to(array, leading + array.shape[-1:]).reshape(total, array.shape[-1])
+            for array in arrays
+        ]
+        result = np.empty((total, batch.layout["output"].numel()))
+        with self._lock:
+            for start in range(0, total, batch.capacity):
+                batch.count = min(batch.capacity, total - start)
+                for i, values in enumerate(rows):
+                    batch[f"input{i}"] = values[start : start + batch.count]
+                self._kernel(batch)
+                result[start : start + batch.count] = batch["output"]
+        return result.reshape(*leading, result.shape[1])

@@ -1,0 +1,51 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import casadi as ca
+import numpy as np
+import pytest
+from oracles import assert_kernel_matches_interpreter
+
+from robot_dynamics.compiler import Batch, Layout, Program
+
+WEIGHTS = np.arange(12.0).reshape(6, 2)
+
+
+def sorting_program(layout):
+    """Put the `count` least of five numbers in order, and look up and sum a table."""
+    numbers, count, row = layout.field("numbers", 5), layout.field("count"), layout.field("row")
+    pool, ordered = layout.records("pool", 1, 5), layout.records("ordered", 1, 5)
+    program, table = Program(layout), layout.table(WEIGHTS)
+    program.assign((pool.symbols, numbers.T), (ordered.symbols, ca.SX.zeros(1, 5)))
+    done, big = program.keep(0, 1e9)
+    with program.loop(ordered, count):
+        is_least = pool.symbols == ca.mmin(pool.symbols)
+        [index] = program.keep(ca.dot(is_least, ca.DM(range(5)).T))
+        least = program.gather(pool, index)
+        program.scatter(pool, index, big)
+        program.assign((ordered.current, ca.if_else(done < count, least, 0)), (done, done + 1))
+    [total] = program.stage(total=0)
+    with program.when(count), program.loop(table):
+        program.stage(total=total + count * table.current[1])
+    program.stage(result=ordered.symbols.T, found=program.gather(table, row))
+    return program
+
+
+@pytest.mark.parametrize(
+    ("dtype", "lanes"), [(np.float32, None), (np.float64, None), (np.float64, 1)]
+)
+def test_loops_skips_gathers_and_scatters(dtype, lanes):
+    program, rng = sorting_program(Layout(dtype, lanes)), np.random.default_rng(0)
+    numbers, counts = rng.normal(size=(43, 5)).astype(dtype), rng.integers(0, 6, 43)
+    counts[16:32] = 0
+    batch = Batch(program.layout, 43, threads=3)
+    batch["numbers"], batch["count"] = numbers, counts
+    batch["row"] = np.resize([2, 5, -7, 1e30, 0.9], 43)
+    assert_kernel_matches_interpreter(program, batch, 1e-6)
+
+    batch["row"] = np.resize([2, 5, np.nan, np.inf, 0.9], 43)
+    with ThreadPoolExecutor(2) as helpers:
+        program.compile()(batch, helpers)
+    expected = np.sort(numbers) * (np.arange(5) < counts[:, None])
+    np.testing.assert_array_equal(batch["result"], expected)
+    np.testing.assert_array_equal(batch["total"][:, 0], counts * WEIGHTS[:, 1].sum())
+    np.testing.assert_array_equal(batch["found"][:5], WEIGHTS[[2, 5, 0, 5, 0]])
