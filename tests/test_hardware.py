@@ -3,7 +3,7 @@ import pytest
 
 from robot_dynamics import JointCommand, Measurement
 from robot_dynamics.errors import MeasurementError
-from robot_dynamics.hardware import Motors
+from robot_dynamics.hardware.actuators import Motors
 
 
 def test_a_command_is_pd_plus_feed_forward(anymal):

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from robot_dynamics.loading import load_robot
     from robot_dynamics.mpc import Goal, Mpc, Velocity
     from robot_dynamics.robot import Robot
-    from robot_dynamics.runs import MujocoPlant, Push, Run, load_run, run
+    from robot_dynamics.runs import MujocoPlant, NativePlant, Push, Run, load_run, run
 
 __version__ = "0.1.0"
 
@@ -22,6 +22,7 @@ __all__ = [
     "Measurement",
     "Mpc",
     "MujocoPlant",
+    "NativePlant",
     "Plant",
     "Push",
     "Robot",
@@ -39,7 +40,7 @@ _EXPORTS = {
     "loading": ("load_robot",),
     "mpc": ("Goal", "Mpc", "Velocity"),
     "robot": ("Robot",),
-    "runs": ("MujocoPlant", "Push", "Run", "load_run", "run"),
+    "runs": ("MujocoPlant", "NativePlant", "Push", "Run", "load_run", "run"),
 }
 
 

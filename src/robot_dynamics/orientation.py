@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 __all__ = [
     "angular_velocity_from_zyx_rates",
+    "quat_multiply",
     "quat_to_euler_wxyz",
     "quat_to_rotmat",
     "quat_to_yaw",
@@ -33,7 +34,7 @@ Array: TypeAlias = NDArray[np.float64]
 Expr: TypeAlias = Any  # numbers, or CasADi symbols
 
 
-def _maths(*values: Expr) -> ModuleType:
+def maths_for(*values: Expr) -> ModuleType:
     """Return CasADi if any value is one of its types, else NumPy."""
     if any(hasattr(value, "sparsity") for value in values):
         import casadi
@@ -43,30 +44,30 @@ def _maths(*values: Expr) -> ModuleType:
 
 
 def _parts(vector: Expr) -> list[Expr]:
-    if _maths(vector) is np:
+    if maths_for(vector) is np:
         return list(np.moveaxis(np.asarray(vector, dtype=float), -1, 0))
     return [vector[i] for i in range(vector.numel())]
 
 
 def _vector(*parts: Expr) -> Expr:
-    maths = _maths(*parts)
+    maths = maths_for(*parts)
     return np.stack(np.broadcast_arrays(*parts), axis=-1) if maths is np else maths.vertcat(*parts)
 
 
 def _matrix(*rows: Sequence[Expr]) -> Expr:
     vectors = [_vector(*row) for row in rows]
-    maths = _maths(*vectors)
+    maths = maths_for(*vectors)
     return np.stack(vectors, axis=-2) if maths is np else maths.horzcat(*vectors).T
 
 
 def _sin_cos(angles: Expr) -> tuple[list[Expr], list[Expr]]:
-    maths = _maths(angles)
+    maths = maths_for(angles)
     return _parts(maths.sin(angles)), _parts(maths.cos(angles))
 
 
 def wrap_to_pi(angle: Expr) -> Expr:
     """Return the same angle in [-pi, pi], rad."""
-    maths = _maths(angle)
+    maths = maths_for(angle)
     return maths.atan2(maths.sin(angle), maths.cos(angle))
 
 
@@ -106,7 +107,7 @@ def yaw_from_rotmat(rotmat: Expr) -> Expr:
 
     Takes matrices (..., 3, 3), or MuJoCo's flat row-major `xmat` (..., 9).
     """
-    maths = _maths(rotmat)
+    maths = maths_for(rotmat)
     if maths is not np:
         return maths.atan2(rotmat[1, 0], rotmat[0, 0])
     matrix = np.asarray(rotmat, dtype=float)
@@ -126,7 +127,7 @@ def quat_to_zyx(quat_wxyz: Expr) -> Expr:
     Pitch is clamped to ±pi/2. There, at gimbal lock, only the sum or the difference of yaw and
     roll is defined; the angles returned still describe the same rotation.
     """
-    maths = _maths(quat_wxyz)
+    maths = maths_for(quat_wxyz)
     w, x, y, z = _parts(quat_wxyz)
     # (w + y, z - x) has the angle (yaw - roll) / 2 and the length √2 sin(pitch / 2 + pi / 4);
     # (w - y, z + x) has (yaw + roll) / 2 and the cosine. At gimbal lock one pair vanishes, and
@@ -181,3 +182,14 @@ def zyx_rates_from_angular_velocity(zyx: Expr, angular_velocity_in_world: Expr) 
     x, y, z = _parts(angular_velocity_in_world)
     roll_rate = (cz * x + sz * y) / cy
     return _vector(z + sy * roll_rate, cz * y - sz * x, roll_rate)
+
+
+def quat_multiply(first: Expr, second: Expr) -> Expr:
+    """Return the quaternion (..., 4) of the rotation `second`, followed by `first`."""
+    (w, x, y, z), (a, b, c, d) = _parts(first), _parts(second)
+    return _vector(
+        w * a - x * b - y * c - z * d,
+        w * b + x * a + y * d - z * c,
+        w * c - x * d + y * a + z * b,
+        w * d + x * c - y * b + z * a,
+    )

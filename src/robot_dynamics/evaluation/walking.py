@@ -13,7 +13,7 @@ from robot_dynamics.mpc import Velocity
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs import MujocoPlant, Run, run
 from robot_dynamics.runs.metrics import heading_velocity, tilt
-from robot_dynamics.runs.mujoco_plant import timestep_for
+from robot_dynamics.runs.simulated import timestep_for
 
 SECONDS = 8.0
 _UNSCORED = 2.0  # s

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from robot_dynamics.orientation import Array
+from robot_dynamics.robot.geometry import spread_directions
 
 _MAX_VERTICES = 600
 
@@ -23,9 +24,5 @@ def hull_vertices(vertices: Array) -> Array:
     hull = vertices[ConvexHull(vertices).vertices]
     if len(hull) <= _MAX_VERTICES:
         return hull
-    # Keep the extremes along directions spread evenly over the sphere, on a Fibonacci spiral.
-    index = np.arange(_MAX_VERTICES)
-    z, angle = 1 - (2 * index + 1) / _MAX_VERTICES, index * np.pi * (3 - np.sqrt(5))
-    ring = np.sqrt(1 - z**2)
-    directions = np.stack([ring * np.cos(angle), ring * np.sin(angle), z], axis=1)
+    directions = spread_directions(_MAX_VERTICES)
     return hull[np.unique([np.argmax(hull @ direction) for direction in directions])]

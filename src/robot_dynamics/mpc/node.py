@@ -4,9 +4,9 @@ import casadi as ca
 import numpy as np
 
 from robot_dynamics.compiler import Layout
+from robot_dynamics.compiler.parameters import Parameters
 from robot_dynamics.mpc import formulas
 from robot_dynamics.mpc.model import FORCES, INPUTS, STATES, CentroidalModel
-from robot_dynamics.mpc.parameters import Parameters
 from robot_dynamics.mpc.settings import MpcSettings, as_matrix
 from robot_dynamics.orientation import Array, Expr
 

@@ -114,3 +114,11 @@ def axis_rotation_terms(axis: Array) -> tuple[Array, Array, Array]:
     along = np.outer(axis, axis).astype(float)
     x, y, z = axis
     return along, np.eye(3) - along, np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+
+
+def spread_directions(count: int) -> Array:
+    """Return unit vectors (count, 3) spread evenly over the sphere, on a Fibonacci spiral."""
+    index = np.arange(count)
+    z, angle = 1 - (2 * index + 1) / count, index * np.pi * (3 - np.sqrt(5))
+    ring = np.sqrt(1 - z**2)
+    return np.stack([ring * np.cos(angle), ring * np.sin(angle), z], axis=1)

@@ -15,8 +15,14 @@ if TYPE_CHECKING:
 FLOOR_FRICTION = 0.8
 
 
-def write_mjcf(robot: "Robot", timestep: float) -> str:
-    """Return the model's text. Numbers keep every digit, so MuJoCo sees exactly our robot."""
+def write_mjcf(
+    robot: "Robot", timestep: float, field: dict[str, Any] | None = None, lift: float = 0.0
+) -> str:
+    """Return the model's text. Numbers keep every digit, so MuJoCo sees exactly our robot.
+
+    `field` holds the attributes of a height field and its `pos`, to use in place of the plane. The
+    robot stands `lift` higher on it, m.
+    """
     model = Element("mujoco", model=robot.name)
     _add(model, "compiler", angle="radian", inertiafromgeom="false")
     # With MuJoCo's default cone, a loaded foot creeps by centimetres a minute.
@@ -25,12 +31,14 @@ def write_mjcf(robot: "Robot", timestep: float) -> str:
     # The robot's shapes meet the floor, and not each other.
     _add(_add(model, "default"), "geom", contype=1, conaffinity=0, friction=FLOOR_FRICTION)
     assets, world = _add(model, "asset"), _add(model, "worldbody")
-    _add_floor(world, assets)
+    _add_floor(world, assets, field)
+    standing = robot.standing_qpos
+    standing[2] += lift
 
     elements: list[Element] = []
     for body in robot.bodies:
         if body.joint is None:
-            element = _add(world, "body", name=body.name, pos=(0, 0, robot.standing_height))
+            element = _add(world, "body", name=body.name, pos=standing[:3])
             _add(element, "freejoint")
         else:
             element = _add(elements[body.parent], "body", name=body.name, pos=body.offset)
@@ -46,7 +54,7 @@ def write_mjcf(robot: "Robot", timestep: float) -> str:
     for joint in robot.joints:
         limits = _range("ctrlrange", -joint.torque_limit, joint.torque_limit)
         _add(actuators, "motor", name=joint.name, joint=joint.name, **limits)
-    _add(_add(model, "keyframe"), "key", name="standing", qpos=robot.standing_qpos)
+    _add(_add(model, "keyframe"), "key", name="standing", qpos=standing)
     indent(model)
     return tostring(model, encoding="unicode") + "\n"
 
@@ -66,13 +74,16 @@ def _range(attribute: str, lower: float, upper: float) -> dict[str, tuple[float,
     return {attribute: (max(lower, -1e9), min(upper, 1e9))}
 
 
-def _add_floor(world: Element, assets: Element) -> None:
+def _add_floor(world: Element, assets: Element, field: dict[str, Any] | None) -> None:
     squares = {"builtin": "checker", "rgb1": (0.8,) * 3, "rgb2": (0.7,) * 3}
     _add(assets, "texture", name="floor", type="2d", width=64, height=64, **squares)
     _add(assets, "material", name="floor", texture="floor", texuniform="true")
     _add(world, "light", directional="true", pos=(0, 0, 3))
-    plane = {"type": "plane", "size": (0, 0, 0.1), "contype": 0, "conaffinity": 1}
-    _add(world, "geom", name="floor", material="floor", **plane)
+    shape = {"type": "plane", "size": (0, 0, 0.1)}
+    if field:
+        _add(assets, "hfield", name="floor", **{key: field[key] for key in field if key != "pos"})
+        shape = {"type": "hfield", "hfield": "floor", "pos": field["pos"]}
+    _add(world, "geom", name="floor", material="floor", contype=0, conaffinity=1, **shape)
 
 
 def _add_joint(element: Element, joint: "Joint") -> None:

@@ -12,6 +12,7 @@ from robot_dynamics.hardware import Controller, Measurement, Plant
 from robot_dynamics.orientation import Array
 from robot_dynamics.runs.metrics import motion_metrics
 from robot_dynamics.runs.record import Run
+from robot_dynamics.terrain import Terrain
 
 MAX_STEPS = 1_000_000
 _FALLEN_TILT = 1.0  # rad
@@ -44,7 +45,10 @@ def run(
     columns: dict[str, Array] = {}
     controller.reset()
     measurement = plant.reset()
-    lowest = measurement.qpos[2] - (1 - _FALLEN_HEIGHT) * robot.standing_height
+    terrain = getattr(plant, "terrain", None)
+    lowest = _height(measurement.qpos, terrain) - (1 - _FALLEN_HEIGHT) * robot.standing_height
+    if not robot.legs:  # its base may be anywhere, even on the floor, so only tilt can tell
+        lowest = -math.inf
     start, due, rows, fell = perf_counter(), 0.0, 0, False
     while rows < steps and not fell:
         if on_step:
@@ -53,7 +57,7 @@ def run(
             command = controller.step(measurement)
             due += controller.period / plant.timestep
         row: dict[str, Any] = {"time": measurement.time, "qpos": measurement.qpos}
-        row["qvel"], fell = measurement.qvel, _has_fallen(measurement.qpos, lowest)
+        row["qvel"], fell = measurement.qvel, _has_fallen(measurement.qpos, terrain, lowest)
         measurement, row["ctrl"] = plant.step(command)
         for signals in sources:
             row = signals() | row
@@ -74,9 +78,22 @@ def run(
         settings |= summary.get("settings", {})
         metrics |= summary.get("metrics", {})
     mjcf = plant.to_mjcf() if hasattr(plant, "to_mjcf") else robot.to_mjcf(plant.timestep)
-    return Run(robot=robot, mjcf=mjcf, trajectory=trajectory, settings=settings, metrics=metrics)
+    return Run(
+        robot=robot,
+        mjcf=mjcf,
+        trajectory=trajectory,
+        settings=settings,
+        metrics=metrics,
+        terrain=terrain,
+    )
 
 
-def _has_fallen(qpos: Array, lowest: float) -> bool:
-    height, _, x, y = qpos[2:6].tolist()
-    return not (height >= lowest and 1 - 2 * (x * x + y * y) > math.cos(_FALLEN_TILT))
+def _height(qpos: Array, terrain: Terrain | None) -> float:
+    return float(qpos[2] - terrain.height(qpos[0], qpos[1]) if terrain else qpos[2])
+
+
+def _has_fallen(qpos: Array, terrain: Terrain | None, lowest: float) -> bool:
+    x, y = qpos[4:6].tolist()
+    return not (
+        _height(qpos, terrain) >= lowest and 1 - 2 * (x * x + y * y) > math.cos(_FALLEN_TILT)
+    )

@@ -17,6 +17,7 @@ from robot_dynamics.files import read_text, temporary_beside
 from robot_dynamics.loading import load_robot
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
+from robot_dynamics.terrain import Terrain
 
 FORMAT_VERSION = 1
 MAX_TRAJECTORY_BYTES = 2**31
@@ -37,6 +38,7 @@ class Run:
     trajectory: dict[str, Array] = field(repr=False)  # time, qpos, qvel, ctrl, and signals
     settings: dict[str, Any] = field(repr=False)
     metrics: dict[str, Any]
+    terrain: Terrain | None = field(default=None, repr=False)  # on disk, it is in the MJCF alone
     versions: dict[str, str] = field(default_factory=_versions, repr=False)
 
     @property

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from robot_dynamics.compiler import Batch, Layout, Program
-from robot_dynamics.hardware import JointCommand, Measurement, Motors
+from robot_dynamics.hardware import JointCommand, Measurement
+from robot_dynamics.hardware.actuators import UNLIMITED, Motors
 from robot_dynamics.mpc.model import FORCES, CentroidalModel
 from robot_dynamics.mpc.plan import Plan
 from robot_dynamics.mpc.settings import MpcSettings, WbcSettings
@@ -32,7 +33,7 @@ class WholeBodyControl:
         now.parameters.write(self._batch)
         self._writer = InstantWriter(self._batch)
         self._qp = TorqueQp(self._batch, len(model.robot.joints)) if wbc.method == "qp" else None
-        caps = np.full(len(model.robot.joints), 1e30)
+        caps = np.full(len(model.robot.joints), UNLIMITED)
         if wbc.torque_limits:
             caps[model.joints] = wbc.torque_limits * 4
         self._motors, self._hold = Motors(model.robot, caps), JointCommand.standing(model.robot)

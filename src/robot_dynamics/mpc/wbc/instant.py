@@ -3,12 +3,12 @@
 import casadi as ca
 
 from robot_dynamics.compiler import Batch, Layout
+from robot_dynamics.compiler.parameters import Parameters
 from robot_dynamics.dynamics.floating import FloatingTree
 from robot_dynamics.dynamics.spatial import constant
 from robot_dynamics.hardware import Measurement
 from robot_dynamics.mpc.formulas import swing_height
 from robot_dynamics.mpc.model import FORCES, INPUTS, JOINTS, STATES, YAW, CentroidalModel
-from robot_dynamics.mpc.parameters import Parameters
 from robot_dynamics.mpc.plan import Plan
 from robot_dynamics.mpc.settings import MpcSettings, WbcSettings
 from robot_dynamics.orientation import Expr, wrap_to_pi

@@ -6,7 +6,7 @@ from typing import Any
 
 import casadi as ca
 
-from robot_dynamics.compiler import Batch, Layout
+from robot_dynamics.compiler.memory import Batch, Layout
 from robot_dynamics.orientation import Array, Expr
 
 

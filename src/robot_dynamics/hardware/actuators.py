@@ -1,0 +1,85 @@
+"""Motors: what they are told, and what they then give. Both engines use these definitions."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robot_dynamics.orientation import Array, Expr, maths_for
+from robot_dynamics.robot import Robot
+from robot_dynamics.settings import Settings, bounded
+
+Curve: TypeAlias = Literal["fade", "dc", "flat"]
+
+UNLIMITED = 1e30  # N·m; unlike infinity, it can be multiplied by zero
+_FADE = 0.2  # the share of a joint's speed limit over which its driving torque falls to zero
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class JointCommand:
+    """What a motor driver takes. Each value is one number, or one per joint in `qpos` order."""
+
+    position: ArrayLike = 0.0  # rad
+    velocity: ArrayLike = 0.0  # rad/s
+    kp: ArrayLike = 0.0  # N·m/rad
+    kd: ArrayLike = 0.0  # N·m·s/rad
+    torque: ArrayLike = 0.0  # N·m, fed forward
+
+    @staticmethod
+    def standing(robot: Robot) -> "JointCommand":
+        """Return the command that holds a robot's standing pose, with its own gains."""
+        kp, kd = robot.joint_values("kp"), robot.joint_values("kd")
+        return JointCommand(position=robot.standing_joints, kp=kp, kd=kd)
+
+    def copy(self) -> "JointCommand":
+        """Return the same command, safe from later changes to the arrays in this one."""
+        return JointCommand(**{name: np.array(value, float) for name, value in vars(self).items()})
+
+    def demand(self, positions: Array, velocities: Array) -> Array:
+        """Return the torques asked of joints that are at these positions and velocities, N·m."""
+        me: Any = self  # its values may be symbols
+        return me.kp * (me.position - positions) + me.kd * (me.velocity - velocities) + me.torque
+
+
+@dataclass(frozen=True, kw_only=True)
+class Actuators(Settings):
+    """How the most torque depends on speed, and how late a command arrives.
+
+    With "fade", driving torque falls to zero over the last fifth of the speed limit. With "dc" it
+    falls in a line from the torque limit at stall to zero at the speed limit, and brakes beyond.
+    With "flat" it does not fall.
+    """
+
+    curve: Curve = "fade"
+    delay: float = bounded(0.0, 0, 1)  # s, rounded to whole steps
+
+
+def torque_bounds(speed_shares: Expr, torque_limits: Expr, curve: Curve) -> tuple[Expr, Expr]:
+    """Return the least and most torque, given joint velocities as shares of their limits."""
+    if curve == "flat":
+        return -torque_limits, torque_limits
+    maths = maths_for(speed_shares)
+    slope, floor = (1 / _FADE, 0) if curve == "fade" else (1, -1)
+    backward, forward = (
+        maths.fmin(maths.fmax(slope * room, floor), 1)
+        for room in (1 + speed_shares, 1 - speed_shares)
+    )
+    return -torque_limits * backward, torque_limits * forward
+
+
+class Motors:
+    """The torques that a robot's joints can give, held to `caps` (N·m) if those are lower."""
+
+    def __init__(self, robot: Robot, caps: ArrayLike = UNLIMITED, curve: Curve = "fade") -> None:
+        self.torque_limits = np.minimum(robot.joint_values("torque_limit"), caps)
+        self.slowness, self._curve = 1 / robot.joint_values("speed_limit"), curve
+
+    def bounds(self, velocities: Array) -> tuple[Array, Array]:
+        """Return the least and the most torque at these joint velocities, N·m."""
+        return torque_bounds(velocities * self.slowness, self.torque_limits, self._curve)
+
+    def torques(self, command: JointCommand, positions: Array, velocities: Array) -> Array:
+        """Return the torques that a command really gives, N·m."""
+        least, most = self.bounds(velocities)
+        return np.minimum(np.maximum(command.demand(positions, velocities), least), most)

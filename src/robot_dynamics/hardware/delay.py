@@ -1,0 +1,30 @@
+"""Things that arrive a whole number of steps after they are sent."""
+
+import math
+from collections import deque
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class DelayLine(Generic[T]):
+    """Holds each value until its time has come, and then until the next one's has."""
+
+    def __init__(self, delay: float, timestep: float, first: T) -> None:
+        self.steps, self.current = round(delay / timestep), first
+        self.waiting: deque[tuple[int, T]] = deque()
+
+    def send(self, step: int, value: T) -> None:
+        """Send a value at a step."""
+        self.waiting.append((step + self.steps, value))
+
+    def at(self, step: int) -> T:
+        """Return the latest value that has arrived by a step. Steps must not go back."""
+        while self.waiting and self.waiting[0][0] <= step:
+            self.current = self.waiting.popleft()[1]
+        return self.current
+
+    @property
+    def next_arrival(self) -> float:
+        """The step at which the next value arrives; infinite if none is on its way."""
+        return self.waiting[0][0] if self.waiting else math.inf

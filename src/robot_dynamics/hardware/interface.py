@@ -1,0 +1,96 @@
+"""What passes between a controller and a plant, whether simulated or real."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from robot_dynamics.errors import MeasurementError
+from robot_dynamics.hardware.actuators import JointCommand
+from robot_dynamics.hardware.sensors import Readings
+from robot_dynamics.orientation import Array
+from robot_dynamics.robot import Robot
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """The robot's state at one instant, in MuJoCo's layout (see `Robot`)."""
+
+    time: float  # s
+    qpos: Array  # (nq,)
+    qvel: Array  # (nv,)
+    readings: Readings | None = None  # from a plant that has sensors
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "qpos", np.array(self.qpos, dtype=float))
+        object.__setattr__(self, "qvel", np.array(self.qvel, dtype=float))
+
+    def check(self, robot: Robot) -> None:
+        """Raise a `MeasurementError` unless this is a finite state of the robot."""
+        qpos, qvel = self.qpos, self.qvel
+        if qpos.shape != (robot.nq,) or qvel.shape != (robot.nv,):
+            raise MeasurementError(
+                f"The measurement has qpos {qpos.shape} and qvel {qvel.shape}; "
+                f"{robot.name} needs ({robot.nq},) and ({robot.nv},)."
+            )
+        positions = qpos.tolist()
+        if not math.isfinite(self.time + sum(positions) + sum(qvel.tolist())):
+            self._refuse_non_finite(robot)
+        if not 0.5 < math.hypot(*positions[3:7]) < 2:
+            raise MeasurementError(
+                f"At {self.time:.4f} s, qpos[3:7] is {qpos[3:7]}. "
+                "Give the base's orientation as a unit quaternion (w, x, y, z)."
+            )
+
+    def _refuse_non_finite(self, robot: Robot) -> None:
+        if not math.isfinite(self.time):
+            raise MeasurementError(f"The measurement's time is {self.time}. Check the clock.")
+        for name, values, turning in (("qpos", self.qpos, 4), ("qvel", self.qvel, 3)):
+            if not np.isfinite(values).all():
+                index = int(np.argmin(np.isfinite(values)))
+                parts = ["base translation"] * 3 + ["base rotation"] * turning + robot.joint_names
+                raise MeasurementError(
+                    f"At {self.time:.4f} s, {name}[{index}] ({parts[index]}) is {values[index]}. "
+                    "Check that sensor, or the estimator."
+                )
+
+
+class Controller(Protocol):
+    """Anything that turns measurements into commands.
+
+    It may also have `signals()`, a dictionary of numbers or arrays to record at each step, and
+    `summary()`, a dictionary of its "settings" and "metrics" to store at the end of a run.
+    """
+
+    @property
+    def period(self) -> float:
+        """The time between calls of `step`, s."""
+
+    def reset(self) -> Any:
+        """Forget the past, before a run."""
+
+    def step(self, measurement: Measurement) -> JointCommand:
+        """Return the command to hold until the next call."""
+
+
+class Plant(Protocol):
+    """Anything that turns commands into measurements.
+
+    Like a controller, it may have `signals()` and `summary()`. It may have `to_mjcf()` too, if its
+    world is not the robot's own flat floor, and then `terrain`, for judging falls.
+    """
+
+    @property
+    def robot(self) -> Robot:
+        """The robot that it is, or simulates."""
+
+    @property
+    def timestep(self) -> float:
+        """The time that one `step` takes, s."""
+
+    def reset(self) -> Measurement:
+        """Get ready for a run, and return the first measurement."""
+
+    def step(self, command: JointCommand) -> tuple[Measurement, Array]:
+        """Apply a command for one time step. Return the new state, and the torques applied."""

@@ -1,0 +1,144 @@
+"""One step of the world, as a program: the table of contents of the engine."""
+
+import casadi as ca
+import numpy as np
+from numpy.typing import DTypeLike
+
+from robot_dynamics.compiler import Layout, Program
+from robot_dynamics.dynamics.floating import FloatingTree
+from robot_dynamics.dynamics.spatial import constant
+from robot_dynamics.hardware import Actuators, contact_fade
+from robot_dynamics.orientation import Expr, quat_to_rotmat
+from robot_dynamics.physics.collision import Candidates, limbs
+from robot_dynamics.physics.contacts import Contacts
+from robot_dynamics.physics.formulas import advance_body, gravity_factor
+from robot_dynamics.physics.ground import Ground, HeightField, Plane
+from robot_dynamics.physics.joints import JointRows
+from robot_dynamics.physics.motion import Motion, motor_torques
+from robot_dynamics.physics.settings import PhysicsSettings
+from robot_dynamics.physics.shapes import Outline
+from robot_dynamics.physics.world import World
+from robot_dynamics.robot import Robot
+from robot_dynamics.terrain import Terrain
+
+# Beyond these a step means nothing, and its explicit terms would run away to infinity.
+_MAX_TURN = 0.5  # rad in a step, of the base and of a joint
+_MAX_WHEEL_TURN = 10.0  # rad in a step
+_MAX_SPEED = 1000.0  # m/s
+
+
+class Engine:
+    """Two programs on one layout: `step` advances by "substeps", and `observe` finds the feet."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        settings: PhysicsSettings,
+        actuators: Actuators,
+        terrain: Terrain | None,
+        dt: float,
+        dtype: DTypeLike,
+    ) -> None:
+        self.layout = Layout(dtype)
+        self.world = World(self.layout, robot, settings, dt)
+        self._ground = self._ground_for(terrain)
+        self.step, self.observe = Program(self.layout), Program(self.layout)
+        with self.step.loop(count=self.world.substeps):
+            contacts = self._substep(actuators)
+        self._report(contacts)
+        at = self._posed()
+        feet = [at.in_world(at.tree.point(leg.bodies[-1], leg.sole_center)) for leg in robot.legs]
+        self.observe.stage(
+            foot_contact=self._foot_contact(self.observe), soles=ca.vertcat(ca.SX(0, 1), *feet)
+        )
+
+    def _ground_for(self, terrain: Terrain | None) -> Ground:
+        if terrain is None:
+            return Plane()
+        bodies = self.world.robot.bodies
+        outlines = [Outline(body, False, False) for body in bodies if body.shapes]
+        balls = [p.size[0] for outline in outlines for p in outline.parts if p.kind == "sphere"]
+        balls += [leg.sole_radius for leg in self.world.robot.legs]
+        reach = max((outline.radius for outline in outlines), default=0.0)
+        return HeightField(self.layout, terrain, max(balls, default=0.0), reach)
+
+    def _substep(self, actuators: Actuators) -> list[Contacts]:
+        program, world, ground, robot = self.step, self.world, self._ground, self.world.robot
+        gravity = world.constants.gravity
+        if world.settings.contact_gravity and robot.legs:
+            gravity *= gravity_factor(ca.sum1(self._foot_contact(program)), len(robot.legs))
+        [torques] = program.stage(torques=motor_torques(world, actuators))
+        motion = Motion(program, world, torques, gravity)
+
+        outlines = {
+            index: Outline(body, ground.is_flat, ground.is_steep)
+            for index, body in enumerate(robot.bodies)
+            if body.shapes
+        }
+        contacts = [
+            Contacts(
+                program,
+                world,
+                motion,
+                ground,
+                limb,
+                Candidates(program, world, motion, ground, limb, outlines),
+            )
+            for limb in limbs(robot)
+        ]
+        joints = JointRows(program, world, motion)
+        self.warm_fields = [rows.memory for rows in (joints, *contacts)]
+        with program.loop(count=world.constants.sweeps):
+            joints.sweep()
+            for rows in contacts:
+                rows.sweep()
+        program.assign(*self._integrated(motion), *(rows.remembered() for rows in contacts))
+        return contacts
+
+    def _integrated(self, motion: Motion) -> list[tuple[Expr, Expr]]:
+        """Return the assignments that end a step."""
+        world, robot, dt = self.world, self.world.robot, self.world.constants.dt
+        change = motion.velocity_change()
+        kick = ca.vertcat(motion.world_R_base @ change[:3], change[3:6])
+        turns = np.where(
+            [i + 1 in robot.wheels for i in range(len(robot.joints))], _MAX_WHEEL_TURN, _MAX_TURN
+        )
+        limits = ca.vertcat(ca.repmat(_MAX_SPEED, 3), constant([*[_MAX_TURN] * 3, *turns]) / dt)
+        if world.settings.clamp_speed:
+            limits[6:] = ca.fmin(limits[6:], constant(robot.joint_values("speed_limit")))
+        unlimited = world.qvel + ca.vertcat(kick, change[6:, 0])
+        joint_velocities = ca.fmin(ca.fmax(unlimited, -limits), limits)[6:, 0]
+        kick = ca.fmin(ca.fmax(kick, -limits[:6] - world.qvel[:6]), limits[:6] - world.qvel[:6])
+
+        displacement, quat, velocity, spin = advance_body(
+            world.qpos[3:7], world.qvel[:3], world.qvel[3:6], kick, motion.inertia, motion.com, dt
+        )
+        cell, remainder = world.moved(displacement)
+        return [
+            (world.cell, cell),
+            (world.qpos, ca.vertcat(remainder, quat, world.qpos[7:, 0] + dt * joint_velocities)),
+            (world.qvel, ca.vertcat(velocity, spin, joint_velocities)),
+            (self.layout.field("base_acceleration", 6), kick / dt),
+        ]
+
+    def _report(self, contacts: list[Contacts]) -> None:
+        world = self.world
+        forces = [ca.SX.zeros(3)] * len(world.robot.bodies)
+        for rows in contacts:
+            for body in rows.limb:
+                forces[body] = rows.force_on(body)
+        state = ca.vertcat(world.cell, world.qpos, world.qvel)
+        self.step.stage(contact_forces=ca.vertcat(*forces), checksum=ca.sum1(state))
+
+    def _posed(self) -> FloatingTree:
+        world = self.world
+        return FloatingTree(
+            world.robot, world.position, quat_to_rotmat(world.qpos[3:7]), world.qpos[7:, 0]
+        )
+
+    def _foot_contact(self, program: Program) -> Expr:
+        at, gaps = self._posed(), [ca.SX(0, 1)]
+        for leg in self.world.robot.legs:
+            center = at.in_world(at.tree.point(leg.bodies[-1], leg.sole_center))
+            gaps.append(self._ground.probe(program, center, leg.sole_radius).clearance)
+        return contact_fade(ca.vertcat(*gaps), self.world.constants.contact_fade)

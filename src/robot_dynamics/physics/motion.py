@@ -1,0 +1,83 @@
+"""The robot's motion without contact: motors, forces, and the factors of the mass matrix.
+
+With M = Lᵀ D L, the solver works on u = √D L Δv, the change of velocity in coordinates where the
+mass matrix is the identity. A constraint's row J becomes J L⁻¹ / √D, as sparse as J itself. Its
+effective mass is then the inverse of its squared length, and an impulse adds a multiple of it to u.
+"""
+
+import casadi as ca
+
+from robot_dynamics.compiler import Program
+from robot_dynamics.dynamics.spatial import Factor, constant, force_at
+from robot_dynamics.dynamics.tree import Tree
+from robot_dynamics.hardware import Actuators
+from robot_dynamics.hardware.actuators import Motors, torque_bounds
+from robot_dynamics.orientation import Expr, quat_to_rotmat
+from robot_dynamics.physics.world import World
+
+
+def motor_torques(world: World, actuators: Actuators) -> Expr:
+    """Return the torques that the world's command gives, N·m."""
+    motors, velocities = Motors(world.robot), world.qvel[6:, 0]
+    curve = "flat" if world.settings.clamp_speed and actuators.curve == "fade" else actuators.curve
+    shares, limits = velocities * constant(motors.slowness), constant(motors.torque_limits)
+    least, most = torque_bounds(shares, limits, curve)
+    demand = world.command.demand(world.qpos[7:, 0], velocities)
+    return world.strength * ca.fmin(ca.fmax(demand, least), most)
+
+
+class Motion:
+    """Appends the stage that starts a step, and holds the symbols of what it leaves behind.
+
+    Poses, twists and axes are in the base's frame.
+    """
+
+    def __init__(self, program: Program, world: World, torques: Expr, gravity: Expr) -> None:
+        robot, dt, qvel = world.robot, world.constants.dt, world.qvel
+        tree = Tree(robot, world.qpos[7:, 0], world.masses, world.com)
+        rotation, whole = quat_to_rotmat(world.qpos[3:7]), tree.composites[0]
+
+        # Forces are found as by an observer who keeps pace with the base.
+        comoving = ca.vertcat(ca.SX.zeros(3), qvel[3:])
+        upward = ca.vertcat(gravity * rotation[2, :].T, ca.SX.zeros(robot.nv - 3))
+        push = force_at(rotation.T @ world.push_force, world.com)
+        push[3:] += rotation.T @ world.push_torque
+        damping = ca.vertcat(ca.SX.zeros(6), constant(robot.joint_values("damping")))
+        force = ca.vertcat(push, torques) - damping * qvel - tree.inverse_dynamics(comoving, upward)
+        # Damping is implicit, as in MuJoCo.
+        factor = Factor.of(ca.sparsify(tree.mass_matrix() + dt * ca.diag(damping)))
+        scales = ca.sqrt(factor.reciprocals)
+
+        kept = program.keep(
+            rotation,
+            ca.vertcat(rotation.T @ qvel[:3], qvel[3:]),
+            ca.horzcat(*tree.rotations),
+            ca.horzcat(*tree.origins),
+            ca.horzcat(ca.SX(6, 0), *tree.axes),
+            ca.horzcat(*tree.twists(comoving)),
+            factor.lower,
+            scales,
+            scales * factor.inwards(dt * force),
+            whole.com,
+            whole.about_com,
+        )
+        self.world_R_base, self.velocity, rotations, self.origins, self.axes = kept[:5]
+        self.comoving_twists, lower, self._scales, self.change, self.com, self.inertia = kept[5:]
+        self.rotations, self._factor = ca.horzsplit(rotations, 3), Factor(lower, None)
+
+    def whitened(self, rows: Expr) -> Expr:
+        """Return constraints' rows, given as columns (nv, n), in the solver's coordinates."""
+        return ca.diag(self._scales) @ self._factor.inwards(rows)
+
+    def velocity_change(self) -> Expr:
+        """Return the change of the tree's velocity that `change` stands for."""
+        return self._factor.outwards(self._scales * self.change)
+
+
+def dot(row: Expr, vector: Expr, start: Expr) -> Expr:
+    """Return start + row · vector, in an order that waits least for the base's entries.
+
+    Every constraint changes those six, so each sweep is one long chain of waiting for them.
+    """
+    terms = [row[i] * vector[i] for i in range(row.numel())]
+    return sum(terms[:2], sum(terms[6:], start)) + (terms[2] + terms[3]) + (terms[4] + terms[5])

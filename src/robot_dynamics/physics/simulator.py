@@ -1,0 +1,292 @@
+"""Many worlds, each with one robot, stepped together."""
+
+import copy
+import os
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from robot_dynamics.compiler import Batch, Kernel
+from robot_dynamics.errors import ConfigError, InputError
+from robot_dynamics.hardware import Actuators, JointCommand, Readings, Sensors
+from robot_dynamics.hardware.delay import DelayLine
+from robot_dynamics.hardware.sensors import SensorModel, Truth
+from robot_dynamics.orientation import Array
+from robot_dynamics.physics.arrays import Arrays, PerWorld, broadcast
+from robot_dynamics.physics.engine import Engine
+from robot_dynamics.physics.settings import PhysicsSettings
+from robot_dynamics.physics.world import COMMAND_FIELDS
+from robot_dynamics.robot import Robot
+from robot_dynamics.settings import Settings, bounded
+from robot_dynamics.terrain import Terrain
+
+MAX_WORLDS = 1_000_000
+_MAX_SUBSTEPS = 10_000_000
+
+
+class DivergenceWarning(RuntimeWarning):
+    """Some worlds hold a number that is not finite. `Simulator.diverged` says which."""
+
+
+@dataclass(frozen=True)
+class _Sizes(Settings):
+    worlds: int = bounded(1, 1, MAX_WORLDS)
+    dt: float = bounded(0.005, 1e-6, 0.05)
+    threads: int = bounded(1, 1, 1024)
+    seed: int = bounded(0, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """A simulator's worlds at one instant, from `Simulator.save`. It is for memory, not for disk."""
+
+    _worlds: NDArray[Any] = field(repr=False)
+    _fields: tuple[tuple[str, slice], ...] = field(repr=False)
+    _clock: tuple[Any, ...] = field(repr=False)
+
+
+def usable_cpus() -> int:
+    """Return how many CPUs this process may use."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+class Simulator:
+    """`worlds` copies of a robot, each standing at the origin of its own world.
+
+    Arrays have worlds in their first axis. Those that describe a world can be assigned, or edited
+    in place, with no recompiling; each step makes new ones. A world's results are the same, bit
+    for bit, whatever the other worlds do and however many worlds and threads there are.
+    """
+
+    qpos = PerWorld("(worlds, nq): positions, laid out as in MuJoCo.")
+    qvel = PerWorld("(worlds, nv): velocities, laid out as in MuJoCo.")
+    masses = PerWorld("(worlds, bodies), kg. A body's inertia scales with its mass.")
+    com = PerWorld("(worlds, 3), m: the centre of mass of the base alone, in its own frame.")
+    friction = PerWorld("(worlds,): the ground's static friction. The kinetic one scales with it.")
+    strength = PerWorld("(worlds, joints): a factor on each motor's torque.")
+    push_force = PerWorld(
+        "(worlds, 3), N: on the base's centre of mass, world axes, until changed."
+    )
+    push_torque = PerWorld("(worlds, 3), N·m: on the base, world axes, until changed.")
+
+    def __init__(
+        self,
+        robot: Robot,
+        worlds: int = 1,
+        dt: float = 0.005,
+        threads: int | None = None,
+        *,
+        terrain: Terrain | None = None,
+        settings: PhysicsSettings | None = None,
+        actuators: Actuators | None = None,
+        sensors: Sensors | None = None,
+        seed: int = 0,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        sizes = _Sizes(worlds, dt, usable_cpus() if threads is None else threads, seed)
+        if np.dtype(dtype) not in (np.float32, np.float64):
+            raise ConfigError(f"dtype is {dtype}; use float32 or float64.")
+        self.robot, self.worlds, self.dt, self.terrain = robot, sizes.worlds, sizes.dt, terrain
+        self.settings, self.actuators = settings or PhysicsSettings(), actuators or Actuators()
+        self.sensors, self._seed = sensors or Sensors(), sizes.seed
+        self._engine = engine = Engine(
+            robot, self.settings, self.actuators, terrain, self.dt, dtype
+        )
+        self._step = engine.step.compile()
+
+        self.threads = min(sizes.threads, -(-self.worlds // engine.layout.lanes))
+        self._helpers = ThreadPoolExecutor(self.threads - 1) if self.threads > 1 else None
+        self._batch = batch = Batch(engine.layout, self.worlds, self.threads)
+        self._arrays = Arrays(batch, engine.warm_fields)
+        engine.world.parameters.write(batch)
+        self._standing = robot.standing_qpos
+        self._standing[2] += terrain.lift(robot) if terrain else 0
+        batch.fill("qpos", self._standing)  # the lanes past the last world need a robot too
+        batch.fill("masses", [body.inertia.mass for body in robot.bodies])
+        batch.fill("com", robot.bodies[0].inertia.com)
+        batch.fill("friction", self.settings.friction)
+        batch.fill("strength", 1)
+        self.reset()
+
+    @property
+    def time(self) -> float:
+        """The time since the last reset of all worlds, s."""
+        return self._steps * self.dt
+
+    def step(self, command: JointCommand | None = None, substeps: int = 1) -> None:
+        """Advance by `substeps` times `dt`, under a command or else under the last one.
+
+        The command's values are numbers, (joints,) or (worlds, joints), so gains can differ by
+        world. Its PD law is applied at every substep.
+        """
+        if not (isinstance(substeps, int | np.integer) and 0 <= substeps <= _MAX_SUBSTEPS):
+            raise InputError(
+                f"substeps is {substeps!r}; use a whole number up to {_MAX_SUBSTEPS:,}."
+            )
+        self._arrays.recall()
+        if command is not None:
+            self._commands.send(self._steps, self._checked(command))
+        end, history = self._steps + int(substeps), self._sensing.history
+        while True:
+            if (due := self._commands.at(self._steps)) is not None:
+                self._write_command(due)
+                self._commands.current = None  # the worlds hold it now
+            if self._steps == end:
+                break
+            count = 1 if history.steps else int(min(end, self._commands.next_arrival)) - self._steps
+            self._batch["substeps"] = count
+            self._step(self._batch, self._helpers)
+            self._steps += count
+            if history.steps:
+                history.send(self._steps, self._truth())
+                history.at(self._steps)
+        self._report_divergence()
+
+    def _checked(self, command: JointCommand) -> JointCommand:
+        if not isinstance(command, JointCommand):
+            raise InputError("Give step a JointCommand, such as JointCommand(torque=...).")
+        shape = self.worlds, len(self.robot.joints)
+        for name, value in vars(command).items():
+            if not isinstance(value, int | float):
+                broadcast(f"The command's {name}", value, shape)
+        return command.copy() if self._commands.steps else command
+
+    def _write_command(self, command: JointCommand) -> None:
+        for name, values in vars(command).items():
+            if np.ndim(values) < 2:
+                self._batch.fill(name, values)
+            else:
+                self._batch[name] = np.broadcast_to(values, (self.worlds, len(self.robot.joints)))
+
+    def _report_divergence(self) -> None:
+        is_finite = np.isfinite(self._batch["checksum"][:, 0])
+        if len(new := np.flatnonzero(self._was_finite & ~is_finite)):
+            shown = ", ".join(map(str, new[:20])) + (", ..." if len(new) > 20 else "")
+            warnings.warn(
+                f"The state of world {shown} is not finite at {self.time:.4f} s. The other worlds "
+                "are untouched. Check what was given to it, then call reset(diverged).",
+                DivergenceWarning,
+                stacklevel=3,
+            )
+        self._was_finite = is_finite
+
+    @property
+    def diverged(self) -> NDArray[Any]:
+        """The indices of the worlds whose state is not finite."""
+        return np.flatnonzero(~np.isfinite(np.c_[self.qpos, self.qvel]).all(axis=1))
+
+    def _indices(self, worlds: ArrayLike | None) -> NDArray[Any]:
+        try:
+            chosen: Any = slice(None) if worlds is None else worlds
+            return np.atleast_1d(np.arange(self.worlds)[chosen])
+        except IndexError as error:
+            raise InputError(
+                f"Give indices of the {self.worlds} worlds, or a mask: {error}"
+            ) from None
+
+    def reset(self, worlds: ArrayLike | None = None) -> None:
+        """Stand some worlds' robots up again, by index or mask; or all, and start time afresh.
+
+        Pushes stop and motors go limp until the next command. Masses and the like are kept.
+        """
+        self._arrays.recall()
+        indices, batch = self._indices(worlds), self._batch
+        outputs = "torques", "contact_forces", "base_acceleration", "checksum"
+        for name in ("qvel", "push_force", "push_torque", *COMMAND_FIELDS, *outputs):
+            batch.state[batch.rows(indices, name)] = 0
+        self._arrays.write("qpos", indices, np.tile(self._standing, (len(indices), 1)))
+        if worlds is None:
+            self._steps, self._was_finite = 0, np.ones(self.worlds, bool)
+            self._commands = DelayLine[JointCommand | None](self.actuators.delay, self.dt, None)
+            self._sensing = SensorModel(self.robot, self.sensors, self.dt, self._seed, self.worlds)
+            self._sensing.history.current = self._truth() if self._sensing.history.steps else None
+        else:
+            self._forget(indices)
+
+    def _forget(self, indices: NDArray[Any]) -> None:
+        """Give some worlds a past in which they always were as they are now."""
+        self._was_finite[indices], history = True, self._sensing.history
+        if history.current is not None:
+            now = self._truth()
+            for past in (history.current, *(truth for _, truth in history.waiting)):
+                for old, new in zip(past or now, now, strict=True):
+                    old[indices] = new[indices]
+
+    def save(self) -> Snapshot:
+        """Return everything that the next steps depend on."""
+        self._arrays.commit()
+        clock = copy.deepcopy(
+            (self._steps, self._was_finite, self._commands, self._sensing.history)
+        )
+        return Snapshot(
+            self._batch.state[self._batch.rows(self._indices(None))], self._field_slots(), clock
+        )
+
+    def restore(self, snapshot: Snapshot, worlds: ArrayLike | None = None) -> None:
+        """Put some worlds back as they were; or all, with the time and what delays were holding."""
+        if snapshot._fields != self._field_slots() or len(snapshot._worlds) != self.worlds:
+            raise InputError(
+                "The snapshot is of another robot or number of worlds. Use this one's."
+            )
+        self._arrays.recall()
+        indices = self._indices(worlds)
+        self._batch.state[self._batch.rows(indices)] = snapshot._worlds[indices]
+        if worlds is None:
+            clock = copy.deepcopy(snapshot._clock)
+            self._steps, self._was_finite, self._commands, self._sensing.history = clock
+        else:
+            self._forget(indices)
+
+    def _field_slots(self) -> tuple[tuple[str, slice], ...]:
+        fields = self._engine.layout.fields.items()
+        return tuple((name, item.slots) for name, item in fields if item.space == "state")
+
+    @property
+    def torques(self) -> Array:
+        """(worlds, joints), N·m: what the motors gave in the last substep."""
+        return self._arrays.read("torques")
+
+    @property
+    def contact_forces(self) -> Array:
+        """(worlds, bodies, 3), N: the ground's force on each body in the last substep, world axes."""
+        return self._arrays.read("contact_forces").reshape(self.worlds, -1, 3)
+
+    @property
+    def foot_forces(self) -> Array:
+        """(worlds, legs, 3), N: `contact_forces` on the last body of each leg."""
+        return self.contact_forces[:, [leg.bodies[-1] for leg in self.robot.legs]]
+
+    @cached_property
+    def _observe(self) -> Kernel:
+        return self._engine.observe.compile()
+
+    def _observed(self, name: str) -> Array:
+        self._arrays.commit()
+        self._observe(self._batch)
+        return self._arrays.read(name)
+
+    @property
+    def foot_contact(self) -> Array:
+        """(worlds, legs): 1 for a foot on the ground, fading to 0 as it rises by `contact_fade`."""
+        return self._observed("foot_contact")
+
+    @property
+    def sole_positions(self) -> Array:
+        """(worlds, legs, 3), m: the centres of the balls that the legs stand on."""
+        return self._observed("soles").reshape(self.worlds, len(self.robot.legs), 3)
+
+    def _truth(self) -> Truth:
+        contact = self.foot_contact
+        qpos, qvel, acceleration = map(self._arrays.read, ("qpos", "qvel", "base_acceleration"))
+        return Truth(qpos, qvel, acceleration, contact)
+
+    @property
+    def readings(self) -> Readings:
+        """What the sensors say now."""
+        return self._sensing.read(self._steps, self._truth)

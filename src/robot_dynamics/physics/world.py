@@ -1,0 +1,76 @@
+"""The symbols of one world: its state, its own parameters, and those that all worlds share."""
+
+from dataclasses import dataclass
+
+import casadi as ca
+
+from robot_dynamics.compiler import Layout
+from robot_dynamics.compiler.parameters import Parameters
+from robot_dynamics.hardware import JointCommand
+from robot_dynamics.orientation import Expr
+from robot_dynamics.physics.settings import PhysicsSettings
+from robot_dynamics.robot import Robot
+
+COMMAND_FIELDS = ("position", "velocity", "kp", "kd", "torque")
+# The base's position is a multiple of this, in m, plus a small remainder in `qpos`. In one float32
+# a robot 30 m from the origin could not move slower than 0.2 mm/s.
+CELL = 1 / 64
+
+
+@dataclass(frozen=True)
+class _Constants:
+    dt: float
+    gravity: float
+    stiffness: float
+    damping: float
+    firm_stiffness: float
+    firm_damping: float
+    max_depth: float | None
+    kinetic_share: float
+    restitution: float
+    contact_fade: float
+    sweeps: float
+
+
+class World:
+    """Declares the fields that outlast a step."""
+
+    def __init__(self, layout: Layout, robot: Robot, settings: PhysicsSettings, dt: float) -> None:
+        self.layout, self.robot, self.settings = layout, robot, settings
+        joints, field = len(robot.joints), layout.field
+        self.cell, self.qpos, self.qvel = (
+            field("cell", 3),
+            field("qpos", robot.nq),
+            field("qvel", robot.nv),
+        )
+        self.command = JointCommand(**{name: field(name, joints) for name in COMMAND_FIELDS})
+        self.masses, self.com = field("masses", len(robot.bodies)), field("com", 3)
+        self.friction, self.strength = field("friction"), field("strength", joints)
+        self.push_force, self.push_torque = field("push_force", 3), field("push_torque", 3)
+        self.substeps = field("substeps", 1, "shared")
+
+        kinetic = settings.kinetic_friction
+        constants = _Constants(
+            float(dt),
+            float(robot.gravity if settings.gravity is None else settings.gravity),
+            *settings.spring(robot.mass),
+            *PhysicsSettings().spring(robot.mass),
+            settings.max_depth,
+            1.0 if kinetic is None or not settings.friction else kinetic / settings.friction,
+            settings.restitution,
+            settings.contact_fade,
+            float(settings.sweeps),
+        )
+        self.parameters = Parameters(layout)
+        self.constants = self.parameters.settings("constants", constants)
+
+    @property
+    def position(self) -> Expr:
+        """The base's position (3,), m."""
+        return self.cell + self.qpos[:3]
+
+    def moved(self, displacement: Expr) -> tuple[Expr, Expr]:
+        """Return the cell and the remainder after the base has moved."""
+        remainder = self.qpos[:3] + displacement
+        carry = ca.floor(remainder * (1 / CELL) + 0.5) * CELL
+        return self.cell + carry, remainder - carry

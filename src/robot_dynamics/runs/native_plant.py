@@ -1,0 +1,64 @@
+"""Our own engine as a plant."""
+
+from typing import Any
+
+import numpy as np
+
+from robot_dynamics.hardware import JointCommand, Measurement
+from robot_dynamics.orientation import Array
+from robot_dynamics.physics import PhysicsSettings, Simulator
+from robot_dynamics.robot import Robot
+from robot_dynamics.runs.simulated import SimulatedPlant
+from robot_dynamics.settings import to_table
+
+
+class NativePlant(SimulatedPlant):
+    """A `Plant` that is the one world of its `simulator`. It has `MujocoPlant`'s options too."""
+
+    engine = "native"
+
+    def __init__(
+        self, robot: Robot, *, physics: PhysicsSettings | None = None, **options: Any
+    ) -> None:
+        super().__init__(robot, **options)
+        self.simulator = Simulator(
+            robot,
+            dt=self.timestep,
+            terrain=self.terrain,
+            settings=physics,
+            actuators=self.actuators,
+            sensors=self.sensors,
+            seed=self.seed,
+        )
+
+    def reset(self) -> Measurement:
+        """Stand the robot at the origin, at time zero."""
+        self.simulator.reset()
+        return self._measure()
+
+    def step(self, command: JointCommand) -> tuple[Measurement, Array]:
+        """Apply a command for one time step. Return the new state, and the torques applied."""
+        simulator, now = self.simulator, self._latest
+        if not np.isfinite(demand := command.demand(now.qpos[7:], now.qvel[6:])).all():
+            raise self._refuse_torques(now.time, demand)
+        if self.pushes:
+            simulator.push_force = self._push_force(now.time)
+        simulator.step(command)
+        return self._measure(), simulator.torques[0]
+
+    def _measure(self) -> Measurement:
+        simulator = self.simulator
+        readings = simulator.readings.of_world(0) if self.sensors else None
+        self._latest: Measurement = Measurement(
+            simulator.time, simulator.qpos[0], simulator.qvel[0], readings
+        )
+        return self._latest
+
+    def signals(self) -> dict[str, Any]:
+        """Return the ground's force (legs, 3) on each lower leg over the last step, N."""
+        return {"foot_forces": self.simulator.foot_forces[0]}
+
+    def summary(self) -> dict[str, Any]:
+        """Return the plant's settings."""
+        physics = {"physics": to_table(self.simulator.settings)}
+        return {"settings": super().summary()["settings"] | physics}

@@ -1,0 +1,92 @@
+"""What the two simulated plants share: their options, pushes and records."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from robot_dynamics.errors import ConfigError
+from robot_dynamics.hardware import Actuators, Sensors
+from robot_dynamics.robot import Robot
+from robot_dynamics.settings import Settings, bounded, positive, to_table
+from robot_dynamics.terrain import Terrain
+
+MAX_TIMESTEP = 0.0025  # s
+_MAX_PUSH = 100  # times the robot's weight
+
+
+def timestep_for(period: float) -> float:
+    """Return the longest allowed time step that divides a controller's period, s."""
+    return min(period / math.ceil(period / MAX_TIMESTEP - 1e-9), MAX_TIMESTEP)
+
+
+@dataclass(frozen=True)
+class Push(Settings):
+    """A horizontal force on the base's centre of mass, in world axes."""
+
+    time: float = bounded(0.0, 0)  # s
+    fx: float = 0.0  # N
+    fy: float = 0.0  # N
+    duration: float = positive(0.1)  # s
+
+
+class SimulatedPlant:
+    """The robot, starting at rest in its standing pose, on a terrain or else a flat floor.
+
+    With `sensors`, each measurement has `readings`, whose errors are drawn from `seed`.
+    """
+
+    engine: str
+
+    def __init__(
+        self,
+        robot: Robot,
+        *,
+        timestep: float = MAX_TIMESTEP,
+        pushes: Iterable[Push] = (),
+        terrain: Terrain | None = None,
+        actuators: Actuators | None = None,
+        sensors: Sensors | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.robot, self.timestep, self.pushes = robot, timestep, tuple(pushes)
+        self.terrain, self.actuators = terrain, actuators or Actuators()
+        self.sensors, self.seed = sensors, seed
+        if seed < 0:
+            raise ConfigError(f"seed is {seed}; use 0 or more.")
+        limit = _MAX_PUSH * robot.weight
+        if any(math.hypot(push.fx, push.fy) > limit for push in self.pushes):
+            raise ConfigError(
+                f"A push is over {_MAX_PUSH} times the robot's weight; use {limit:.0f} N or less."
+            )
+
+    def to_mjcf(self) -> str:
+        """Return the robot and its ground as a MuJoCo model."""
+        if self.terrain:
+            return self.terrain.to_mjcf(self.robot, self.timestep)
+        return self.robot.to_mjcf(self.timestep)
+
+    def summary(self) -> dict[str, Any]:
+        """Return the plant's settings."""
+        settings = {
+            "engine": self.engine,
+            "terrain": self.terrain.name if self.terrain else "flat",
+            "pushes": self.pushes,
+            "actuators": self.actuators,
+            "sensors": self.sensors,
+        }
+        return {"settings": to_table(settings)}
+
+    def _push_force(self, time: float) -> tuple[float, float, float]:
+        """Return the mean force over the step from `time`, so that each impulse is exact."""
+        fx = fy = 0.0
+        for push in self.pushes:
+            overlap = min(time + self.timestep, push.time + push.duration) - max(time, push.time)
+            if (share := overlap / self.timestep) > 1e-9:
+                fx, fy = fx + share * push.fx, fy + share * push.fy
+        return fx, fy, 0.0
+
+    def _refuse_torques(self, time: float, torques: Any) -> ConfigError:
+        return ConfigError(
+            f"At {time:.4f} s the command gives torques {torques}. Mend the controller."
+        )

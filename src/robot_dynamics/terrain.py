@@ -1,0 +1,146 @@
+"""Ground that is not flat: height fields, with the same triangles in both engines."""
+
+import math
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robot_dynamics.errors import ConfigError
+from robot_dynamics.files import DECIMAL
+from robot_dynamics.orientation import Array, Expr
+from robot_dynamics.robot import Robot
+from robot_dynamics.robot.geometry import FrozenArrays, spread_directions
+from robot_dynamics.robot.mjcf import write_mjcf
+
+__all__ = ["Terrain", "parse_terrain"]
+
+MAX_POINTS = 1_000_000
+_TREAD, _RISER = 0.3, 0.02  # m along x: a step's top with its riser, and the riser alone
+
+
+def surface(corners: tuple[Expr, Expr, Expr, Expr], u: Expr, v: Expr) -> tuple[Expr, Expr, Expr]:
+    """Return the height at (u, v) in a unit cell, and its slopes along u and v.
+
+    The corners are at (0, 0), (1, 0), (0, 1) and (1, 1). As in MuJoCo, the diagonal joins the
+    first and the last.
+    """
+    first, along_u, along_v, last = corners
+    twist = (last - along_v) - (along_u - first)
+    is_below = u > v
+    slope_u, slope_v = last - along_v - is_below * twist, along_v - first + is_below * twist
+    return first + u * slope_u + v * slope_v, slope_u, slope_v
+
+
+@dataclass(frozen=True, eq=False)
+class Terrain(FrozenArrays):
+    """Heights (nx, ny) in m, on a grid whose first point is at `origin`.
+
+    Past its edge our engine carries the edge's height on; MuJoCo has no ground there.
+    """
+
+    heights: Array = field(repr=False)
+    spacing: tuple[float, float] = (0.1, 0.1)  # m, along x and y
+    origin: tuple[float, float] = (0.0, 0.0)  # m
+    name: str = "custom"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        heights = self.heights
+        if heights.ndim != 2 or min(heights.shape) < 2 or heights.size > MAX_POINTS:
+            raise ConfigError(
+                f"heights has shape {heights.shape}; give from 2×2 to {MAX_POINTS:,} points."
+            )
+        numbers = np.r_[heights.ravel(), self.spacing, self.origin]
+        if (
+            len(numbers) != heights.size + 4
+            or not (np.abs(numbers) < 1e5).all()
+            or min(self.spacing) <= 0
+        ):
+            raise ConfigError(
+                "A terrain needs finite heights, an origin (x, y) and two positive spacings."
+            )
+
+    @staticmethod
+    def slope(degrees: float, start: float = -math.inf) -> "Terrain":
+        """Return a plane that rises along x through the origin, or is level up to x = `start`."""
+        if not abs(degrees) <= 60:
+            raise ConfigError(f"The slope is {degrees} degrees; use from -60 to 60.")
+        x = np.arange(-40, 81) * 0.5
+        run = np.maximum(x, 0) if math.isfinite(start) else x
+        shift = start if math.isfinite(start) else 0.0
+        heights = np.outer(run * math.tan(math.radians(degrees)), np.ones(81))
+        return Terrain(heights, (0.5, 0.5), (x[0] + shift, -20.0), f"slope:{degrees:g}")
+
+    @staticmethod
+    def rough(height: float, seed: int = 0, size: float = 24.0) -> "Terrain":
+        """Return random bumps, `height` from peak to peak, on a 0.1 m grid around the origin."""
+        if not (0 <= height <= 1 and 1 <= size <= 99 and seed >= 0):
+            raise ConfigError(
+                f"The roughness is {height} m over {size} m with seed {seed}; use a height from 0 "
+                "to 1, a size from 1 to 99, and a seed of 0 or more."
+            )
+        half = round(size / 0.2)
+        bumps = np.random.default_rng(seed).uniform(size=(2 * half + 1, 2 * half + 1))
+        heights = height * ((bumps - bumps.min()) / np.ptp(bumps) - 0.5)
+        return Terrain(heights, (0.1, 0.1), (-0.1 * half, -0.1 * half), f"rough:{height:g}")
+
+    @staticmethod
+    def stairs(rise: float, start: float = 1.0) -> "Terrain":
+        """Return five steps up and five down along x, with 0.3 m treads, from x = `start`."""
+        if not abs(rise) <= 1:
+            raise ConfigError(f"The steps are {rise} m high; use from -1 to 1.")
+        per_step, before = round(_TREAD / _RISER), 300
+        passed = np.clip(np.ceil(np.arange(-before, 701) / per_step), 0, 10)
+        heights = np.outer(rise * (5 - np.abs(passed - 5)), np.ones(41))
+        return Terrain(heights, (_RISER, 0.5), (start - before * _RISER, -10.0), f"stairs:{rise:g}")
+
+    def height(self, x: ArrayLike, y: ArrayLike) -> Array:
+        """Return the ground's height under some points, m."""
+        cells = []
+        for at, origin, spacing, count in zip(
+            (x, y), self.origin, self.spacing, self.heights.shape, strict=True
+        ):
+            place = np.fmin(np.fmax(np.subtract(at, origin) / spacing, 0), count - 1)
+            index = np.minimum(place.astype(int), count - 2)
+            cells.append((index, place - index))
+        ((i, u), (j, v)), grid = cells, self.heights
+        return surface((grid[i, j], grid[i + 1, j], grid[i, j + 1], grid[i + 1, j + 1]), u, v)[0]
+
+    def lift(self, robot: Robot, x: ArrayLike = 0.0, y: ArrayLike = 0.0) -> Array:
+        """Return how much higher than on a flat floor the robot stands, level, at some points."""
+        directions = np.vstack([(0, 0, -1), spread_directions(100)[50:]])
+        bodies = zip(robot.bodies, robot.body_poses(robot.standing_joints), strict=True)
+        points = [s.placed(pose).support(directions) for body, pose in bodies for s in body.shapes]
+        px, py, pz = np.unique(np.vstack(points or [(0, 0, -robot.standing_height)]), axis=0).T
+        ground = self.height(np.expand_dims(x, -1) + px, np.expand_dims(y, -1) + py)
+        return (ground - pz).max(axis=-1) - robot.standing_height
+
+    def to_mjcf(self, robot: Robot, timestep: float = 0.0025) -> str:
+        """Return a self-contained MuJoCo model of a robot that stands on this ground."""
+        lowest, relief = float(self.heights.min()), float(np.ptp(self.heights)) or 1e-9
+        half = np.multiply(self.spacing, np.subtract(self.heights.shape, 1)) / 2
+        attributes = {
+            "nrow": self.heights.shape[1],
+            "ncol": self.heights.shape[0],
+            "size": (*half, relief, 1.0),
+            "elevation": ((self.heights.T[::-1] - lowest) / relief).round(7),  # as in an image
+            "pos": (*(half + self.origin), lowest),
+        }
+        return write_mjcf(robot, timestep, attributes, float(self.lift(robot)))
+
+
+def parse_terrain(text: str, seed: int = 0) -> Terrain | None:
+    """Return the ground that "slope:DEG", "rough:M" or "stairs:M" means, or None for "flat".
+
+    A slope and the stairs begin 1 m ahead of the origin.
+    """
+    if text == "flat":
+        return None
+    if not (match := re.fullmatch(rf"(slope|rough|stairs): ?({DECIMAL.pattern})", text)):
+        raise ConfigError(f"The terrain is {text!r}; use flat, slope:DEG, rough:M or stairs:M.")
+    kind, size = match[1], float(match[2])
+    if kind == "rough":
+        return Terrain.rough(size, seed)
+    return Terrain.slope(size, start=1.0) if kind == "slope" else Terrain.stairs(size)
