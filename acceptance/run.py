@@ -11,7 +11,8 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from quadrupeds import dog_trots, pass_walking_test, quadrupeds
+from engine import stands_still, survives_abuse, trots_agree
+from quadrupeds import REFERENCE_FILES, dog_trots, pass_walking_test, quadrupeds
 from scenarios import SCENARIOS, walker
 
 from robot_dynamics import load_robot
@@ -31,6 +32,12 @@ def checks(data):
         for name, source in quadrupeds(data, Path(scratch)):
             yield f"walking test {name}", partial(pass_walking_test, source)
     yield "dog trots", dog_trots
+    yield "engine trot", partial(trots_agree, robot, mpc, wbc)
+    for name in ("solo12 without meshes", "a1", "go2 mjcf", "anymal_c urdf"):
+        robot = load_robot(data / REFERENCE_FILES[name])
+        yield f"engine standing {name}", partial(stands_still, robot)
+        for ground in ("flat", "rough:0.1", "stairs:0.1"):
+            yield f"engine abuse {name} {ground}", partial(survives_abuse, robot, ground)
 
 
 def main(words):

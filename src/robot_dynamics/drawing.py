@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from robot_dynamics.orientation import Array, quat_to_rotmat, quat_to_yaw, zyx_to_rotmat
 from robot_dynamics.robot import Inertia, Robot, Shape
 from robot_dynamics.robot.geometry import Pose, unit
+from robot_dynamics.terrain import Terrain
 
 LEG_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7")  # LF, RF, LH, RH
 _BODY_COLOR = "#b8bec6"
@@ -53,7 +54,13 @@ def portrait(robot: Robot) -> bytes:
     return png(figure)
 
 
-def draw_robot(axes: Axes, robot: Robot, qpos: Array, view: tuple[float, float] = _VIEW) -> Array:
+def draw_robot(
+    axes: Axes,
+    robot: Robot,
+    qpos: Array,
+    view: tuple[float, float] = _VIEW,
+    terrain: Terrain | None = None,
+) -> Array:
     """Draw the collision shapes over a floor grid, from a camera that follows the base.
 
     `view` is the camera's yaw from the robot's heading, and its pitch. Returns the (2, 3) map from
@@ -79,13 +86,16 @@ def draw_robot(axes: Axes, robot: Robot, qpos: Array, view: tuple[float, float] 
         )
     pieces.sort(key=lambda piece: -piece[0])
     axes.add_collection(
-        LineCollection(list(_floor(qpos, size) @ screen.T), color="#d9dce0", lw=0.6)
+        LineCollection(list(_floor(qpos, size, terrain) @ screen.T), color="#d9dce0", lw=0.6)
     )
     outlines, fills = [piece[1] for piece in pieces], [piece[2] for piece in pieces]
     axes.add_collection(
         PolyCollection(outlines, facecolors=fills, edgecolors="#333", lw=0.4, zorder=3)
     )
-    x, y = screen @ (qpos[0], qpos[1], 0.6 * robot.standing_height)
+    x, y = screen @ (
+        *qpos[:2],
+        0.6 * robot.standing_height + (terrain.height(*qpos[:2]) if terrain else 0),
+    )
     axes.set(xlim=(x - size, x + size), ylim=(y - 0.8 * size, y + 0.8 * size), aspect="equal")
     axes.set_axis_off()
     return screen
@@ -119,9 +129,10 @@ def _shapes(robot: Robot, size: float) -> Iterator[tuple[int, Shape, bool]]:
         yield from ((index, shape, False) for shape in link.shapes)
 
 
-def _floor(center: Array, size: float) -> Array:
-    """Return the lines (n, 2, 3) of a grid that is fixed to the floor."""
+def _floor(center: Array, size: float, terrain: Terrain | None) -> Array:
+    """Return the lines (n, points, 3) of a grid that is fixed to the ground."""
     spacing = 2.0 ** np.round(np.log2(size / 3))
-    x, y = ((np.round(c / spacing) + np.arange(-5, 6)) * spacing for c in center[:2])
-    lines = [[(a, y[0], 0), (a, y[-1], 0)] for a in x] + [[(x[0], b, 0), (x[-1], b, 0)] for b in y]
-    return np.array(lines)
+    across, along = np.meshgrid(np.arange(-5, 6), np.linspace(-5, 5, 101), indexing="ij")
+    steps = np.concatenate([[across, along], [along, across]], axis=1)
+    x, y = (np.round(center[:2] / spacing)[:, None, None] + steps) * spacing
+    return np.stack([x, y, terrain.height(x, y) if terrain else 0 * x], axis=-1)

@@ -130,3 +130,20 @@ def test_evaluate_reports_and_saves_each_command(tmp_path, capsys, monkeypatch):
     assert main(arguments) == 2
     assert main([*arguments, "--gait", "stance", "--overwrite"]) == 1
     assert "fails the walking test: 1 of 2" in capsys.readouterr().out
+
+
+def test_walk_runs_in_our_own_engine_on_rough_ground(tmp_path, capsys):
+    (tmp_path / "s.toml").write_text("[physics]\nfriction = 1.0\n[actuators]\ndelay = 0.005")
+    arguments = ["walk", "--vx", "0.4", "--seconds", "3", "--config", str(tmp_path / "s.toml")]
+    assert main(arguments) == 2
+    assert "s.toml:1: physics is for our own engine" in capsys.readouterr().err
+    assert (
+        main(
+            [*arguments, "--engine", "native", "--terrain", "rough:0.02", "--out", f"{tmp_path}/r"]
+        )
+        == 0
+    )
+    stored = load_run(tmp_path / "r")
+    assert (stored.settings["engine"], stored.settings["physics"]["friction"]) == ("native", 1)
+    assert stored.metrics["mean_vx"] == pytest.approx(0.4, abs=0.08)
+    assert mujoco.MjModel.from_xml_string(stored.mjcf).nhfield == 1

@@ -3,7 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from tyro.conf import arg
 
@@ -12,18 +12,21 @@ from robot_dynamics.errors import ConfigError, InputWarning
 if TYPE_CHECKING:
     from robot_dynamics.mpc import MpcSettings, WbcSettings
     from robot_dynamics.robot import Robot
+    from robot_dynamics.settings import SettingsFile
 
 
 @dataclass(frozen=True, kw_only=True)
 class MpcFlags:
-    """Which MPC to run, and where."""
+    """Which MPC to run."""
+
+    _TABLES: ClassVar[tuple[str, ...]] = ("mpc", "wbc")
 
     gait: Annotated[str, arg(metavar="NAME")] = "trot"
     """Such as stance, trot, standing_trot, flying_trot, static_walk, dynamic_walk or pace."""
     ocs2: Annotated[Path | None, arg(metavar="DIR")] = None
     """Take the settings from OCS2's task.info, reference.info and gait.info in this folder."""
     config: Annotated[Path | None, arg(metavar="FILE.toml")] = None
-    """Change settings with the tables mpc and wbc of this file."""
+    """Change settings with the tables of this file."""
     model: Annotated[Literal["srbd", "full"] | None, arg(metavar="{srbd,full}")] = None
     """The MPC's model: a single rigid body, or the full centroidal dynamics."""
     wbc: Annotated[Literal["qp", "rnea", "jacobian"] | None, arg(metavar="{qp,rnea,jacobian}")] = (
@@ -36,17 +39,14 @@ class MpcFlags:
         None
     )
     """How the MPC enforces that constraint."""
-    engine: Literal["mujoco"] = "mujoco"
-    """The simulator."""
     seed: int = 0
-    """Recorded with the run. Nothing in a walk is random."""
+    """For rough ground. Nothing else in a walk is random."""
     threads: int = 1
     """The most threads to use. A walk needs one."""
 
     def settings(self, robot: "Robot") -> tuple["MpcSettings", "WbcSettings"]:
         """Return the robot's or OCS2's settings, changed by the file and then by the flags."""
         from robot_dynamics.mpc import derive_settings, read_ocs2
-        from robot_dynamics.settings import SettingsFile
 
         def given(**flags: object) -> dict[str, object]:
             return {name: value for name, value in flags.items() if value is not None}
@@ -56,12 +56,17 @@ class MpcFlags:
         mpc, wbc = read_ocs2(self.ocs2, robot) if self.ocs2 else derive_settings(robot)
         for problem in robot.problems:
             warnings.warn(problem, InputWarning, stacklevel=1)
-        if self.config:
-            file = SettingsFile(self.config, ("mpc", "wbc"))
+        if file := self.settings_file():
             mpc, wbc = file.applied(mpc, "mpc"), file.applied(wbc, "wbc")
         friction = given(shape=self.friction, penalty=self.penalty)
         mpc = mpc.updated(given(model=self.model, friction=friction))
         return mpc, wbc.updated(given(method=self.wbc))
+
+    def settings_file(self) -> "SettingsFile | None":
+        """Return the file that --config names."""
+        from robot_dynamics.settings import SettingsFile
+
+        return SettingsFile(self.config, self._TABLES) if self.config else None
 
     def provenance(self) -> dict[str, object]:
         """Return what a run records of the flags, beside the settings that they gave."""

@@ -2,9 +2,11 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import tyro
 from tyro.conf import arg
@@ -13,13 +15,17 @@ from robot_dynamics.cli.flags import MpcFlags
 from robot_dynamics.errors import InputWarning
 
 if TYPE_CHECKING:
+    from robot_dynamics.hardware import Plant
     from robot_dynamics.mpc import Goal, MpcSettings, Velocity
+    from robot_dynamics.robot import Robot
     from robot_dynamics.runs import Run
 
 
 @dataclass(frozen=True, kw_only=True)
 class Walk(MpcFlags):
-    """Walk a quadruped in MuJoCo, with centroidal MPC and whole-body control."""
+    """Walk a quadruped in simulation, with centroidal MPC and whole-body control."""
+
+    _TABLES = ("mpc", "wbc", "actuators", "physics")
 
     robot: Annotated[tyro.conf.Positional[str], arg(metavar="ROBOT")] = "anymal_c"
     """A URDF, xacro or MJCF file, a robot TOML, or a built-in's name."""
@@ -38,6 +44,10 @@ class Walk(MpcFlags):
         arg(metavar="T FX FY DURATION"),
     ] = field(default_factory=list)
     """Push the base at time T with a force in N, in world axes."""
+    engine: Literal["mujoco", "native"] = "mujoco"
+    """The simulator: MuJoCo, or our own."""
+    terrain: Annotated[str, arg(metavar="KIND")] = "flat"
+    """flat, slope:DEG, rough:M or stairs:M."""
     out: Annotated[Path | None, arg(metavar="DIR")] = None
     """Save the run and its report.html in this folder."""
     overwrite: bool = False
@@ -50,23 +60,24 @@ class Walk(MpcFlags):
         from robot_dynamics.cli.output import progress
         from robot_dynamics.loading import load_robot
         from robot_dynamics.mpc import Mpc
-        from robot_dynamics.runs import MujocoPlant, Push, run
+        from robot_dynamics.runs import run
         from robot_dynamics.runs.loop import count_steps
-        from robot_dynamics.runs.mujoco_plant import timestep_for
         from robot_dynamics.runs.record import check_destination
+        from robot_dynamics.runs.simulated import timestep_for
 
         # Refuse bad input before the seconds of compiling.
         if self.out:
             check_destination(self.out, self.overwrite)
-        robot, pushes = load_robot(self.robot), [Push(*push) for push in self.push]
+        robot = load_robot(self.robot)
         (mpc, wbc), target = self.settings(robot), self._target()
         timestep = timestep_for(1 / wbc.rate)
         count_steps(self.seconds, timestep)
+        make_plant = self._plant_maker(timestep)
         self._warn_of_idle_requests(mpc)
 
         with progress("Compiling"):
             controller = Mpc(robot, mpc, wbc, gait=self.gait, target=target)
-        plant = MujocoPlant(controller.robot, timestep=timestep, pushes=pushes)
+            plant = make_plant(controller.robot)
         with progress("Walking", self.seconds) as show:
             result = run(
                 controller, plant, seconds=self.seconds, on_step=lambda now: show(now.time)
@@ -81,6 +92,25 @@ class Walk(MpcFlags):
                 result.save(self.out, overwrite=self.overwrite)
         self._print(result)
         return int(result.fell)
+
+    def _plant_maker(self, timestep: float) -> Callable[["Robot"], "Plant"]:
+        from robot_dynamics.physics import Actuators, PhysicsSettings
+        from robot_dynamics.runs import MujocoPlant, NativePlant, Push
+        from robot_dynamics.terrain import parse_terrain
+
+        file = self.settings_file()
+        options = {
+            "timestep": timestep,
+            "pushes": [Push(*push) for push in self.push],
+            "terrain": parse_terrain(self.terrain, self.seed),
+            "actuators": file and file.applied(Actuators(), "actuators"),
+        }
+        if self.engine == "native":
+            physics = file.applied(PhysicsSettings(), "physics") if file else None
+            return partial(NativePlant, physics=physics, **options)
+        if file and file.table("physics"):
+            raise file.error("physics is for our own engine. Add --engine native, or remove it.")
+        return partial(MujocoPlant, **options)
 
     def _target(self) -> "Velocity | Goal":
         from robot_dynamics.mpc import Goal, Velocity

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import permutations
 from typing import Any
 
 import casadi as ca
@@ -12,6 +13,7 @@ from robot_dynamics.compiler.memory import POINTERS, SCALAR_SPACES, Place
 
 # LLVM's time grows faster than a function's length, so a graph is cut into parts of this size.
 _OPERATIONS_PER_PART = 1000
+_SELECT = -1  # an opcode of our own
 
 
 def _cathetus(x: Value) -> Value:
@@ -74,6 +76,7 @@ class _Node:
     place: Place | None = None  # in memory
     value: Value | None = None  # in a register of the part that computed it
     last_part: int = -1  # that uses it
+    origin: "_Step | None" = None
 
 
 @dataclass(frozen=True)
@@ -126,15 +129,38 @@ def _read_steps(graph: Any, sources: Sequence[Place], targets: Sequence[Place]) 
         elif opcode == ca.OP_INPUT:
             registers[output] = _Node(place=sources[inputs[1]])
         elif opcode != ca.OP_OUTPUT:
-            steps.append(_Step(opcode, [registers[i] for i in inputs], _Node()))
-            registers[output] = steps[-1].result or _Node()
+            result = _Node()
+            result.origin = _Step(*_as_select(opcode, [registers[i] for i in inputs]), result)
+            steps.append(result.origin)
+            registers[output] = result
         elif targets[output] in read:  # others may yet need the old value
             copy = _Node()
             steps.append(_Step(ca.OP_ASSIGN, [registers[inputs[0]]], copy))
             last_steps.append(_Step(opcode, [copy], destination=targets[output]))
         else:
             steps.append(_Step(opcode, [registers[inputs[0]]], destination=targets[output]))
-    return steps + last_steps
+    return _without_unused(steps + last_steps)
+
+
+def _as_select(opcode: int, operands: list[_Node]) -> tuple[int, list[_Node]]:
+    """Recognise CasADi's if_else, which it spells as the sum of two masked terms."""
+    terms = [node.origin for node in operands if node.origin]
+    if opcode == ca.OP_ADD and [term.opcode for term in terms] == [ca.OP_IF_ELSE_ZERO] * 2:
+        for (condition, chosen), (opposite, otherwise) in permutations(t.operands for t in terms):
+            negation = opposite.origin
+            if negation and negation.opcode == ca.OP_NOT and negation.operands[0] is condition:
+                return _SELECT, [condition, chosen, otherwise]
+    return opcode, operands
+
+
+def _without_unused(steps: list[_Step]) -> list[_Step]:
+    used: set[_Node] = set()
+    kept = []
+    for step in reversed(steps):
+        if step.result is None or step.result in used:
+            used.update(step.operands)
+            kept.append(step)
+    return kept[::-1]
 
 
 class _PartWriter:
@@ -161,6 +187,9 @@ class _PartWriter:
         return self._function
 
     def _apply(self, step: _Step) -> Value:
+        if step.opcode == _SELECT:
+            condition, chosen, otherwise = step.operands
+            return self._number(otherwise).where(self._mask(condition), self._number(chosen))
         if step.opcode in _ARITHMETIC:
             return _ARITHMETIC[step.opcode](*map(self._number, step.operands))
         if step.opcode in _LOGIC:

@@ -24,6 +24,12 @@ def broadcast(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:
         ) from None
 
 
+def _check(name: str, values: Array) -> None:
+    if name in _POSITIVE and not (valid := values >= _POSITIVE[name]).all():
+        where, wanted = np.argwhere(~valid)[0], "above zero" if _POSITIVE[name] else "zero or more"
+        raise InputError(f"{name} of world {where[0]} is {values[*where]}; use values {wanted}.")
+
+
 class Arrays:
     """Lends out copies of a batch's fields, and takes the edits back before the next step."""
 
@@ -51,6 +57,7 @@ class Arrays:
         for name, (values, original) in self._lent.items():
             edited = (values.view(np.int64) != original.view(np.int64)).reshape(len(values), -1)
             if len(worlds := np.flatnonzero(edited.any(axis=1))):
+                _check(name, values)
                 self.write(name, worlds, values[worlds])
                 original[:] = values
 
@@ -63,12 +70,8 @@ class Arrays:
 
     def write(self, name: str, worlds: NDArray[Any], rows: Array) -> None:
         """Set a field in some worlds."""
-        batch, rows = self._batch, rows.reshape(len(worlds), -1 if rows.size else 0).copy()
-        if name in _POSITIVE and not (valid := (rows >= _POSITIVE[name]).all(axis=1)).all():
-            wanted = "above zero" if _POSITIVE[name] else "zero or more"
-            raise InputError(
-                f"{name} of world {worlds[valid.argmin()]} is {rows[valid.argmin()]}; use values {wanted}."
-            )
+        batch = self._batch
+        rows = rows.reshape(len(worlds), batch.layout[name].numel()).copy()
         with np.errstate(
             invalid="ignore", over="ignore"
         ):  # such a world is reported after its step
@@ -99,4 +102,5 @@ class PerWorld:
 
     def __set__(self, owner: _Owner, values: ArrayLike) -> None:
         array = owner._arrays.lend(self._name)
-        array[...] = broadcast(self._name, values, array.shape)
+        _check(self._name, spread := broadcast(self._name, values, array.shape))
+        array[...] = spread

@@ -52,7 +52,7 @@ class Contacts:
             "normal_mass": layers,
             "normal_keep": layers,
             "tangent_bias": 2,
-            "tangent_mass": 3,
+            "tangent_mass": 4,
             "coupling": 2,
             "friction": 1,
         }
@@ -130,7 +130,7 @@ class Contacts:
             "normal_mass": ca.if_else(is_used, normal_mass, 0),
             "normal_keep": 1 - softness * normal_mass,
             "tangent_bias": velocity[1:],
-            "tangent_mass": _tangent_mass(mobility[1:, 1:], slip > _SLIDING),
+            "tangent_mass": _tangent_mass(mobility[1:, 1:]),
             "coupling": mobility[1:, 0],
             "friction": world.friction * (1 + sliding * (constants.kinetic_share - 1)),
         }
@@ -149,9 +149,13 @@ class Contacts:
         normal = ca.fmax(ca.mmax(slot.normal_keep * old_normal - slot.normal_mass * error), 0)
         pressed = normal - old_normal
         slips = ca.vertcat(*(dot(rows[1 + i], change, slot.tangent_bias[i]) for i in range(2)))
-        mass = ca.reshape(slot.tangent_mass[[0, 1, 1, 2]], 2, 2)
-        wanted = old_tangent - mass @ (slips + slot.coupling * pressed)
-        tangent = within_cone(wanted, slot.friction * normal)
+        slips += slot.coupling * pressed
+        # The true inverse stops a point in one pass. If friction cannot do that, it would turn the
+        # force away from the direction of the slip, so then one mass serves for all directions.
+        stuck = old_tangent - ca.reshape(slot.tangent_mass[[0, 1, 1, 2]], 2, 2) @ slips
+        limit = slot.friction * normal
+        sliding = within_cone(old_tangent - slot.tangent_mass[3] * slips, limit)
+        tangent = ca.if_else(ca.sumsqr(stuck) < limit**2, stuck, sliding)
         dragged = tangent - old_tangent
         changed = change + rows[0] * pressed + rows[1] * dragged[0] + rows[2] * dragged[1]
         with self._program.loop(self._slots, self._count):
@@ -181,13 +185,9 @@ class Contacts:
         return sum(impulses) / self._world.constants.dt
 
 
-def _tangent_mass(mobility: Expr, is_sliding: Expr) -> Expr:
-    """Return the entries xx, xy, yy of the matrix that turns a slip into an impulse against it.
-
-    The true inverse stops a sticking point in one pass. On a sliding point it would turn friction
-    away from the direction of the slip, so that gets the same mass in every direction.
-    """
+def _tangent_mass(mobility: Expr) -> Expr:
+    """Return the entries xx, xy and yy of a mobility's inverse, and its least eigenvalue."""
     a, b, c = mobility[0, 0], mobility[0, 1], mobility[1, 1]
     largest = (a + c) / 2 + ca.hypot((a - c) / 2, b)
     inverse = ca.vertcat(c, -b, a) * (1 / ca.fmax(a * c - b * b, 1e-5 * largest**2))
-    return ca.if_else(is_sliding, ca.vertcat(1 / largest, 0, 1 / largest), inverse)
+    return ca.vertcat(inverse, 1 / largest)

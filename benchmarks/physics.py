@@ -1,0 +1,183 @@
+"""Steps per second of our engine and of `mujoco.batch`, on the same work.
+
+    ROBODYN_TEST_DATA=DIR python benchmarks/physics.py [speed] [scaling]
+
+Both get the same model, 1,024 worlds, 5 ms steps, every shape against the ground, and new random PD
+targets every fourth step. MuJoCo runs the PD law itself, in position servos, so that neither side
+returns to Python within those four steps. Only the calls that step are timed, turn and turn about.
+"""
+
+import multiprocessing
+import os
+import sys
+import tempfile
+import tracemalloc
+from pathlib import Path
+from time import perf_counter
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch
+
+from robot_dynamics import load_robot
+from robot_dynamics.physics import JointCommand, Simulator
+from robot_dynamics.terrain import Terrain
+
+WORLDS, DT, SUBSTEPS = 1024, 0.005, 4
+ROBOTS = {"A1": "robots/a1_urdf/a1.urdf", "ANYmal C": "ocs2/anymal_c/anymal.urdf"}
+# Each scene's ground, how far its targets stray from standing in rad, and whether it starts fallen.
+SCENES = {
+    "moving": (None, 0.2, False),
+    "fallen": (None, 1.5, True),
+    "height field": (Terrain.rough(0.04), 0.2, False),
+}
+
+
+def load(name):
+    return load_robot(Path(os.environ["ROBODYN_TEST_DATA"], ROBOTS[name]))
+
+
+class Ours:
+    def __init__(self, robot, scene, worlds=WORLDS, threads=1):
+        terrain, self.spread, is_fallen = SCENES[scene]
+        self.robot, self.rng = robot, np.random.default_rng(0)
+        self.sim = Simulator(robot, worlds, DT, threads, terrain=terrain)
+        self.gains = {"kp": robot.joint_values("kp"), "kd": robot.joint_values("kd")}
+        if terrain:
+            x, y = self.rng.uniform(-8, 8, (2, worlds))
+            self.sim.qpos[:, :3] = np.c_[x, y, robot.standing_height + terrain.lift(robot, x, y)]
+        if is_fallen:
+            quats = self.rng.normal(size=(worlds, 4))
+            self.sim.qpos[:, 3:7] = quats / np.linalg.norm(quats, axis=1, keepdims=True)
+            self.sim.qpos[:, 2] = 2 * robot.standing_height
+        self.seconds(50)
+
+    def targets(self):
+        noise = self.rng.uniform(-self.spread, self.spread, (self.sim.worlds, 12))
+        return self.robot.standing_joints + noise
+
+    def seconds(self, calls):
+        """Return the time that one step of one world took."""
+        commands = [JointCommand(position=self.targets(), **self.gains) for _ in range(calls)]
+        start = perf_counter()
+        for command in commands:
+            self.sim.step(command, SUBSTEPS)
+        return (perf_counter() - start) / (calls * SUBSTEPS * self.sim.worlds)
+
+
+class Theirs:
+    """MuJoCo, starting from where our worlds are."""
+
+    def __init__(self, ours, solver, cone, worlds=WORLDS):
+        robot, terrain = ours.robot, ours.sim.terrain
+        spec = mujoco.MjSpec.from_string(
+            terrain.to_mjcf(robot, DT) if terrain else robot.to_mjcf(DT)
+        )
+        for actuator, joint in zip(spec.actuators, robot.joints, strict=True):
+            actuator.set_to_position(kp=joint.kp, kv=joint.kd)
+            actuator.ctrllimited, actuator.forcelimited = False, True
+            actuator.forcerange = -joint.torque_limit, joint.torque_limit
+        option = spec.option
+        option.solver = getattr(mujoco.mjtSolver, f"mjSOL_{solver.upper()}")
+        option.cone = getattr(mujoco.mjtCone, f"mjCONE_{cone.upper()}")
+        option.impratio, option.iterations = 1, 10  # as many as our sweeps; it may stop earlier
+        option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
+        option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_ISLAND)  # one robot is one island
+        self.ours, self.batch, self.name = (
+            ours,
+            Batch(spec.compile(), worlds, 1),
+            f"{solver}, {cone}",
+        )
+        self.batch.qpos, self.batch.qvel = ours.sim.qpos[:worlds], ours.sim.qvel[:worlds]
+        self.seconds(2)
+
+    def seconds(self, calls):
+        total, worlds = 0.0, self.batch.nsim
+        for _ in range(calls):
+            self.batch.ctrl = self.ours.targets()[:worlds]
+            start = perf_counter()
+            self.batch.step(nstep=SUBSTEPS)
+            total += perf_counter() - start
+        return total / (calls * SUBSTEPS * worlds)
+
+    def is_stable(self):
+        return bool(np.abs(self.batch.qvel).max() < 200 and self.batch.qpos[:, 2].min() > -0.1)
+
+
+def fastest_mujoco(ours):
+    options = [(s, cone) for s in ("PGS", "CG", "Newton") for cone in ("pyramidal", "elliptic")]
+    trials = {option: Theirs(ours, *option, worlds=64) for option in options}
+    times = np.median([[trial.seconds(2) for trial in trials.values()] for _ in range(7)], axis=0)
+    stable = [
+        (time, option)
+        for time, option in zip(times, options, strict=True)
+        if trials[option].is_stable()
+    ]
+    return Theirs(ours, *min(stable)[1])
+
+
+def speed():
+    print("| Robot | Scene | Ours, steps/s | MuJoCo | Its fastest solver | Ratio |")
+    print("|---|---|---|---|---|---|")
+    for name in ROBOTS:
+        for scene in SCENES:
+            ours = Ours(load(name), scene)
+            theirs = fastest_mujoco(ours)
+            times = np.array([(ours.seconds(8), theirs.seconds(1)) for _ in range(15)])
+            own, peer = 1e-6 / np.median(times, axis=0)
+            ratio = np.median(times[:, 1] / times[:, 0])
+            print(
+                f"| {name} | {scene} | {own:.2f} M | {peer:.3f} M | {theirs.name} | {ratio:.1f} |",
+                flush=True,
+            )
+
+
+def worker(pipe):
+    ours = Ours(load("A1"), "moving")
+    while calls := pipe.recv():
+        pipe.send(1 / ours.seconds(calls))
+
+
+def scaling():
+    with tempfile.TemporaryDirectory() as os.environ["ROBODYN_CACHE_DIR"]:
+        robot, start = load("ANYmal C"), perf_counter()
+        Simulator(robot, terrain=SCENES["height field"][0])
+        print(f"Compiling ANYmal C on a height field: {perf_counter() - start:.1f} s")
+    del os.environ["ROBODYN_CACHE_DIR"]
+
+    sizes = []
+    for worlds in (1024, 10240):
+        tracemalloc.start()
+        sim = Simulator(robot, worlds)
+        sim.step(JointCommand(position=sim.qpos[:, 7:]))
+        sizes.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    print(f"Peak memory per world: {(sizes[1] - sizes[0]) / 9216e3:.1f} kB")
+
+    few, many = Ours(load("A1"), "moving"), Ours(load("A1"), "moving", 10240)
+    ratio = np.median([many.seconds(1) / few.seconds(10) for _ in range(15)])
+    print(f"Cost per world, 10,240 over 1,024: {ratio:.2f}")
+
+    pipes = [multiprocessing.Pipe() for _ in range(2)]
+    for _, far in pipes:
+        multiprocessing.get_context("spawn").Process(
+            target=worker, args=(far,), daemon=True
+        ).start()
+
+    def two_processes():
+        for near, _ in pipes:
+            near.send(20)
+        return sum(near.recv() for near, _ in pipes)
+
+    for worlds in (1024, 2048):
+        threaded = Ours(load("A1"), "moving", worlds, threads=2)
+        share = np.median([1 / threaded.seconds(20) / two_processes() for _ in range(21)])
+        print(f"Two threads on {worlds:,} worlds, over two processes on 1,024 each: {share:.0%}")
+    for near, _ in pipes:
+        near.send(0)
+
+
+if __name__ == "__main__":
+    for part in (speed, scaling):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part()
