@@ -62,27 +62,30 @@ def stands_still(robot, seconds=60):
 def survives_abuse(robot, ground="flat", worlds=1024, rounds=13):
     """Thrash at full torque, with drops from up to 3 m and pushes of up to 100 weights for 20 ms.
 
-    A round is 4 s, after which each robot gets 0.25 s of peace, and must be out of the ground.
+    No body may stay 2 cm deep for half a second. Left alone at the end, every robot must calm down.
     """
     terrain, rng = parse_terrain(ground), np.random.default_rng(0)
     sim, dynamics = Simulator(robot, worlds, terrain=terrain), Dynamics(robot)
-    limits, deepest, left = robot.joint_values("torque_limit"), 0.0, 0.0
+    limits, deepest, longest, sunk_for = robot.joint_values("torque_limit"), 0.0, 0.0, 0.0
     for _ in range(rounds):
         quats, dropped = rng.normal(size=(worlds, 4)), rng.random(worlds) < 0.5
         place = rng.uniform((0, -2, 1.2 + robot.standing_height), (4, 2, 3), (worlds, 3))
-        sim.qpos[dropped, :7] = np.c_[place, quats / np.linalg.norm(quats, axis=1)[:, None]][
-            dropped
-        ]
-        for call in range(200):
-            is_pushed = (rng.random((worlds, 1)) < 0.005) * (call < 100)
-            sim.push_force = (
-                is_pushed * rng.uniform(-1, 1, (worlds, 3)) * (58, 58, 58) * robot.weight
-            )
+        poses = np.c_[place, quats / np.linalg.norm(quats, axis=1)[:, None]]
+        sim.qpos[dropped, :7] = poses[dropped]
+        for _ in range(200):
+            is_pushed = rng.random((worlds, 1)) < 0.003
+            sim.push_force = is_pushed * rng.uniform(-58, 58, (worlds, 3)) * robot.weight
             sim.step(JointCommand(torque=rng.choice((-1, 1), (worlds, 12)) * limits), 4)
             assert len(sim.diverged) == 0
-            deepest = max(deepest, depths(robot, dynamics, sim.qpos, terrain).max())
-        sim.step(JointCommand(), 50)
-        left = max(left, depths(robot, dynamics, sim.qpos, terrain).max())
-    assert left < 0.02 * robot.standing_height + 0.005 or terrain, left
-    steps = worlds * rounds * 850 / 1e6
-    return f"{steps:.1f} M steps, no NaN; deepest {1e3 * deepest:.0f} mm, and {1e3 * left:.1f} mm after peace"
+            depth = depths(robot, dynamics, sim.qpos, terrain).max(axis=1)
+            sunk_for = (sunk_for + 0.02) * (depth > 0.02)
+            deepest, longest = max(deepest, depth.max()), max(longest, sunk_for.max())
+    sim.push_force = 0
+    sim.step(JointCommand(kd=robot.joint_values("kd")), 3000)
+    left, speed = depths(robot, dynamics, sim.qpos, terrain).max(), np.abs(sim.qvel[:, :3]).max()
+    report = (
+        f"{worlds * rounds * 800 / 1e6:.1f} M steps, no NaN; deepest {1e3 * deepest:.0f} mm; over "
+        f"2 cm for {longest:.2f} s at most; in the end {1e3 * left:.1f} mm and {speed:.2f} m/s"
+    )
+    assert longest < 0.5 and left < (0.02 if terrain else 0.002) and speed < 1, report
+    return report

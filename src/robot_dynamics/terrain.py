@@ -113,7 +113,9 @@ class Terrain(FrozenArrays):
         directions = np.vstack([(0, 0, -1), spread_directions(100)[50:]])
         bodies = zip(robot.bodies, robot.body_poses(robot.standing_joints), strict=True)
         points = [s.placed(pose).support(directions) for body, pose in bodies for s in body.shapes]
-        px, py, pz = np.unique(np.vstack(points or [(0, 0, -robot.standing_height)]), axis=0).T
+        px, py, pz = np.unique(
+            np.vstack(points or [np.array([0, 0, -robot.standing_height])]), axis=0
+        ).T
         ground = self.height(np.expand_dims(x, -1) + px, np.expand_dims(y, -1) + py)
         return (ground - pz).max(axis=-1) - robot.standing_height
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import tyro
 from tyro.conf import arg
@@ -99,7 +99,7 @@ class Walk(MpcFlags):
         from robot_dynamics.terrain import parse_terrain
 
         file = self.settings_file()
-        options = {
+        options: dict[str, Any] = {
             "timestep": timestep,
             "pushes": [Push(*push) for push in self.push],
             "terrain": parse_terrain(self.terrain, self.seed),

@@ -58,18 +58,10 @@ class Tree:
         """The position (3,) of each leg's foot frame, m."""
         return [self.point(leg.bodies[-1], leg.foot) for leg in self.robot.legs]
 
-    def supporting_joints(self, body: int) -> list[int]:
-        """Return the joints between the base and a body, nearest to the body first."""
-        joints = []
-        while body > 0:
-            joints.append(body - 1)
-            body = self.robot.bodies[body].parent
-        return joints
-
     def jacobian(self, body: int, point: Expr) -> Expr:
         """Return the (3, nv) map from a generalised velocity to that of a body's point."""
         matrix = ca.horzcat(ca.SX.eye(3), -ca.skew(point), ca.SX(3, len(self.axes)))
-        for joint in self.supporting_joints(body):
+        for joint in self.robot.supporting_joints(body):
             axis = self.axes[joint]
             is_hinge = self.robot.joints[joint].kind == "hinge"
             arm = point - self.origins[joint + 1]
@@ -117,7 +109,7 @@ class Tree:
         """Return the (nv, nv) mass matrix, with armature: the composite rigid body algorithm."""
         joints = ca.SX(len(self.axes), len(self.axes))
         for i, joint in enumerate(self.robot.joints):
-            for j in self.supporting_joints(i + 1):
+            for j in self.robot.supporting_joints(i + 1):
                 joints[i, j] = joints[j, i] = ca.dot(self.axes[j], self.joint_momenta[:, i])
             joints[i, i] += joint.armature
         momenta = self.joint_momenta

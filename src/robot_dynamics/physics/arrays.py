@@ -62,7 +62,7 @@ class Arrays:
                 original[:] = values
 
     def recall(self) -> None:
-        """Write the edits, and freeze the arrays, so that a later edit fails rather than is lost."""
+        """Write the edits, and freeze the arrays so that no later edit is silently lost."""
         self.commit()
         for values, _ in self._lent.values():
             values.flags.writeable = False

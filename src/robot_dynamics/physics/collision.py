@@ -15,7 +15,8 @@ from robot_dynamics.physics.ground import Ground, contact_frame
 from robot_dynamics.physics.motion import Motion
 from robot_dynamics.physics.shapes import Outline
 from robot_dynamics.physics.world import World
-from robot_dynamics.robot import Robot
+from robot_dynamics.robot import Robot, Shape
+from robot_dynamics.robot.geometry import unit
 
 FAR = 1e9
 _MARGIN = 0.002  # m: a point that will be nearer than this after the step becomes a contact
@@ -32,6 +33,15 @@ def limbs(robot: Robot) -> list[list[int]]:
         else:
             chains.append([index])
     return [chain for chain in chains if any(robot.bodies[index].shapes for index in chain)]
+
+
+def _soles(robot: Robot, body: int, outline: Outline) -> list[Shape]:
+    """Return the parts of a body that the robot stands on."""
+    for leg in robot.legs:
+        if body == leg.bodies[-1]:
+            down = unit(leg.sole_center)
+            return [max(outline.parts, key=lambda part: float(part.support(down) @ down))]
+    return outline.parts if body in robot.wheels else []
 
 
 class Candidates:
@@ -73,8 +83,8 @@ class Candidates:
     def _rank_body(self, body: int, place: int, outline: Outline, records: Records) -> None:
         program, motion, robot = self._program, self._motion, self._world.robot
         rotation, origin = motion.rotations[body], motion.origins[:, body]
-        is_end = body in robot.wheels or any(body == leg.bodies[-1] for leg in robot.legs)
-        margin = _MARGIN + is_end * _FOOT_MARGIN
+        soles = _soles(robot, body, outline)
+        margin = _MARGIN + bool(soles) * _FOOT_MARGIN
 
         middle = origin + rotation @ constant(outline.middle)
         below = self._ground.probe(program, self._in_world(middle), 0)
@@ -86,33 +96,39 @@ class Candidates:
         [is_near] = program.keep(lowest - below.highest < reach)
 
         with program.when(is_near):
-            normal = ca.if_else(below.normal[2] > 0.5, below.normal, constant([0, 0, 1]))
-            frame = rotation.T @ (motion.world_R_base.T @ contact_frame(normal))
+            frame = rotation.T @ (motion.world_R_base.T @ contact_frame(below.trend))
             columns = []
             for part in outline.parts:
                 for point in outline.points(program, part, frame):
-                    is_sole = is_end and (part.kind != "sphere" or part.size[0] > 0)
-                    rank = ca.if_else(point.is_real, -_MARGIN - is_sole * _FOOT_MARGIN, FAR)
+                    extra = ca.if_else(point.is_real, (part in soles) * _FOOT_MARGIN, -FAR)
                     center = origin + rotation @ point.center
-                    columns.append(ca.vertcat(rank, center, point.radius, place))
+                    columns.append(ca.vertcat(extra, center, point.radius, place))
             if self._ground.is_flat:
                 for column in columns:
-                    column[0] += self._nearest_gap(body, column)
+                    column[0] = self._rank(body, column)
                 ranked = ca.horzcat(*columns)
                 near = self.count + ca.sum2(ranked[0, :] < 0)
                 program.assign((records.symbols, ranked), (self.count, near))
                 return
             program.assign((records.symbols, ca.horzcat(*columns)))
             with program.loop(records):
-                rank = records.current[0] + self._nearest_gap(body, records.current)
+                rank = self._rank(body, records.current)
                 program.assign((records.current[0], rank), (self.count, self.count + (rank < 0)))
 
-    def _nearest_gap(self, body: int, record: Expr) -> Expr:
-        """Return the smaller of a ball's gaps now and after a step at its present velocity."""
+    def _rank(self, body: int, record: Expr) -> Expr:
+        """Return the rank of a record that so far starts with its extra margin.
+
+        It is the smaller of the gaps now and after a step at the present velocity, less the margin.
+        """
         center, motion = record[1:4], self._motion
         below = self._ground.probe(self._program, self._in_world(center), record[4])
         normal, twist = motion.world_R_base.T @ below.normal, motion.comoving_twists[:, body]
         # n · (v + ω × c), arranged so that on a plane only the last product differs by point.
         rising = ca.dot(normal, motion.velocity[:3] + twist[:3])
         rising += ca.dot(ca.cross(normal, twist[3:]), center)
-        return below.gap + ca.fmin(self._world.constants.dt * rising, 0)
+        rank = below.gap + ca.fmin(self._world.constants.dt * rising, 0) - _MARGIN
+        extra = record[0]
+        if extra.is_zero():
+            return rank
+        # The extra margin wins a point a slot, but never one that a nearer point needs.
+        return ca.if_else(extra < 0, FAR, ca.fmin(rank, 1e-3 * (rank - extra)))

@@ -37,10 +37,7 @@ class Contacts:
         candidates: Candidates,
     ) -> None:
         self._program, self._world, self._motion, self.limb = program, world, motion, limb
-        path, body = [], limb[-1]
-        while body > 0:
-            path, body = [5 + body, *path], world.robot.bodies[body].parent
-        self._dofs = [*range(6), *path]
+        self._dofs = [*range(6), *sorted(6 + j for j in world.robot.supporting_joints(limb[-1]))]
         layers = 2 if world.settings.max_depth else 1  # of ground: the soft one, and a firm one
         self._sizes = {
             "impulse": 3,  # along the normal and the two tangents
@@ -173,7 +170,7 @@ class Contacts:
         return self._previous, ca.horzcat(*kept)
 
     def force_on(self, body: int) -> Expr:
-        """Return the ground's force (3,) on one of the limb's bodies in the last step, world axes."""
+        """Return the ground's force (3,) on a body of the limb in the last step, world axes."""
         impulses = (
             ca.if_else(
                 ca.logic_and(used, s.place == self.limb.index(body)),

@@ -87,7 +87,7 @@ class Engine:
             for limb in limbs(robot)
         ]
         joints = JointRows(program, world, motion)
-        self.warm_fields = [rows.memory for rows in (joints, *contacts)]
+        self.warm_fields = [joints.memory, *(rows.memory for rows in contacts)]
         with program.loop(count=world.constants.sweeps):
             joints.sweep()
             for rows in contacts:

@@ -22,6 +22,7 @@ class Probe:
     normal: Expr
     clearance: Expr  # m, of its lowest point over the ground straight below
     highest: Expr  # m: no ground within a body's reach is above this
+    trend: Expr  # the normal of the ground around, whatever its bumps and steps
 
 
 class Plane:
@@ -31,7 +32,7 @@ class Plane:
 
     def probe(self, program: Program, center: Expr, radius: Expr) -> Probe:
         """Return the ground near a ball in the world."""
-        return Probe(center[2] - radius, _UP, center[2] - radius, 0)
+        return Probe(center[2] - radius, _UP, center[2] - radius, 0, _UP)
 
 
 class HeightField:
@@ -43,7 +44,7 @@ class HeightField:
     is_flat = False
 
     def __init__(self, layout: Layout, terrain: Terrain, ball: float, reach: float) -> None:
-        from scipy.ndimage import maximum_filter
+        from scipy.ndimage import maximum_filter, median_filter
 
         grid, self._terrain = terrain.heights, terrain
         corners = [grid[:-1, :-1], grid[1:, :-1], grid[:-1, 1:], grid[1:, 1:]]
@@ -53,10 +54,12 @@ class HeightField:
             size = [2 * min(count, most) + 1 for count, most in zip(cells, grid.shape, strict=True)]
             return maximum_filter(np.max(corners, axis=0), size, mode="nearest")
 
-        columns = [*corners, highest_within(ball), highest_within(reach + ball)]
+        rises = corners[1] - corners[0], corners[2] - corners[0]
+        slopes = [rise / step for rise, step in zip(rises, terrain.spacing, strict=True)]
+        trends = (median_filter(slope, 5, mode="nearest") for slope in slopes)
+        columns = [*corners, highest_within(ball), highest_within(reach + ball), *trends]
         self._cells = layout.table(np.stack(columns, axis=-1).reshape(-1, len(columns)))
-        slopes = (np.abs(np.diff(grid, axis=i)).max() / terrain.spacing[i] for i in range(2))
-        self.is_steep = max(slopes) > 1.5
+        self.is_steep = bool(np.abs(slopes).max() > 1.5)
 
     def probe(self, program: Program, center: Expr, radius: Expr) -> Probe:
         """Append the steps that find the ground near a ball in the world, and return it."""
@@ -68,17 +71,23 @@ class HeightField:
         index, within, scale, z = program.keep(
             cell[0] * last[1] + cell[1], place - cell, (place == unclipped) * per_metre, center[2]
         )
-        *corners, nearby, highest = ca.vertsplit(program.gather(self._cells, index))
+        *corners, nearby, highest, trend_x, trend_y = ca.vertsplit(
+            program.gather(self._cells, index)
+        )
         height, *slopes = surface(
             (corners[0], corners[1], corners[2], corners[3]), within[0], within[1]
         )
-        normal = ca.vertcat(-ca.vertcat(*slopes) * scale, 1)
-        normal = normal * (1 / ca.norm_2(normal))
+        normal = _normal(ca.vertcat(*slopes) * scale)
         to_plane, above_all = (z - height) * normal[2] - radius, z - radius - nearby
         # The plane of a steep triangle passes close to points that are far above its top.
         is_above = above_all > ca.fmax(to_plane, 0)
         gap, normal = ca.if_else(is_above, above_all, to_plane), ca.if_else(is_above, _UP, normal)
-        return Probe(gap, normal, z - radius - height, highest)
+        trend = _normal(ca.vertcat(trend_x, trend_y) * (scale > 0))
+        return Probe(gap, normal, z - radius - height, highest, trend)
+
+
+def _normal(slopes: Expr) -> Expr:
+    return ca.vertcat(-slopes, 1) * (1 / ca.sqrt(1 + ca.sumsqr(slopes)))
 
 
 Ground = Plane | HeightField

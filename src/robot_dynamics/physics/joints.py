@@ -29,13 +29,13 @@ def _independent_sets(world: World, joints: list[int]) -> list[list[int]]:
     matrix = ca.evalf(Tree(robot, constant(robot.standing_joints)).mass_matrix()).full()
     mobility = np.linalg.inv(matrix)[6:, 6:]
     coupling = np.abs(mobility) / np.sqrt(np.outer(np.diag(mobility), np.diag(mobility)))
-    tree, sets = Tree(robot, ca.SX.zeros(len(robot.joints))), list[list[int]]()
+    sets: list[list[int]] = []
 
     def fits(joint: int, others: list[int]) -> bool:
         together = [*others, joint]
         is_weak = coupling[np.ix_(together, together)].sum(axis=1).max() < 1 + _MAX_COUPLING
         # Joints of one chain may be uncoupled in this pose alone.
-        return bool(is_weak) and not set(others) & set(tree.supporting_joints(joint + 1))
+        return bool(is_weak) and not set(others) & set(robot.supporting_joints(joint + 1))
 
     for joint in joints:
         if (home := next((others for others in sets if fits(joint, others)), None)) is None:

@@ -69,7 +69,7 @@ class Quaternion:
         """Return the rotation a fraction of the way to another, at a steady rate the short way."""
         start, end = np.asarray(self), np.asarray(other)
         end = end * math.copysign(1, start @ end)
-        turns = math.acos(min(start @ end, 1)) / math.pi
-        # sin(f θ) / sin θ, written with sinc so that it holds at θ = 0; the divisor normalises away.
+        turns = math.acos(min(float(start @ end), 1.0)) / math.pi
+        # sin(f θ) / sin θ, with sinc so that it holds at θ = 0. The divisor normalises away.
         weights = [share * np.sinc(share * turns) for share in (1 - fraction, fraction)]
         return Quaternion(*(weights[0] * start + weights[1] * end))

@@ -158,7 +158,7 @@ class ContactManifold:
         pressure, drag = 0.0, np.zeros(3)
         for _ in range(5 * settings.sweeps):
             unpressed = normal @ (velocity + mobility @ drag)
-            pressure = max((target - unpressed) / (normal @ mobility @ normal + softness), 0)
+            pressure = max(float((target - unpressed) / (normal @ mobility @ normal + softness)), 0)
             slip = flat @ (velocity + mobility @ (pressure * normal + drag))
             wanted = ca.DM(drag - tangent_mass * slip)
             drag = within_cone(wanted, settings.friction * pressure).full().ravel()

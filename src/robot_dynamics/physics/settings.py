@@ -35,7 +35,7 @@ class PhysicsSettings(Settings):
         super().__post_init__()
         if (self.kinetic_friction or 0) > self.friction:
             raise ConfigError(
-                f"kinetic_friction is {self.kinetic_friction}; use at most friction, {self.friction}."
+                f"kinetic_friction is {self.kinetic_friction}; use {self.friction} at most."
             )
 
     @staticmethod

@@ -43,7 +43,7 @@ class _Sizes(Settings):
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """A simulator's worlds at one instant, from `Simulator.save`. It is for memory, not for disk."""
+    """A simulator's worlds at one instant, from `Simulator.save`. It is not a file format."""
 
     _worlds: NDArray[Any] = field(repr=False)
     _fields: tuple[tuple[str, slice], ...] = field(repr=False)
@@ -74,6 +74,8 @@ class Simulator:
         "(worlds, 3), N: on the base's centre of mass, world axes, until changed."
     )
     push_torque = PerWorld("(worlds, 3), N·m: on the base, world axes, until changed.")
+
+    _was_finite: NDArray[Any]
 
     def __init__(
         self,
@@ -254,7 +256,7 @@ class Simulator:
 
     @property
     def contact_forces(self) -> Array:
-        """(worlds, bodies, 3), N: the ground's force on each body in the last substep, world axes."""
+        """(worlds, bodies, 3), N: the ground's force on each in the last substep, world axes."""
         return self._arrays.read("contact_forces").reshape(self.worlds, -1, 3)
 
     @property

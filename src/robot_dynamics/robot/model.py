@@ -168,6 +168,14 @@ class Robot(FrozenArrays):
         """Return one attribute of every joint, such as "torque_limit", in `qpos` order."""
         return np.array([getattr(joint, attribute) for joint in self.joints], dtype=float)
 
+    def supporting_joints(self, body: int) -> list[int]:
+        """Return the joints between the base and a body, nearest to the body first."""
+        joints = []
+        while body > 0:
+            joints.append(body - 1)
+            body = self.bodies[body].parent
+        return joints
+
     def body_poses(self, joint_positions: Array) -> list[Pose]:
         """Return each body's placement in the base. For speed, use `Dynamics` instead."""
         poses = [Pose()]

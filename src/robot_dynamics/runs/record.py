@@ -117,7 +117,9 @@ def load_run(folder: str | os.PathLike[str]) -> Run:
                 f"{path / 'run.json'} has format_version {header['format_version']!r}, and this "
                 f"release reads {FORMAT_VERSION}. Upgrade robot-dynamics."
             )
-        parts = {key: dict(header[key]) for key in ("settings", "metrics", "versions")}
+        parts: dict[str, Any] = {
+            key: dict(header[key]) for key in ("settings", "metrics", "versions")
+        }
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, RecursionError) as error:
