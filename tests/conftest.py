@@ -16,7 +16,9 @@ def kernel_cache(tmp_path_factory):
     """Keep the tests' kernels out of the user's cache, unless a folder was asked for."""
     with pytest.MonkeyPatch.context() as patch:
         if "ROBODYN_CACHE_DIR" not in os.environ:
-            patch.setenv("ROBODYN_CACHE_DIR", str(tmp_path_factory.mktemp("kernels")))
+            folder = tmp_path_factory.getbasetemp()
+            shared = folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder
+            patch.setenv("ROBODYN_CACHE_DIR", str(shared / "kernels"))
         yield
 
 

@@ -26,7 +26,8 @@ def test_a_joints_own_table_wins_over_patterns(load):
     )
     assert robot.joint_values("torque_limit")[:6].tolist() == [9, 9, 5000, 9, 9, 12]
     assert (robot.joints[0].armature, robot.joints[0].speed_limit) == (0, np.inf)
-    assert (robot.joints[5].kp, robot.standing_joints[5], robot.repairs) == (7, -1, ())
+    assert (robot.joints[5].kp, robot.standing_joints[5]) == (7, -1)
+    assert not any("placeholder" in repair for repair in robot.repairs)
 
 
 def test_a_builtin_takes_new_masses_inertias_and_tuning(load):

@@ -187,3 +187,10 @@ def test_bad_input_is_explained_and_harms_nothing(go2, action, message):
     with pytest.raises(InputError, match=message):
         action(sim)
     assert thrash(sim, 2) == thrash(Simulator(go2, 2), 2)
+
+
+def test_a_robot_whose_meshes_are_missing_lands_on_its_back(data):
+    sim = Simulator(load_robot(data / "robots/solo12_urdf/solo12.urdf"))
+    sim.qpos[0, 2:7] = 0.5, 0, 1, 0, 0
+    sim.step(JointCommand.standing(sim.robot), 400)
+    assert 0.02 < sim.qpos[0, 2] < 0.04

@@ -14,6 +14,7 @@ from robot_dynamics.loading.anatomy.limbs import (
     leg_candidates,
     named_legs,
 )
+from robot_dynamics.loading.anatomy.stand_ins import with_stand_ins
 from robot_dynamics.loading.anatomy.standing import knees_ahead, standing_joints
 from robot_dynamics.loading.anatomy.wheels import find_wheels, wheel_problems
 from robot_dynamics.loading.description import Description
@@ -104,7 +105,7 @@ def _quadruped(
         guesses.append(f"The knees point {knees}.")
     elif knees != hints.knees:
         guesses.append(f"The knees point {knees}: their limits do not allow {hints.knees}.")
-    return replace(robot, guesses=(*guesses, *robot.guesses)), frame
+    return with_stand_ins(replace(robot, guesses=(*guesses, *robot.guesses))), frame
 
 
 def _standing(description: Description, chains: list[Chain], hints: Hints) -> Robot:

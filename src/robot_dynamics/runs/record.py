@@ -43,7 +43,7 @@ class Run:
 
     @property
     def fell(self) -> bool:
-        """Whether it ended with the base tilted by 1 rad, or down to half its standing height."""
+        """Whether it ended with the base tilted by 1 rad, or a quadruped's at half its height."""
         return bool(self.metrics["fell"])
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
