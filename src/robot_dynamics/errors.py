@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Any, get_args
 
 __all__ = ["ConfigError", "InputError", "InputWarning", "MeasurementError", "ModelError"]
 
@@ -33,3 +34,12 @@ def suggest(name: str, choices: Iterable[str]) -> str:
     guess = f"Did you mean {closest[0]!r}? " if closest else ""
     more = ", ..." if len(names) > 30 else ""
     return f"{guess}Use one of: {', '.join(names[:30])}{more}."
+
+
+def check_types(**arguments: tuple[object, Any]) -> None:
+    """Refuse the first argument, given as its value and its type, that is of another type."""
+    for name, (value, kind) in arguments.items():
+        if not isinstance(value, kind):
+            wanted = (get_args(kind) or (kind,))[0].__name__
+            source = ", such as load_robot returns" if wanted == "Robot" else ""
+            raise InputError(f"{name} is a {type(value).__name__}; give a {wanted}{source}.")

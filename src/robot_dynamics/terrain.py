@@ -48,6 +48,8 @@ class Terrain(FrozenArrays):
     def __post_init__(self) -> None:
         super().__post_init__()
         heights = self.heights
+        if np.ndim(self.spacing) == 0:
+            object.__setattr__(self, "spacing", (self.spacing, self.spacing))
         if heights.ndim != 2 or min(heights.shape) < 2 or heights.size > MAX_POINTS:
             raise ConfigError(
                 f"heights has shape {heights.shape}; give from 2×2 to {MAX_POINTS:,} points."

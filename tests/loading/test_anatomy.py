@@ -150,9 +150,23 @@ def test_a_foot_in_a_missing_mesh_gets_the_lines_to_add(load, tmp_path, capsys):
     np.testing.assert_allclose(posture(mended), posture(load(quadruped())), atol=1e-9)
 
 
-def test_lengths_in_millimetres_get_the_lines_to_add(load, tmp_path):
+def test_masses_in_grams_get_the_lines_to_add(load, tmp_path):
+    mass = load(quadruped()).mass
+    [problem] = load_robot(
+        Copy(tmp_path / "made.urdf").scaled(1000, 1).save(tmp_path / "made.urdf")
+    ).problems
+    assert follow_advice(problem, tmp_path).mass == pytest.approx(mass)
+
+
+def test_a_straight_knee_is_pointed_out(load):
+    [problem] = load(quadruped(), '[joint."*"]\nstanding = 0').problems
+    assert "a knee is straight" in problem
+
+
+@pytest.mark.parametrize("per_metre", [1000, 100, 1 / 0.0254])
+def test_lengths_in_other_units_get_the_lines_to_add(load, tmp_path, per_metre):
     original = load(quadruped())
-    Copy(tmp_path / "made.urdf").scaled(1, 1000).save(tmp_path / "made.urdf")
+    Copy(tmp_path / "made.urdf").scaled(1, per_metre).save(tmp_path / "made.urdf")
     with pytest.raises(ModelError, match="not in metres") as caught:
         load_robot(tmp_path / "made.urdf")
     mended = follow_advice(str(caught.value), tmp_path)

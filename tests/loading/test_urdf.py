@@ -72,6 +72,7 @@ def test_files_as_people_save_them_give_the_same_robot(load, text, encoding):
         ('"revolute"', '"planar"', r"arm.urdf:10: .*Use one of"),
         ('"1 0 0"', '"0 0 0"', r"arm.urdf:12: .*is zero"),
         ('lower="-1"', 'lower="2"', r"arm.urdf:13: .*Swap"),
+        ('lower="-1" upper="1"', 'lower="-150" upper="-30"', r"arm.urdf:13: .*radians"),
         ("</joint>", "</jont>", r"arm.urdf:14: .*not well-formed"),
         ('<link name="tip">', '<link name="base">', r"arm.urdf:7: .*repeats the name on line 3"),
         ("</robot>", '<link name="stray"/></robot>', r"arm.urdf:15: .*apart from the rest"),

@@ -172,3 +172,11 @@ def test_dry_friction_holds_a_joint_or_slows_it(body, friction):
     sim.step(substeps=20)
     expected = max(0.3 * G - friction, 0) / (0.09 + 0.00016 + 0.01) * 0.1
     assert sim.qvel[0, 6] == pytest.approx(expected, abs=0.01)
+
+
+def test_a_slide_carries_its_load_on_its_limit(body):
+    slide = '<joint type="slide" axis="0 0 1" range="-.1 .1"/><geom size=".02" mass="3"/>'
+    sim = Simulator(body(f'{BLOCK}<body pos="0 0 .3">{slide}</body>'))
+    sim.step(substeps=200)
+    assert sim.qpos[0, 7] == pytest.approx(-0.1, abs=1e-4)
+    assert sim.contact_forces[0, 0, 2] == pytest.approx(5 * G, rel=0.005)

@@ -175,6 +175,8 @@ def test_an_array_from_before_a_step_cannot_be_edited_in_vain(go2):
         (lambda sim: Simulator(sim.robot, dt=np.nan), "dt is nan"),
         (lambda sim: sim.step(JointCommand(torque=np.zeros(11))), r"torque .* \(2, 12\)"),
         (lambda sim: sim.step(np.zeros(12)), "JointCommand"),
+        (lambda sim: Simulator("go2"), "robot is a str; give a Robot"),
+        (lambda sim: Simulator(sim.robot, terrain="flat"), "give a Terrain"),
         (lambda sim: sim.step(substeps=-1), "substeps"),
         (lambda sim: setattr(sim, "qpos", np.zeros(18)), r"qpos .* \(2, 19\)"),
         (lambda sim: setattr(sim, "masses", -1), "masses of world 0"),

@@ -97,3 +97,11 @@ def test_noise_and_bias_have_their_size_and_depend_on_the_world_alone(go2):
 def test_a_nan_command_is_refused(go2, plant):
     with pytest.raises(InputError, match="Mend the controller"):
         steps(plant(go2), [JointCommand(torque=np.nan)])
+
+
+def test_a_reset_world_gets_no_command_that_was_on_its_way(go2):
+    sim = Simulator(go2, 2, actuators=Actuators(delay=0.02))
+    sim.step(JointCommand(torque=2.0))
+    sim.reset((0,))
+    sim.step(substeps=10)
+    assert sim.torques[:, 0].tolist() == [0, 2]

@@ -90,6 +90,9 @@ class Walk(MpcFlags):
         if self.out:
             with progress("Drawing the report"):
                 result.save(self.out, overwrite=self.overwrite)
+        if (failed := result.metrics["failed_solves"]) > result.metrics["solves"] / 10:
+            note = f"{failed} of the MPC's solves failed, so the robot did not follow it."
+            warnings.warn(note, InputWarning, stacklevel=1)
         self._print(result)
         return int(result.fell)
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from robot_dynamics.compiler import BatchFunction
 from robot_dynamics.dynamics.floating import FloatingTree
-from robot_dynamics.errors import InputError
+from robot_dynamics.errors import InputError, check_types
 from robot_dynamics.orientation import Array, Expr
 from robot_dynamics.robot import Robot
 
@@ -24,6 +24,7 @@ class Dynamics:
     """
 
     def __init__(self, robot: Robot) -> None:
+        check_types(robot=(robot, Robot))
         self.robot = robot
         self._functions: dict[tuple[str, ...], BatchFunction] = {}
 

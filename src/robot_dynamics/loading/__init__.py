@@ -15,6 +15,7 @@ from robot_dynamics.loading.markup import parse_xml
 from robot_dynamics.loading.motors import with_motor_defaults
 from robot_dynamics.loading.overrides import Overrides
 from robot_dynamics.loading.packages import Finder
+from robot_dynamics.loading.problems import with_problems
 from robot_dynamics.loading.urdf import read_urdf
 from robot_dynamics.robot import Robot
 
@@ -28,14 +29,21 @@ def load_robot(source: str | os.PathLike[str]) -> Robot:
     `InputError` that names the file and, where there is one, the line.
     """
     path = Path(source).expanduser()
-    if path.suffix.lower() != ".toml":
+    if path.suffix.lower() == ".toml":
+        toml = Overrides(path)
+        named = toml.source, toml.located(toml.source)
+        description = toml.changed(_read(*named, toml.xacro_arguments, toml.packages))
+        try:
+            robot, frame = assemble(description, toml.hints)
+        except ModelError as error:
+            raise (
+                toml.file.error(str(error)) if str(error).startswith("anatomy.") else error
+            ) from None
+        robot = toml.finished(robot, description, frame.inverse())
+    else:
         description = _read(str(source), path, {}, {})
-        return with_motor_defaults(assemble(description, Hints())[0], description)
-    toml = Overrides(path)
-    description = _read(toml.source, toml.located(toml.source), toml.xacro_arguments, toml.packages)
-    description = toml.changed(description)
-    robot, frame = assemble(description, toml.hints)
-    return with_motor_defaults(toml.finished(robot, description, frame.inverse()), description)
+        robot, _ = assemble(description, Hints())
+    return with_problems(with_motor_defaults(robot, description), description)
 
 
 def _read(

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from robot_dynamics.errors import ModelError
 from robot_dynamics.loading.anatomy.axes import trunk_frame
 from robot_dynamics.loading.anatomy.feet import find_feet, fit_sole
 from robot_dynamics.loading.anatomy.hints import Hints, axis_name, axis_vector
@@ -17,7 +18,7 @@ from robot_dynamics.loading.anatomy.limbs import (
 from robot_dynamics.loading.anatomy.stand_ins import with_stand_ins
 from robot_dynamics.loading.anatomy.standing import knees_ahead, standing_joints
 from robot_dynamics.loading.anatomy.wheels import find_wheels, wheel_problems
-from robot_dynamics.loading.description import Description
+from robot_dynamics.loading.description import Description, quoted
 from robot_dynamics.loading.fusing import Skeleton, fuse
 from robot_dynamics.robot import Leg, Robot
 from robot_dynamics.robot.geometry import Pose
@@ -90,9 +91,21 @@ def _quadruped(
     if all(knees_ahead(robot)) and not (hints.forward or hints.knees):
         frame = frame @ _ABOUT_TURN
         robot = _standing(_seen_from(frame, description), chains, hints)
-    if hints.feet and [list(leg.bodies) for leg in robot.legs] != chains and not hints.forward:
+    found = [list(leg.bodies) for leg in robot.legs]
+    if hints.feet and found[::-1] == chains and not hints.forward:
         frame = frame @ _ABOUT_TURN
         robot = _standing(_seen_from(frame, description), chains, hints)
+    elif hints.feet and found != chains:
+        raise ModelError(
+            f"anatomy.feet is not in the order LF, RF, LH, RH. With forward along the file's "
+            f"{axis_name(frame.rotation[:, 0])}, write feet = "
+            f"{quoted([hints.feet[chains.index(chain)] for chain in found])}"
+        )
+    if hints.standing_height and abs(robot.standing_height / hints.standing_height - 1) > 0.02:
+        raise ModelError(
+            f"anatomy.standing_height is {hints.standing_height} m, which the legs and their "
+            f"limits do not allow. The nearest is {robot.standing_height:.3f} m."
+        )
 
     guesses = []
     if not (hints.forward and hints.up):

@@ -11,7 +11,9 @@ from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Body, Inertia, Shape
 from robot_dynamics.robot.geometry import Pose, unit
 
-_MAX_SIZE = 20.0  # m; a robot beyond it was drawn in other units
+# A robot that is larger than this, or large and this light, was drawn in other units.
+_MAX_SIZE, _LEAST_DENSITY = 20.0, 0.02  # m, kg/m³
+_UNITS, _USUAL_SIZE = {0.001: "millimetres", 0.01: "centimetres", 0.0254: "inches"}, 0.5  # m
 _OVERSIZED_MESH = 50  # times the size of the robot's skeleton
 
 
@@ -59,10 +61,12 @@ def fuse(description: Description) -> Skeleton:
         raise ModelError(f"{links[0].where}: no link has any mass. Give the links an <inertial>.")
     massive = [link.pose_in_base.position for link in links if link.inertia.mass or link.joint]
     size = float(np.linalg.norm(np.ptp(massive, axis=0))) or 1.0
-    if size > _MAX_SIZE:
+    if size > _MAX_SIZE or (size > 3 and mass < _LEAST_DENSITY * size**3):
+        likeliest = min(_UNITS, key=lambda metres: abs(np.log(size * metres / _USUAL_SIZE)))
+        choices = ", ".join(f"{metres} for {name}" for metres, name in _UNITS.items())
         raise ModelError(
             f"{description.source}: the robot is {size:.0f} m across, so its lengths are not in "
-            f"metres. {description.advice('[units]', 'length = 0.001  # if they are millimetres')}"
+            f"metres. {description.advice('[units]', f'length = {likeliest}  # {choices}')}"
         )
 
     skeleton = Skeleton([], groups, [])

@@ -16,6 +16,7 @@ from robot_dynamics.loading.meshes import hull_vertices
 from robot_dynamics.orientation import quat_to_rotmat
 from robot_dynamics.robot import Inertia, Joint, Shape
 from robot_dynamics.robot.geometry import Pose, ShapeKind
+from robot_dynamics.robot.model import GRAVITY
 
 _PRIMITIVES: dict[int, tuple[ShapeKind, int]] = {  # with how many sizes each has
     int(mujoco.mjtGeom.mjGEOM_SPHERE): ("sphere", 1),
@@ -47,6 +48,8 @@ def read_mjcf(path: Path) -> Description:
     for count, what in ((model.neq, "equality constraints"), (model.ntendon, "tendons")):
         if count:
             repairs.append(f"Left out the file's {what}; every joint moves on its own.")
+    if not np.allclose(model.opt.gravity, (0, 0, -GRAVITY)):
+        repairs.append("Left out the file's gravity; `gravity` in a robot TOML sets it.")
     if model.jnt_stiffness.any():
         repairs.append("Left out the file's joint springs.")
 
@@ -193,7 +196,8 @@ def _torque_limit(model: Any, joint: int) -> float:
     """Return the most that the joint's actuators can give together, within its own limit."""
 
     def bound(limited: bool, interval: Any) -> float:
-        return float(np.abs(interval).max()) if limited else math.inf
+        weaker = min(-interval[0], interval[1])  # one limit serves both ways
+        return float(weaker if weaker > 0 else np.abs(interval).max()) if limited else math.inf
 
     on_joints = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
     total = 0.0

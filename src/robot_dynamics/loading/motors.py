@@ -3,9 +3,7 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-
-from robot_dynamics.loading.description import Description, listing, quoted
+from robot_dynamics.loading.description import Description, listing
 from robot_dynamics.robot import Joint, Robot
 
 # With m the mass and L the leg's length. Real quadrupeds from 2 to 90 kg have torque limits of
@@ -45,8 +43,7 @@ def with_motor_defaults(robot: Robot, description: Description) -> Robot:
         replace(body, joint=replace(joint, **change))  # type: ignore[arg-type]
         for body, joint, change in zip(robot.bodies[1:], robot.joints, changes, strict=True)
     ]
-    robot = replace(robot, bodies=(robot.bodies[0], *bodies), repairs=tuple(repairs))
-    return replace(robot, problems=(*robot.problems, *_weakness(robot, description)))
+    return replace(robot, bodies=(robot.bodies[0], *bodies), repairs=tuple(repairs))
 
 
 def _default(robot: Robot, joint: Joint, attribute: str) -> float | None:
@@ -66,27 +63,3 @@ def _default(robot: Robot, joint: Joint, attribute: str) -> float | None:
         "kd": (_DAMPING_TIME * time * _STIFFNESS * effort / travel, math.inf),
     }[attribute]
     return None if 0 < given < highest else float(f"{default:.2g}")
-
-
-def _weakness(robot: Robot, description: Description) -> list[str]:
-    """Return a problem if some motor could not carry half the robot, as a trot asks of it."""
-    poses, needs = robot.body_poses(robot.standing_joints), {}
-    for leg in robot.legs:
-        sole = poses[leg.bodies[-1]].apply(leg.sole_center)
-        for index in leg.joints:
-            joint, pose = robot.joints[index], poses[index + 1]
-            axis = pose.rotation @ joint.axis
-            lever = np.cross(axis, sole - pose.position)[2] if joint.kind == "hinge" else axis[2]
-            if (need := abs(lever) * robot.weight / 2) > joint.torque_limit:
-                needs[joint.name] = need
-    if not needs:
-        return []
-    lines = [
-        line
-        for name, need in needs.items()
-        for line in (f"[joint.{quoted(name)}]", f"torque_limit = {2 * need:.3g}  # the real limit")
-    ]
-    return [
-        f"The torque limits of {listing(needs)} are too low to trot, which takes up to "
-        f"{max(needs.values()):.3g} N m. They may be placeholders. {description.advice(*lines)}"
-    ]

@@ -16,7 +16,6 @@ from robot_dynamics.loading.units import Units, in_si
 from robot_dynamics.orientation import zyx_to_rotmat
 from robot_dynamics.robot import Inertia, Robot, Shape
 from robot_dynamics.robot.geometry import Pose
-from robot_dynamics.robot.posture import pose_fault
 from robot_dynamics.settings import (
     Settings,
     SettingsFile,
@@ -187,9 +186,6 @@ class Overrides:
                         f"use from {joint.lower:.4g} to {joint.upper:.4g}, in radians."
                     )
                 positions[index] = standing
-        problems = robot.problems
-        if robot.legs and (fault := pose_fault(robot, positions)):
-            problems += (f"The standing pose {fault}. Set `standing` for each joint of the legs.",)
         welded = {description.links[0].name: description.links[0]}
         for link in description.links[1:]:
             if link.joint is None and description.links[link.parent].name in welded:
@@ -200,7 +196,6 @@ class Overrides:
         return replace(
             robot,
             standing_joints=positions,
-            problems=problems,
             imu=base_T_file @ welded[name].pose_in_base @ mounting,
             gravity=self.header.gravity or robot.gravity,
             tuning=(*robot.tuning, self.file),

@@ -1,5 +1,6 @@
 """The URDF reader."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -146,6 +147,8 @@ def _joint(element: Element, repairs: list[str]) -> Joint | None:
         return joint
     if lower > upper:
         raise limit.error(f"of joint {joint.name!r} has lower above upper. Swap them.")
+    if kind == "revolute" and max(lower, -upper) > math.tau:
+        raise limit.error(f"of joint {joint.name!r} is whole turns from zero. Give it in radians.")
     return replace(joint, lower=lower, upper=upper)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_dynamics.errors import ConfigError, suggest
+from robot_dynamics.errors import ConfigError, check_types, suggest
 from robot_dynamics.hardware import JointCommand, Measurement
 from robot_dynamics.mpc.gait import Gait, GaitScheduler
 from robot_dynamics.mpc.model import JOINTS
@@ -41,6 +41,11 @@ class Mpc:
         gait: str | Gait = "trot",
         target: Velocity | Goal | None = None,
     ) -> None:
+        check_types(
+            robot=(robot, Robot),
+            settings=(settings, MpcSettings | None),
+            wbc=(wbc, WbcSettings | None),
+        )
         derived = derive_settings(robot)
         self.settings, self.wbc_settings = settings or derived[0], wbc or derived[1]
         self._scheduler: GaitScheduler | None = None

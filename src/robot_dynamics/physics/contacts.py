@@ -19,7 +19,7 @@ from robot_dynamics.physics.ground import Ground, contact_frame
 from robot_dynamics.physics.motion import Motion, dot
 from robot_dynamics.physics.world import World
 
-_SLOTS = 4  # enough for a box to lie flat
+_SLOTS = 8  # with fewer, a trunk of many shapes rocks from one set of points to another
 _STUCK, _SLIDING = 0.002, 0.01  # m/s: between them, friction goes from static to kinetic
 _SLOWEST_BOUNCE = 0.2  # m/s
 

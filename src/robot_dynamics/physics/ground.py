@@ -12,6 +12,7 @@ from robot_dynamics.orientation import Array, Expr
 from robot_dynamics.terrain import Terrain, surface
 
 _UP = constant([0, 0, 1])
+_SMOOTH = 0.1  # the most by which the slopes of neighbouring cells differ on smooth ground
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class Probe:
     normal: Expr
     clearance: Expr  # m, of its lowest point over the ground straight below
     highest: Expr  # m: no ground within a body's reach is above this
-    trend: Expr  # the normal of the ground around, whatever its bumps and steps
+    trend: Expr  # the normal where the ground is smooth; elsewhere, straight up
 
 
 class Plane:
@@ -44,7 +45,7 @@ class HeightField:
     is_flat = False
 
     def __init__(self, layout: Layout, terrain: Terrain, ball: float, reach: float) -> None:
-        from scipy.ndimage import maximum_filter, median_filter
+        from scipy.ndimage import maximum_filter, minimum_filter
 
         grid, self._terrain = terrain.heights, terrain
         corners = [grid[:-1, :-1], grid[1:, :-1], grid[:-1, 1:], grid[1:, 1:]]
@@ -56,7 +57,9 @@ class HeightField:
 
         rises = corners[1] - corners[0], corners[2] - corners[0]
         slopes = [rise / step for rise, step in zip(rises, terrain.spacing, strict=True)]
-        trends = (median_filter(slope, 5, mode="nearest") for slope in slopes)
+        # Among bumps and steps, a shape's lowest point is the best one to test.
+        spreads = [maximum_filter(slope, 3) - minimum_filter(slope, 3) for slope in slopes]
+        trends = np.where(np.max(spreads, axis=0) < _SMOOTH, slopes, 0)
         columns = [*corners, highest_within(ball), highest_within(reach + ball), *trends]
         self._cells = layout.table(np.stack(columns, axis=-1).reshape(-1, len(columns)))
         self.is_steep = bool(np.abs(slopes).max() > 1.5)

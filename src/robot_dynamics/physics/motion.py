@@ -80,4 +80,4 @@ def dot(row: Expr, vector: Expr, start: Expr) -> Expr:
     Every constraint changes those six, so each sweep is one long chain of waiting for them.
     """
     terms = [row[i] * vector[i] for i in range(row.numel())]
-    return sum(terms[:2], sum(terms[6:], start)) + (terms[2] + terms[3]) + (terms[4] + terms[5])
+    return sum(terms[:2], sum(terms[6:], start)) + sum(terms[2:4]) + sum(terms[4:6])

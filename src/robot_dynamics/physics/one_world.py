@@ -20,8 +20,8 @@ from robot_dynamics.settings import finite_array
 class PhysicsEngine:
     """A `Simulator` with one world, by default of the built-in `dog`.
 
-    `body` is the base, as a `RigidBody`. Its state may be changed, and forces added to it, between
-    steps. `settings=PhysicsSettings.assisted()` gives the forgiving world.
+    `body` is the base, as a `RigidBody`. Its state and mass may be changed, and forces added to
+    it, between steps. `settings=PhysicsSettings.assisted()` gives the forgiving world.
     """
 
     def __init__(
@@ -60,6 +60,7 @@ class PhysicsEngine:
             simulator.qpos[0, :7] = *(body.pos - arm), *np.asarray(body.orientation)
             simulator.qvel[0, :3] = body.linear_vel - np.cross(body.angular_vel, arm)
             simulator.qvel[0, 3:6] = body.orientation.inverse().rotate_vector(body.angular_vel)
+        simulator.masses[0, 0] = body.mass
         simulator.push_force, simulator.push_torque = body.force, body.torque
         simulator.step(self._command, count)
         self._read_body()

@@ -9,7 +9,7 @@ import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robot_dynamics.errors import InputError
+from robot_dynamics.errors import InputError, check_types
 from robot_dynamics.orientation import Array
 from robot_dynamics.physics.formulas import (
     advance_body,
@@ -69,6 +69,7 @@ class RigidBody:
     def __post_init__(self) -> None:
         if not 0 < self.mass < math.inf:
             raise InputError(f"mass is {self.mass}; use a positive number of kilograms.")
+        check_types(orientation=(self.orientation, Quaternion))
         for name in ("pos", "linear_vel", "angular_vel"):
             setattr(self, name, _vector(name, getattr(self, name)))
         solid = self.mass / 12 * (_BOX @ _BOX - _BOX**2)

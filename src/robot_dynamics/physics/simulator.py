@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from robot_dynamics.compiler import Batch, Kernel
-from robot_dynamics.errors import ConfigError, InputError
+from robot_dynamics.errors import ConfigError, InputError, check_types
 from robot_dynamics.hardware import Actuators, JointCommand, Readings, Sensors
 from robot_dynamics.hardware.delay import DelayLine
 from robot_dynamics.hardware.sensors import SensorModel, Truth
@@ -92,6 +92,13 @@ class Simulator:
         dtype: DTypeLike = np.float32,
     ) -> None:
         sizes = _Sizes(worlds, dt, usable_cpus() if threads is None else threads, seed)
+        check_types(
+            robot=(robot, Robot),
+            terrain=(terrain, Terrain | None),
+            settings=(settings, PhysicsSettings | None),
+            actuators=(actuators, Actuators | None),
+            sensors=(sensors, Sensors | None),
+        )
         if np.dtype(dtype) not in (np.float32, np.float64):
             raise ConfigError(f"dtype is {dtype}; use float32 or float64.")
         self.robot, self.worlds, self.dt, self.terrain = robot, sizes.worlds, sizes.dt, terrain
@@ -186,6 +193,7 @@ class Simulator:
     def _indices(self, worlds: ArrayLike | None) -> NDArray[Any]:
         try:
             chosen: Any = slice(None) if worlds is None else worlds
+            chosen = list(chosen) if isinstance(chosen, tuple) else chosen
             return np.atleast_1d(np.arange(self.worlds)[chosen])
         except IndexError as error:
             raise InputError(
@@ -212,7 +220,15 @@ class Simulator:
             self._forget(indices)
 
     def _forget(self, indices: NDArray[Any]) -> None:
-        """Give some worlds a past in which they always were as they are now."""
+        """Give some worlds a past in which they always were as they are now, under one command."""
+        waiting = self._commands.waiting
+        for place, (arrival, command) in enumerate(list(waiting)):
+            values = {}
+            for name, sent in vars(command).items():
+                held = self._batch[name]
+                values[name] = np.broadcast_to(sent, held.shape).copy()
+                values[name][indices] = held[indices]
+            waiting[place] = arrival, JointCommand(**values)
         self._was_finite[indices], history = True, self._sensing.history
         if history.current is not None:
             now = self._truth()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from robot_dynamics.errors import ConfigError
+from robot_dynamics.errors import ConfigError, check_types
 from robot_dynamics.hardware import Actuators, Sensors
 from robot_dynamics.robot import Robot
 from robot_dynamics.settings import Settings, bounded, positive, to_table
@@ -49,6 +49,7 @@ class SimulatedPlant:
         sensors: Sensors | None = None,
         seed: int = 0,
     ) -> None:
+        check_types(robot=(robot, Robot), terrain=(terrain, Terrain | None))
         self.robot, self.timestep, self.pushes = robot, timestep, tuple(pushes)
         self.terrain, self.actuators = terrain, actuators or Actuators()
         self.sensors, self.seed = sensors, seed

@@ -24,6 +24,9 @@ class Hints(Settings):
     standing_height: float | None = positive(None)  # m
 
     def __post_init__(self) -> None:
+        for name in ("forward", "up"):
+            if getattr(self, name) in ("x", "y", "z"):
+                object.__setattr__(self, name, f"+{getattr(self, name)}")
         super().__post_init__()
         if self.forward and self.forward[1] == (self.up or "  ")[1]:
             raise ConfigError(f"forward is {self.forward} and up is {self.up}; use two axes.")

@@ -1,0 +1,73 @@
+"""Reasons why a quadruped, as it was read, would not walk. Only its owner can settle them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from robot_dynamics.loading.description import Description, listing, quoted
+from robot_dynamics.orientation import Array
+from robot_dynamics.robot import Leg, Robot
+from robot_dynamics.robot.posture import pose_fault
+
+_HEAVIEST = 20_000  # kg per cubed metre of leg length; real robots have 50 to 700
+_STIFFEST = 0.03  # of a leg's length per radian: the least that a foot must move in any direction
+
+
+def with_problems(robot: Robot, description: Description) -> Robot:
+    """Return the robot with what is wrong with its mass, its pose or its motors listed."""
+    if not robot.legs:
+        return robot
+    if robot.mass > _HEAVIEST * robot.legs[0].length ** 3:
+        advice = description.advice("[units]", "mass = 0.001  # if they are grams")
+        found = [f"At {robot.mass:.0f} kg, its masses cannot be in kilograms. {advice}"]
+    else:
+        found = [*_pose_problems(robot), *_weakness(robot, description)]
+    return replace(robot, problems=(*robot.problems, *found))
+
+
+def _jacobian(robot: Robot, leg: Leg) -> Array:
+    """Return how the standing leg's sole moves with each of its joints: (joints, 3)."""
+    poses = robot.body_poses(robot.standing_joints)
+    sole, rows = poses[leg.bodies[-1]].apply(leg.sole_center), []
+    for joint, pose in ((robot.joints[index], poses[index + 1]) for index in leg.joints):
+        axis = pose.rotation @ joint.axis
+        rows.append(np.cross(axis, sole - pose.position) if joint.kind == "hinge" else axis)
+    return np.array(rows)
+
+
+def _pose_problems(robot: Robot) -> list[str]:
+    if fault := pose_fault(robot, robot.standing_joints):
+        return [f"The standing pose {fault}. Check each leg's limits and `standing` angles."]
+    stuck = [
+        leg.name
+        for leg in robot.legs
+        if np.linalg.svd(_jacobian(robot, leg), compute_uv=False)[-1] < _STIFFEST * leg.length
+    ]
+    if not stuck:
+        return []
+    return [
+        f"Standing, the legs {listing(stuck)} cannot move their feet in every direction: a knee is "
+        "straight, or a foot is on a joint's axis. Check the joints' limits and axes, or set "
+        "`standing` angles in a robot TOML."
+    ]
+
+
+def _weakness(robot: Robot, description: Description) -> list[str]:
+    """Return a problem if some motor could not carry half the robot, as a trot asks of it."""
+    needs = {
+        robot.joints[index].name: need
+        for leg in robot.legs
+        for index, lever in zip(leg.joints, _jacobian(robot, leg)[:, 2], strict=True)
+        if (need := abs(lever) * robot.weight / 2) > robot.joints[index].torque_limit
+    }
+    if not needs:
+        return []
+    lines = [
+        line
+        for name, need in needs.items()
+        for line in (f"[joint.{quoted(name)}]", f"torque_limit = {2 * need:.3g}  # the real limit")
+    ]
+    return [
+        f"The torque limits of {listing(needs)} are too low to trot, which takes up to "
+        f"{max(needs.values()):.3g} N m. They may be placeholders. {description.advice(*lines)}"
+    ]
