@@ -9,15 +9,21 @@ from robot_dynamics.terrain import parse_terrain
 
 
 def depths(robot, dynamics, qpos, terrain=None):
-    """Return how far each body's lowest point is under the ground: (worlds, bodies), m."""
+    """Return how far each body's lowest point is under the ground: (worlds, bodies), m.
+
+    It is measured along the ground's normal, or a point that grazes a riser would count as deep.
+    """
     origins, rotations = dynamics.body_positions(qpos), dynamics.body_rotations(qpos)
     result = np.full(origins.shape[:2], -np.inf)
     for index, body in enumerate(robot.bodies):
         for shape in body.shapes:
             local = shape.support(-rotations[:, index, 2])
             x, y, z = (origins[:, index] + np.einsum("wij,wj->wi", rotations[:, index], local)).T
-            ground = terrain.height(x, y) if terrain else 0
-            result[:, index] = np.maximum(result[:, index], ground - z)
+            depth = -z
+            if terrain:
+                ground, *beside = terrain.height([x, x + 1e-6, x], [y, y, y + 1e-6])
+                depth = (ground - z) / np.sqrt(1 + np.sum(((beside - ground) / 1e-6) ** 2, axis=0))
+            result[:, index] = np.maximum(result[:, index], depth)
     return result
 
 
