@@ -7,8 +7,8 @@ import numpy as np
 
 from robot_dynamics.orientation import Array
 from robot_dynamics.runs import Run
+from robot_dynamics.runs.metrics import LOADED
 
-_LOADED = 0.02  # of the robot's weight
 _SHORTEST_SWING = 0.05  # s
 
 
@@ -72,7 +72,7 @@ def footwork(run: Run) -> Footwork:
         load = np.bincount(at[mine], force[mine], count)
         sliding = np.bincount(at[mine], (force * speed)[mine], count) / np.maximum(load, 1e-12)
         touching[at[mine], index] = 1
-        slip[:, index] = np.where(load > _LOADED * robot.weight, sliding, np.nan)
+        slip[:, index] = np.where(load > LOADED * robot.weight, sliding, np.nan)
         down = -matrix[:, 2]
         shapes = robot.bodies[leg.bodies[-1]].shapes
         depth = np.max([np.sum(shape.support(down) * down, axis=1) for shape in shapes], axis=0)

@@ -44,10 +44,15 @@ class Description:
     tuning: tuple[SettingsFile, ...] = ()
 
     def advice(self, *lines: str) -> str:
-        """Return the end of a message: lines for a robot TOML, ready to paste."""
-        file = f"file = {quoted(Path(self.source).name)}"
-        text = "\n".join(f"    {line}" for line in (file, *lines))
-        return f"Put these lines in a .toml file beside it, and load that instead:\n{text}"
+        """Return `toml_advice` for this robot's file."""
+        return toml_advice(self.source, *lines)
+
+
+def toml_advice(source: str, *lines: str) -> str:
+    """Return the end of a message: lines for a robot TOML, ready to paste."""
+    file = f"file = {quoted(Path(source).name)}"
+    text = "\n".join(f"    {line}" for line in (file, *lines))
+    return f"Put these lines in a .toml file beside it, and load that instead:\n{text}"
 
 
 def quoted(value: Any) -> str:

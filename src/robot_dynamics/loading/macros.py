@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from robot_dynamics.errors import ModelError
-from robot_dynamics.loading.description import Description, quoted
+from robot_dynamics.loading.description import quoted, toml_advice
 from robot_dynamics.loading.markup import Element, parse_xml
 from robot_dynamics.loading.packages import Finder
 
@@ -25,7 +25,6 @@ def expand(root: Element, arguments: Mapping[str, Any], finder: Finder) -> Eleme
     from xacro import substitution_args
 
     path, missing = root.path, list[str]()
-    advice = Description("", str(path), [], []).advice
 
     def find(package: str) -> str:
         if (folder := finder.package(package)) is None:
@@ -45,10 +44,10 @@ def expand(root: Element, arguments: Mapping[str, Any], finder: Finder) -> Eleme
             where = xacro.filestack[-1] if xacro.filestack else path
             cause = getattr(error, "exc", None)
             if missing:
-                lines = advice("[packages]", f'{quoted(missing[0])} = "its/folder"')
+                lines = toml_advice(str(path), "[packages]", f'{quoted(missing[0])} = "its/folder"')
                 problem = f"the package {missing[0]!r} is not near this file. {lines}"
             elif isinstance(cause, substitution_args.ArgException):
-                lines = advice("[xacro]", f'{quoted(str(cause))} = "its value"')
+                lines = toml_advice(str(path), "[xacro]", f'{quoted(str(cause))} = "its value"')
                 problem = f"the argument {str(cause)!r} has no value. {lines}"
             else:
                 problem = f"xacro cannot expand this: {' '.join(str(error).split())[:500]}"

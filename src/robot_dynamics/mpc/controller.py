@@ -46,8 +46,10 @@ class Mpc:
             settings=(settings, MpcSettings | None),
             wbc=(wbc, WbcSettings | None),
         )
-        derived = derive_settings(robot)
-        self.settings, self.wbc_settings = settings or derived[0], wbc or derived[1]
+        if settings is None or wbc is None:
+            derived = derive_settings(robot)
+            settings, wbc = settings or derived[0], wbc or derived[1]
+        self.settings, self.wbc_settings = settings, wbc
         self._scheduler: GaitScheduler | None = None
         self.gait, self.target = gait, target or Velocity()
         self._solver = Solver(robot, self.settings)

@@ -60,7 +60,8 @@ class Candidates:
         limb: list[int],
         outlines: dict[int, Outline],
     ) -> None:
-        self._program, self._world, self._motion, self._ground = program, world, motion, ground
+        self.program, self.world, self.motion, self.ground = program, world, motion, ground
+        self.limb = limb
         sizes = {i: sum(map(outlines[i].count, outlines[i].parts)) for i in limb if i in outlines}
         self.records = program.layout.records(f"candidates{limb[0]}", 6, sum(sizes.values()))
         self.count = program.layout.field(f"near{limb[0]}", 1, "local")
@@ -72,27 +73,27 @@ class Candidates:
             first += size
 
     def _in_world(self, point: Expr) -> Expr:
-        return self._world.position + self._motion.world_R_base @ point
+        return self.world.position + self.motion.world_R_base @ point
 
     def _velocity(self, body: int, point: Expr) -> Expr:
         """Return the velocity of a body's point, in the base's axes."""
-        return self._motion.velocity[:3] + point_velocity(
-            self._motion.comoving_twists[:, body], point
+        return self.motion.velocity[:3] + point_velocity(
+            self.motion.comoving_twists[:, body], point
         )
 
     def _rank_body(self, body: int, place: int, outline: Outline, records: Records) -> None:
-        program, motion, robot = self._program, self._motion, self._world.robot
+        program, motion, robot = self.program, self.motion, self.world.robot
         rotation, origin = motion.rotations[body], motion.origins[:, body]
         soles = _soles(robot, body, outline)
         margin = _MARGIN + bool(soles) * _FOOT_MARGIN
 
         middle = origin + rotation @ constant(outline.middle)
-        below = self._ground.probe(program, self._in_world(middle), 0)
+        below = self.ground.probe(program, self._in_world(middle), 0)
         up = rotation.T @ motion.world_R_base[2, :].T
         lowest = self._in_world(middle)[2] - ca.dot(ca.fabs(up), constant(outline.half))
         spin = motion.comoving_twists[3:, body]
         speed = ca.norm_1(self._velocity(body, middle)) + outline.radius * ca.norm_1(spin)
-        reach = 2 * margin + self._world.constants.dt * speed
+        reach = 2 * margin + self.world.constants.dt * speed
         [is_near] = program.keep(lowest - below.highest < reach)
 
         with program.when(is_near):
@@ -103,7 +104,7 @@ class Candidates:
                     extra = ca.if_else(point.is_real, (part in soles) * _FOOT_MARGIN, -FAR)
                     center = origin + rotation @ point.center
                     columns.append(ca.vertcat(extra, center, point.radius, place))
-            if self._ground.is_flat:
+            if self.ground.is_flat:
                 for column in columns:
                     column[0] = self._rank(body, column)
                 ranked = ca.horzcat(*columns)
@@ -120,13 +121,13 @@ class Candidates:
 
         It is the smaller of the gaps now and after a step at the present velocity, less the margin.
         """
-        center, motion = record[1:4], self._motion
-        below = self._ground.probe(self._program, self._in_world(center), record[4])
+        center, motion = record[1:4], self.motion
+        below = self.ground.probe(self.program, self._in_world(center), record[4])
         normal, twist = motion.world_R_base.T @ below.normal, motion.comoving_twists[:, body]
         # n · (v + ω × c), arranged so that on a plane only the last product differs by point.
         rising = ca.dot(normal, motion.velocity[:3] + twist[:3])
         rising += ca.dot(ca.cross(normal, twist[3:]), center)
-        rank = below.gap + ca.fmin(self._world.constants.dt * rising, 0) - _MARGIN
+        rank = below.gap + ca.fmin(self.world.constants.dt * rising, 0) - _MARGIN
         extra = record[0]
         if extra.is_zero():
             return rank

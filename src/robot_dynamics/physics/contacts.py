@@ -10,14 +10,12 @@ from types import SimpleNamespace
 import casadi as ca
 import numpy as np
 
-from robot_dynamics.compiler import Program
 from robot_dynamics.dynamics.spatial import force_at
 from robot_dynamics.orientation import Expr
 from robot_dynamics.physics.collision import FAR, Candidates
 from robot_dynamics.physics.formulas import rebound, soft_target, within_cone
 from robot_dynamics.physics.ground import Ground, contact_frame
-from robot_dynamics.physics.motion import Motion, dot
-from robot_dynamics.physics.world import World
+from robot_dynamics.physics.motion import dot
 
 _SLOTS = 8  # with fewer, a trunk of many shapes rocks from one set of points to another
 _STUCK, _SLIDING = 0.002, 0.01  # m/s: between them, friction goes from static to kinetic
@@ -27,15 +25,9 @@ _SLOWEST_BOUNCE = 0.2  # m/s
 class Contacts:
     """Appends the steps that build a limb's rows. Its methods append those that use them."""
 
-    def __init__(
-        self,
-        program: Program,
-        world: World,
-        motion: Motion,
-        ground: Ground,
-        limb: list[int],
-        candidates: Candidates,
-    ) -> None:
+    def __init__(self, candidates: Candidates) -> None:
+        program, world, motion = candidates.program, candidates.world, candidates.motion
+        limb = candidates.limb
         self._program, self._world, self._motion, self.limb = program, world, motion, limb
         self._dofs = [*range(6), *sorted(6 + j for j in world.robot.supporting_joints(limb[-1]))]
         layers = 2 if world.settings.max_depth else 1  # of ground: the soft one, and a firm one
@@ -59,7 +51,7 @@ class Contacts:
         self.memory = f"warm{limb[0]}"  # each slot's last impulse and candidate
         self._previous = program.layout.field(self.memory, (4, count))
         with program.loop(self._slots, self._count):
-            self._build(ground, *self._take_nearest(candidates))
+            self._build(candidates.ground, *self._take_nearest(candidates))
 
     def _named(self, record: Expr) -> SimpleNamespace:
         parts = ca.vertsplit(record, np.cumsum([0, *self._sizes.values()]))

@@ -12,7 +12,7 @@ from robot_dynamics.orientation import Expr, quat_to_rotmat
 from robot_dynamics.physics.collision import Candidates, limbs
 from robot_dynamics.physics.contacts import Contacts
 from robot_dynamics.physics.formulas import advance_body, gravity_factor
-from robot_dynamics.physics.ground import Ground, HeightField, Plane
+from robot_dynamics.physics.ground import Ground, HeightField, Plane, is_steep
 from robot_dynamics.physics.joints import JointRows
 from robot_dynamics.physics.motion import Motion, motor_torques
 from robot_dynamics.physics.settings import PhysicsSettings
@@ -41,6 +41,11 @@ class Engine:
     ) -> None:
         self.layout = Layout(dtype)
         self.world = World(self.layout, robot, settings, dt)
+        self._outlines = {
+            index: Outline(body, terrain is None, terrain is not None and is_steep(terrain))
+            for index, body in enumerate(robot.bodies)
+            if body.shapes
+        }
         self._ground = self._ground_for(terrain)
         self.step, self.observe = Program(self.layout), Program(self.layout)
         with self.step.loop(count=self.world.substeps):
@@ -55,8 +60,7 @@ class Engine:
     def _ground_for(self, terrain: Terrain | None) -> Ground:
         if terrain is None:
             return Plane()
-        bodies = self.world.robot.bodies
-        outlines = [Outline(body, False, False) for body in bodies if body.shapes]
+        outlines = self._outlines.values()
         balls = [p.size[0] for outline in outlines for p in outline.parts if p.kind == "sphere"]
         balls += [leg.sole_radius for leg in self.world.robot.legs]
         reach = max((outline.radius for outline in outlines), default=0.0)
@@ -70,20 +74,8 @@ class Engine:
         [torques] = program.stage(torques=motor_torques(world, actuators))
         motion = Motion(program, world, torques, gravity)
 
-        outlines = {
-            index: Outline(body, ground.is_flat, ground.is_steep)
-            for index, body in enumerate(robot.bodies)
-            if body.shapes
-        }
         contacts = [
-            Contacts(
-                program,
-                world,
-                motion,
-                ground,
-                limb,
-                Candidates(program, world, motion, ground, limb, outlines),
-            )
+            Contacts(Candidates(program, world, motion, ground, limb, self._outlines))
             for limb in limbs(robot)
         ]
         joints = JointRows(program, world, motion)

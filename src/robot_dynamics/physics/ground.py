@@ -12,6 +12,7 @@ from robot_dynamics.orientation import Array, Expr
 from robot_dynamics.terrain import Terrain, surface
 
 _UP = constant([0, 0, 1])
+_WALL = 1.5  # a slope, as rise over run
 _SMOOTH = 0.1  # the most by which the slopes of neighbouring cells differ on smooth ground
 
 
@@ -26,10 +27,16 @@ class Probe:
     trend: Expr  # the normal where the ground is smooth; elsewhere, straight up
 
 
+def is_steep(terrain: Terrain) -> bool:
+    """Return whether a terrain has walls, such as a stair's risers."""
+    rises = (np.abs(np.diff(terrain.heights, axis=axis)).max() for axis in range(2))
+    return any(rise > _WALL * step for rise, step in zip(rises, terrain.spacing, strict=True))
+
+
 class Plane:
     """The floor z = 0."""
 
-    is_flat, is_steep = True, False
+    is_flat = True
 
     def probe(self, program: Program, center: Expr, radius: Expr) -> Probe:
         """Return the ground near a ball in the world."""
@@ -62,7 +69,6 @@ class HeightField:
         trends = np.where(np.max(spreads, axis=0) < _SMOOTH, slopes, 0)
         columns = [*corners, highest_within(ball), highest_within(reach + ball), *trends]
         self._cells = layout.table(np.stack(columns, axis=-1).reshape(-1, len(columns)))
-        self.is_steep = bool(np.abs(slopes).max() > 1.5)
 
     def probe(self, program: Program, center: Expr, radius: Expr) -> Probe:
         """Append the steps that find the ground near a ball in the world, and return it."""

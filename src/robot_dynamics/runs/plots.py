@@ -8,13 +8,12 @@ from matplotlib.figure import Figure
 from robot_dynamics.drawing import LEG_COLORS, draw_robot
 from robot_dynamics.orientation import Array, quat_to_zyx
 from robot_dynamics.robot.model import LEG_NAMES
-from robot_dynamics.runs.metrics import heading_velocity
+from robot_dynamics.runs.metrics import LOADED, heading_velocity
 
 if TYPE_CHECKING:
     from robot_dynamics.runs.record import Run
 
 _DETAIL = 3.0  # s at the end of the run, in the plots that show single steps
-_LOADED = 0.02  # of the robot's weight: a foot that carries more is in contact
 _MAX_POINTS = 6000
 
 
@@ -77,7 +76,7 @@ def _gait(run: "Run") -> Figure | None:
     if not run.robot.legs or "foot_forces" not in data:
         return None
     figure, [axes] = _figure(1, 2)
-    loaded = data["foot_forces"][:, :, 2] > _LOADED * run.robot.weight
+    loaded = data["foot_forces"][:, :, 2] > LOADED * run.robot.weight
     planned = data.get("planned_contacts", np.zeros_like(loaded)) > 0
     for foot, color in enumerate(LEG_COLORS):
         for down, half, fill in ((planned, 0.42, "#d5d8dc"), (loaded, 0.25, color)):
