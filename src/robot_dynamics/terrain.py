@@ -17,7 +17,7 @@ from robot_dynamics.robot.mjcf import write_mjcf
 __all__ = ["Terrain", "parse_terrain"]
 
 MAX_POINTS = 1_000_000
-_TREAD, _RISER = 0.3, 0.02  # m along x: a step's top with its riser, and the riser alone
+TREAD, _RISER = 0.3, 0.02  # m along x: a step's top with its riser, and the riser alone
 
 
 def surface(corners: tuple[Expr, Expr, Expr, Expr], u: Expr, v: Expr) -> tuple[Expr, Expr, Expr]:
@@ -93,7 +93,7 @@ class Terrain(FrozenArrays):
         """Return five steps up and five down along x, with 0.3 m treads, from x = `start`."""
         if not abs(rise) <= 1:
             raise ConfigError(f"The steps are {rise} m high; use from -1 to 1.")
-        per_step, before = round(_TREAD / _RISER), 300
+        per_step, before = round(TREAD / _RISER), 300
         passed = np.clip(np.ceil(np.arange(-before, 701) / per_step), 0, 10)
         heights = np.outer(rise * (5 - np.abs(passed - 5)), np.ones(41))
         return Terrain(heights, (_RISER, 0.5), (start - before * _RISER, -10.0), f"stairs:{rise:g}")

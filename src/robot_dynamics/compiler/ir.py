@@ -108,8 +108,14 @@ class Value:
     def __or__(self, other: Operand) -> "Value":
         return self.binary("or", other)
 
+    def __xor__(self, other: Operand) -> "Value":
+        return self.binary("xor", other)
+
+    def __rshift__(self, bits: int) -> "Value":
+        return self.binary("lshr", bits)
+
     def __invert__(self) -> "Value":
-        return self.binary("xor", -1)
+        return self ^ -1
 
     def compare(self, predicate: str, other: Operand) -> "Value":
         """Return a mask, from one of LLVM's `fcmp` or `icmp` predicates."""

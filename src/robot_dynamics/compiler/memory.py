@@ -172,8 +172,13 @@ class Batch:
         field = self.layout.fields[name]
         if field.space == "shared":
             return self.shared[field.slots].copy()
-        values = self._by_problem[: self.blocks, :, field.slots].copy()
-        return values.reshape(self.blocks * self.layout.lanes, values.shape[2])[: self.count]
+        return self.head(name, field.symbol.nnz())
+
+    def head(self, name: str, size: int) -> NDArray[Any]:
+        """Return each problem's first `size` values of a field: (count, size)."""
+        start = self.layout.fields[name].start
+        values = self._by_problem[: self.blocks, :, start : start + size].copy()
+        return values.reshape(self.blocks * self.layout.lanes, size)[: self.count]
 
     def __setitem__(self, name: str, values: ArrayLike) -> None:
         field, lanes = self.layout.fields[name], self.layout.lanes

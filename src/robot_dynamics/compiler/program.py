@@ -13,6 +13,7 @@ from robot_dynamics.compiler.constructs import Frame, Gather, Loop, Scatter, Ski
 from robot_dynamics.compiler.ir import INDEX, POINTER, Module, Value
 from robot_dynamics.compiler.machine import load_main
 from robot_dynamics.compiler.memory import SCALAR_SPACES, Batch, Layout, Records, Space
+from robot_dynamics.compiler.random import Draw
 from robot_dynamics.orientation import Expr
 
 
@@ -88,6 +89,17 @@ class Program:
     def again(self, step: Step) -> None:
         """Append an earlier step once more. A stage's machine code is not repeated."""
         self._steps.append(step)
+
+    def include(self, other: "Program") -> None:
+        """Append all the steps of another program on the same layout."""
+        self._steps += other._steps
+
+    def draw(self, keys: Expr, symbols: Expr) -> None:
+        """Append the filling of local symbols with random numbers, uniform in [0, 1).
+
+        They depend on `keys` alone: symbols that hold whole numbers below 2²⁴.
+        """
+        self._steps.append(Draw(self.layout.places(keys), self.layout.places(symbols)))
 
     def when(self, needed: Expr) -> AbstractContextManager[None]:
         """Skip the steps inside unless a symbol is positive in some lane of the block.

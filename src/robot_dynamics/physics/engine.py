@@ -28,7 +28,10 @@ _MAX_SPEED = 1000.0  # m/s
 
 
 class Engine:
-    """Two programs on one layout: `step` advances by "substeps", and `observe` finds the feet."""
+    """Programs on one layout: `step` advances by "substeps", and `observe` finds the feet.
+
+    `step` is `substep` in a loop and then `report`, from which others can build their own.
+    """
 
     def __init__(
         self,
@@ -36,21 +39,21 @@ class Engine:
         settings: PhysicsSettings,
         actuators: Actuators,
         terrain: Terrain | None,
-        dt: float,
         dtype: DTypeLike,
     ) -> None:
         self.layout = Layout(dtype)
-        self.world = World(self.layout, robot, settings, dt)
+        self.world = World(self.layout, robot, settings)
         self._outlines = {
             index: Outline(body, terrain is None, terrain is not None and is_steep(terrain))
             for index, body in enumerate(robot.bodies)
             if body.shapes
         }
-        self._ground = self._ground_for(terrain)
-        self.step, self.observe = Program(self.layout), Program(self.layout)
+        self.ground = self._ground_for(terrain)
+        self.substep, self.report, self.step, self.observe = map(Program, [self.layout] * 4)
+        self._report(self._substep(actuators))
         with self.step.loop(count=self.world.substeps):
-            contacts = self._substep(actuators)
-        self._report(contacts)
+            self.step.include(self.substep)
+        self.step.include(self.report)
         at = self._posed()
         feet = [at.in_world(at.tree.point(leg.bodies[-1], leg.sole_center)) for leg in robot.legs]
         self.observe.stage(
@@ -67,7 +70,7 @@ class Engine:
         return HeightField(self.layout, terrain, max(balls, default=0.0), reach)
 
     def _substep(self, actuators: Actuators) -> list[Contacts]:
-        program, world, ground, robot = self.step, self.world, self._ground, self.world.robot
+        program, world, ground, robot = self.substep, self.world, self.ground, self.world.robot
         gravity = world.constants.gravity
         if world.settings.contact_gravity and robot.legs:
             gravity *= gravity_factor(ca.sum1(self._foot_contact(program)), len(robot.legs))
@@ -120,7 +123,7 @@ class Engine:
             for body in rows.limb:
                 forces[body] = rows.force_on(body)
         state = ca.vertcat(world.cell, world.qpos, world.qvel)
-        self.step.stage(contact_forces=ca.vertcat(*forces), checksum=ca.sum1(state))
+        self.report.stage(contact_forces=ca.vertcat(*forces), checksum=ca.sum1(state))
 
     def _posed(self) -> FloatingTree:
         world = self.world
@@ -132,5 +135,5 @@ class Engine:
         at, gaps = self._posed(), [ca.SX(0, 1)]
         for leg in self.world.robot.legs:
             center = at.in_world(at.tree.point(leg.bodies[-1], leg.sole_center))
-            gaps.append(self._ground.probe(program, center, leg.sole_radius).clearance)
+            gaps.append(self.ground.probe(program, center, leg.sole_radius).clearance)
         return contact_fade(ca.vertcat(*gaps), self.world.constants.contact_fade)

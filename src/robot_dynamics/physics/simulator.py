@@ -34,7 +34,9 @@ class DivergenceWarning(RuntimeWarning):
 
 
 @dataclass(frozen=True)
-class _Sizes(Settings):
+class Sizes(Settings):
+    """The arguments that size a batch, checked."""
+
     worlds: int = bounded(1, 1, MAX_WORLDS)
     dt: float = bounded(0.005, 1e-6, 0.05)
     threads: int = bounded(1, 1, 1024)
@@ -91,7 +93,7 @@ class Simulator:
         seed: int = 0,
         dtype: DTypeLike = np.float32,
     ) -> None:
-        sizes = _Sizes(worlds, dt, usable_cpus() if threads is None else threads, seed)
+        sizes = Sizes(worlds, dt, usable_cpus() if threads is None else threads, seed)
         check_types(
             robot=(robot, Robot),
             terrain=(terrain, Terrain | None),
@@ -104,16 +106,14 @@ class Simulator:
         self.robot, self.worlds, self.dt, self.terrain = robot, sizes.worlds, sizes.dt, terrain
         self.settings, self.actuators = settings or PhysicsSettings(), actuators or Actuators()
         self.sensors, self._seed = sensors or Sensors(), sizes.seed
-        self._engine = engine = Engine(
-            robot, self.settings, self.actuators, terrain, self.dt, dtype
-        )
+        self._engine = engine = Engine(robot, self.settings, self.actuators, terrain, dtype)
         self._step = engine.step.compile()
 
         self.threads = min(sizes.threads, -(-self.worlds // engine.layout.lanes))
         self._helpers = ThreadPoolExecutor(self.threads - 1) if self.threads > 1 else None
         self._batch = batch = Batch(engine.layout, self.worlds, self.threads)
         self._arrays = Arrays(batch, engine.warm_fields)
-        engine.world.parameters.write(batch)
+        engine.world.write_constants(batch, self.dt)
         self._standing = robot.standing_qpos
         self._standing[2] += terrain.lift(robot) if terrain else 0
         batch.fill("qpos", self._standing)  # the lanes past the last world need a robot too

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot.geometry import unit
 
-_MARGINAL, _FALLING = 0.3, 0.5  # rad
+MARGINAL, FALLING = 0.3, 0.5  # rad
 
 
 def stability_class(tilt: ArrayLike) -> NDArray[Any]:
     """Return "stable" under 0.3 rad of tilt, "marginal" up to 0.5, and "falling" beyond."""
     size = np.abs(np.asarray(tilt, dtype=float))
-    return np.select([size < _MARGINAL, size <= _FALLING], ["stable", "marginal"], "falling")[()]
+    return np.select([size < MARGINAL, size <= FALLING], ["stable", "marginal"], "falling")[()]
 
 
 def support_margin(com: ArrayLike, feet: ArrayLike, contact: ArrayLike = True) -> Array:

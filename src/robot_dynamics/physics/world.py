@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import casadi as ca
 
-from robot_dynamics.compiler import Layout
+from robot_dynamics.compiler import Batch, Layout
 from robot_dynamics.compiler.parameters import Parameters
 from robot_dynamics.hardware import JointCommand
 from robot_dynamics.orientation import Expr
@@ -19,7 +19,6 @@ CELL = 1 / 64
 
 @dataclass(frozen=True)
 class _Constants:
-    dt: float
     gravity: float
     stiffness: float
     damping: float
@@ -35,7 +34,7 @@ class _Constants:
 class World:
     """Declares the fields that outlast a step."""
 
-    def __init__(self, layout: Layout, robot: Robot, settings: PhysicsSettings, dt: float) -> None:
+    def __init__(self, layout: Layout, robot: Robot, settings: PhysicsSettings) -> None:
         self.layout, self.robot, self.settings = layout, robot, settings
         joints, field = len(robot.joints), layout.field
         self.cell, self.qpos, self.qvel = (
@@ -51,7 +50,6 @@ class World:
 
         kinetic = settings.kinetic_friction
         constants = _Constants(
-            float(dt),
             float(robot.gravity if settings.gravity is None else settings.gravity),
             *settings.spring(robot.mass),
             *PhysicsSettings().spring(robot.mass),
@@ -61,8 +59,14 @@ class World:
             settings.contact_fade,
             float(settings.sweeps),
         )
-        self.parameters = Parameters(layout)
-        self.constants = self.parameters.settings("constants", constants)
+        self._parameters = Parameters(layout)
+        self.constants = self._parameters.settings("constants", constants)
+        self.constants.dt = field("dt", 1, "shared")
+
+    def write_constants(self, batch: Batch, dt: float) -> None:
+        """Give a batch what all its worlds share, with a step of `dt`, s."""
+        self._parameters.write(batch)
+        batch["dt"] = dt
 
     @property
     def position(self) -> Expr:
