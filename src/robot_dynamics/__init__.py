@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from robot_dynamics.errors import InputError, InputWarning
-    from robot_dynamics.hardware import Controller, JointCommand, Measurement, Plant
+    from robot_dynamics.hardware import Controller, Goal, JointCommand, Measurement, Plant, Velocity
     from robot_dynamics.loading import load_robot
-    from robot_dynamics.mpc import Goal, Mpc, Velocity
+    from robot_dynamics.mpc import Mpc
+    from robot_dynamics.policy import Policy, load_policy
     from robot_dynamics.robot import Robot
     from robot_dynamics.runs import MujocoPlant, NativePlant, Push, Run, load_run, run
 
@@ -24,10 +25,12 @@ __all__ = [
     "MujocoPlant",
     "NativePlant",
     "Plant",
+    "Policy",
     "Push",
     "Robot",
     "Run",
     "Velocity",
+    "load_policy",
     "load_robot",
     "load_run",
     "run",
@@ -36,9 +39,10 @@ __all__ = [
 # Names are imported on first use, so that `robodyn --help` loads no solver or simulator.
 _EXPORTS = {
     "errors": ("InputError", "InputWarning"),
-    "hardware": ("Controller", "JointCommand", "Measurement", "Plant"),
+    "hardware": ("Controller", "Goal", "JointCommand", "Measurement", "Plant", "Velocity"),
     "loading": ("load_robot",),
-    "mpc": ("Goal", "Mpc", "Velocity"),
+    "mpc": ("Mpc",),
+    "policy": ("Policy", "load_policy"),
     "robot": ("Robot",),
     "runs": ("MujocoPlant", "NativePlant", "Push", "Run", "load_run", "run"),
 }

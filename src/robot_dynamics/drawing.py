@@ -6,9 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike, NDArray
 
 from robot_dynamics.orientation import Array, quat_to_rotmat, quat_to_yaw, zyx_to_rotmat
 from robot_dynamics.robot import Inertia, Robot, Shape
@@ -29,6 +31,22 @@ def png(figure: Figure) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in another script
         figure.savefig(buffer, format="png", dpi=110, metadata={"Software": None})
     return buffer.getvalue()
+
+
+def frame(
+    robot: Robot, qpos: Array, terrain: Terrain | None, arrow: ArrayLike
+) -> NDArray[np.uint8]:
+    """Return a picture (height, width, 3). `arrow` is a direction over the base: forward, left."""
+    figure = Figure(figsize=(4, 3.2), dpi=100)
+    axes, canvas = figure.add_axes((0, 0, 1, 1)), FigureCanvasAgg(figure)
+    screen = draw_robot(axes, robot, qpos, terrain=terrain)
+    if np.any(arrow):
+        way = zyx_to_rotmat([quat_to_yaw(qpos[3:7]), 0, 0])[:, :2] @ unit(np.asarray(arrow, float))
+        tail = qpos[:3] + np.array([0, 0, 0.45 * robot.standing_height])
+        head = tail + 0.8 * robot.standing_height * way
+        axes.annotate("", screen @ head, screen @ tail, arrowprops={"arrowstyle": "->", "lw": 2})
+    canvas.draw()  # type: ignore[no-untyped-call]
+    return np.array(canvas.buffer_rgba())[..., :3].copy()  # type: ignore[no-untyped-call]
 
 
 def portrait(robot: Robot) -> bytes:

@@ -1,10 +1,18 @@
 """What we raise when the input is at fault. Messages say where, what and how to fix it."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, get_args
 
-__all__ = ["ConfigError", "InputError", "InputWarning", "MeasurementError", "ModelError"]
+__all__ = [
+    "ConfigError",
+    "InputError",
+    "InputWarning",
+    "MeasurementError",
+    "MissingExtraError",
+    "ModelError",
+]
 
 
 class InputError(ValueError):
@@ -23,6 +31,10 @@ class MeasurementError(InputError):
     """A measurement that no controller may act on, such as one that holds a NaN."""
 
 
+class MissingExtraError(InputError, ImportError):
+    """A job that needs an optional library, which is not installed."""
+
+
 class InputWarning(UserWarning):
     """Input that was accepted, but probably does not mean what its author intended."""
 
@@ -34,6 +46,18 @@ def suggest(name: str, choices: Iterable[str]) -> str:
     guess = f"Did you mean {closest[0]!r}? " if closest else ""
     more = ", ..." if len(names) > 30 else ""
     return f"{guess}Use one of: {', '.join(names[:30])}{more}."
+
+
+@contextmanager
+def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Turn a failed import into a message that says what to install."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"{purpose} needs {error.name}. In your clone of robot-dynamics, run: "
+            f"pip install -e '.[{extra}]'"
+        ) from error
 
 
 def check_types(**arguments: tuple[object, Any]) -> None:

@@ -8,20 +8,26 @@ from typing import Annotated, Any
 import tyro
 
 from robot_dynamics import __version__
+from robot_dynamics.cli import clock
 from robot_dynamics.cli.evaluate import Evaluate
+from robot_dynamics.cli.export import Export
 from robot_dynamics.cli.inspect import Inspect
+from robot_dynamics.cli.train import Train
 from robot_dynamics.cli.walk import Walk
 from robot_dynamics.errors import InputError, InputWarning
 
 _COMMANDS: Any = (
     Annotated[Inspect, tyro.conf.subcommand("inspect")]
     | Annotated[Walk, tyro.conf.subcommand("walk")]
+    | Annotated[Train, tyro.conf.subcommand("train")]
     | Annotated[Evaluate, tyro.conf.subcommand("evaluate")]
+    | Annotated[Export, tyro.conf.subcommand("export")]
 )
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Return 0 when done, 1 for a fall or a failed test, and 2 for bad input."""
+    clock.start(is_whole_process=arguments is None)
     words = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     if words == ["--version"]:
         print(f"robodyn {__version__}")

@@ -40,9 +40,24 @@ class MpcFlags:
     )
     """How the MPC enforces that constraint."""
     seed: int = 0
-    """For rough ground. Nothing else in a walk is random."""
+    """For rough ground and sensors' errors. Nothing else in a walk is random."""
     threads: int = 1
     """The most threads to use. A walk needs one."""
+
+    def check(self, robot: "Robot", has_mpc: bool) -> None:
+        """Warn of a robot's problems, and refuse the MPC's flags if there is no MPC to run."""
+        if self.threads < 1:
+            raise ConfigError(f"threads is {self.threads}; use 1 or more.")
+        for problem in robot.problems:
+            warnings.warn(problem, InputWarning, stacklevel=1)
+        file = self.settings_file()
+        flags = "gait", "ocs2", "model", "wbc", "friction", "penalty"
+        given = [f"--{name}" for name in flags if getattr(self, name) != getattr(MpcFlags, name)]
+        given += [f"[{name}]" for name in ("mpc", "wbc") if file and file.table(name)]
+        if given and not has_mpc:
+            raise ConfigError(
+                f"{given[0]} is for the MPC, and a policy takes its place. Remove it."
+            )
 
     def settings(self, robot: "Robot") -> tuple["MpcSettings", "WbcSettings"]:
         """Return the robot's or OCS2's settings, changed by the file and then by the flags."""
@@ -51,11 +66,7 @@ class MpcFlags:
         def given(**flags: object) -> dict[str, object]:
             return {name: value for name, value in flags.items() if value is not None}
 
-        if self.threads < 1:
-            raise ConfigError(f"threads is {self.threads}; use 1 or more.")
         mpc, wbc = read_ocs2(self.ocs2, robot) if self.ocs2 else derive_settings(robot)
-        for problem in robot.problems:
-            warnings.warn(problem, InputWarning, stacklevel=1)
         if file := self.settings_file():
             mpc, wbc = file.applied(mpc, "mpc"), file.applied(wbc, "wbc")
         friction = given(shape=self.friction, penalty=self.penalty)

@@ -29,14 +29,19 @@ def print_json(content: dict[str, Any]) -> None:
     print(json.dumps(content, allow_nan=False))
 
 
+def table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> Table:
+    """Return rows in aligned columns."""
+    grid = Table(*header, box=None, show_header=bool(header))
+    for row in rows:
+        grid.add_row(*row)
+    for column in grid.columns:
+        column.overflow = "fold"
+    return grid
+
+
 def print_table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:
     """Print rows in aligned columns."""
-    table = Table(*header, box=None, show_header=bool(header))
-    for row in rows:
-        table.add_row(*row)
-    for column in table.columns:
-        column.overflow = "fold"
-    console().print(table)
+    console().print(table(rows, header))
 
 
 @contextmanager

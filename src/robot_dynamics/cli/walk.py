@@ -12,23 +12,25 @@ import tyro
 from tyro.conf import arg
 
 from robot_dynamics.cli.flags import MpcFlags
-from robot_dynamics.errors import InputWarning
+from robot_dynamics.errors import InputError, InputWarning
 
 if TYPE_CHECKING:
-    from robot_dynamics.hardware import Plant
-    from robot_dynamics.mpc import Goal, MpcSettings, Velocity
+    from robot_dynamics.hardware import Goal, Plant, Velocity
+    from robot_dynamics.policy import Policy
     from robot_dynamics.robot import Robot
     from robot_dynamics.runs import Run
 
 
 @dataclass(frozen=True, kw_only=True)
 class Walk(MpcFlags):
-    """Walk a quadruped in simulation, with centroidal MPC and whole-body control."""
+    """Walk a quadruped in simulation, with centroidal MPC or with a trained policy."""
 
-    _TABLES = ("mpc", "wbc", "actuators", "physics")
+    _TABLES = ("mpc", "wbc", "actuators", "sensors", "physics")
 
-    robot: Annotated[tyro.conf.Positional[str], arg(metavar="ROBOT")] = "anymal_c"
-    """A URDF, xacro or MJCF file, a robot TOML, or a built-in's name."""
+    robot: Annotated[tyro.conf.Positional[str | None], arg(metavar="[ROBOT]")] = None
+    """A URDF, xacro or MJCF file, a robot TOML, or a built-in's name; anymal_c, or the policy's."""
+    policy: Annotated[Path | None, arg(metavar="FILE")] = None
+    """Walk with this trained policy, in place of the MPC."""
     vx: float = 0.0
     """Forward speed, m/s."""
     vy: float = 0.0
@@ -59,7 +61,7 @@ class Walk(MpcFlags):
         """Run the command and return its exit status."""
         from robot_dynamics.cli.output import progress
         from robot_dynamics.loading import load_robot
-        from robot_dynamics.mpc import Mpc
+        from robot_dynamics.policy import load_policy
         from robot_dynamics.runs import run
         from robot_dynamics.runs.loop import count_steps
         from robot_dynamics.runs.record import check_destination
@@ -68,21 +70,24 @@ class Walk(MpcFlags):
         # Refuse bad input before the seconds of compiling.
         if self.out:
             check_destination(self.out, self.overwrite)
-        robot = load_robot(self.robot)
-        (mpc, wbc), target = self.settings(robot), self._target()
-        timestep = timestep_for(1 / wbc.rate)
+        policy = load_policy(self.policy) if self.policy else None
+        source = self.robot or _default_robot(policy)
+        robot = load_robot(source)
+        self.check(robot, has_mpc=not policy)
+        period, make_controller = self._policy(policy, robot) if policy else self._mpc(robot)
+        timestep = timestep_for(period)
         count_steps(self.seconds, timestep)
-        make_plant = self._plant_maker(timestep)
-        self._warn_of_idle_requests(mpc)
+        make_plant = self._plant_maker(timestep, policy)
+        self._warn_of_idle_requests()
 
         with progress("Compiling"):
-            controller = Mpc(robot, mpc, wbc, gait=self.gait, target=target)
+            controller = make_controller()
             plant = make_plant(controller.robot)
         with progress("Walking", self.seconds) as show:
             result = run(
                 controller, plant, seconds=self.seconds, on_step=lambda now: show(now.time)
             )
-        given = {"source": self.robot, **self.provenance()}
+        given = {"source": source, **self.provenance()}
         result = replace(result, settings=given | result.settings)
         if self.goal:
             miss = math.dist(self.goal, result.metrics["final_position"][:2])
@@ -90,14 +95,34 @@ class Walk(MpcFlags):
         if self.out:
             with progress("Drawing the report"):
                 result.save(self.out, overwrite=self.overwrite)
-        if (failed := result.metrics["failed_solves"]) > result.metrics["solves"] / 10:
+        if (failed := result.metrics.get("failed_solves", 0)) > result.metrics.get(
+            "solves", 0
+        ) / 10:
             note = f"{failed} of the MPC's solves failed, so the robot did not follow it."
             warnings.warn(note, InputWarning, stacklevel=1)
         self._print(result)
         return int(result.fell)
 
-    def _plant_maker(self, timestep: float) -> Callable[["Robot"], "Plant"]:
-        from robot_dynamics.physics import Actuators, PhysicsSettings
+    def _mpc(self, robot: "Robot") -> tuple[float, Callable[[], Any]]:
+        """Return the controller's period, and the function that makes it."""
+        from robot_dynamics.mpc import Mpc
+
+        (mpc, wbc), target = self.settings(robot), self._target()
+        is_asked = self.goal or any((self.vx, self.vy, self.yaw_rate))
+        if is_asked and self.gait in mpc.gaits and not mpc.gaits[self.gait].can_travel:
+            note = f"The gait {self.gait} does not lift every foot, so the robot stays put."
+            warnings.warn(note, InputWarning, stacklevel=1)
+        return 1 / wbc.rate, partial(Mpc, robot, mpc, wbc, gait=self.gait, target=target)
+
+    def _policy(self, policy: "Policy", robot: "Robot") -> tuple[float, Callable[[], Any]]:
+        policy.fit(robot)
+        policy.target = self._target()
+        return policy.period, lambda: policy
+
+    def _plant_maker(
+        self, timestep: float, policy: "Policy | None"
+    ) -> Callable[["Robot"], "Plant"]:
+        from robot_dynamics.physics import Actuators, PhysicsSettings, Sensors
         from robot_dynamics.runs import MujocoPlant, NativePlant, Push
         from robot_dynamics.terrain import parse_terrain
 
@@ -108,6 +133,12 @@ class Walk(MpcFlags):
             "terrain": parse_terrain(self.terrain, self.seed),
             "actuators": file and file.applied(Actuators(), "actuators"),
         }
+        if file and file.table("sensors"):
+            if not policy:
+                raise file.error("sensors is for a policy; the MPC sees the true state. Remove it.")
+            options |= {"sensors": file.applied(Sensors(), "sensors"), "seed": self.seed}
+        elif policy and "foot_contact" in policy.definition.inputs:
+            options["sensors"] = Sensors()
         if self.engine == "native":
             physics = file.applied(PhysicsSettings(), "physics") if file else None
             return partial(NativePlant, physics=physics, **options)
@@ -116,21 +147,14 @@ class Walk(MpcFlags):
         return partial(MujocoPlant, **options)
 
     def _target(self) -> "Velocity | Goal":
-        from robot_dynamics.mpc import Goal, Velocity
+        from robot_dynamics.hardware import Goal, Velocity
 
         return Goal(*self.goal) if self.goal else Velocity(self.vx, self.vy, self.yaw_rate)
 
-    def _warn_of_idle_requests(self, mpc: "MpcSettings") -> None:
-        has_speed = any((self.vx, self.vy, self.yaw_rate))
+    def _warn_of_idle_requests(self) -> None:
         notes = []
-        if self.goal and has_speed:
+        if self.goal and any((self.vx, self.vy, self.yaw_rate)):
             notes.append("--goal sets the way, so --vx, --vy and --yaw-rate are ignored.")
-        if (
-            (self.goal or has_speed)
-            and self.gait in mpc.gaits
-            and not mpc.gaits[self.gait].can_travel
-        ):
-            notes.append(f"The gait {self.gait} does not lift every foot, so the robot stays put.")
         if any(time >= self.seconds for time, *_ in self.push):
             notes.append("A push comes after the end of the run.")
         for note in notes:
@@ -152,3 +176,12 @@ class Walk(MpcFlags):
         print_line(
             f"Report: {self.out / 'report.html'}" if self.out else "For a report, add --out DIR."
         )
+
+
+def _default_robot(policy: "Policy | None") -> str:
+    from robot_dynamics.loading import builtin_names
+
+    name = policy.definition.robot.name if policy else "anymal_c"
+    if name not in builtin_names():
+        raise InputError(f"The policy was trained on {name}. Give that robot's file too.")
+    return name

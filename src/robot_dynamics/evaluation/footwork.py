@@ -32,6 +32,15 @@ class Footwork:
             if (end - start) * timestep >= _SHORTEST_SWING - 1e-9
         ]
 
+    def of_leg(self, leg: int, first: int, timestep: float) -> dict[str, float | None]:
+        """Return a foot's median lift in m, slip in m/s and share of time down, from a row on."""
+        peaks, slips = self.swing_peaks(leg, first, timestep), self.slip[first:, leg]
+        return {
+            "lift": float(np.median(peaks)) if peaks else None,
+            "slip": float(np.nanmean(slips)) if np.isfinite(slips).any() else None,
+            "duty": float(self.touching[first:, leg].mean()),
+        }
+
 
 def footwork(run: Run) -> Footwork:
     """Return the contacts of a quadruped's run on a flat floor."""

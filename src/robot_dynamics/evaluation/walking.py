@@ -8,8 +8,8 @@ import numpy as np
 
 from robot_dynamics.errors import ModelError
 from robot_dynamics.evaluation.footwork import footwork
-from robot_dynamics.hardware import Controller
-from robot_dynamics.mpc import Velocity
+from robot_dynamics.evaluation.motors import motor_figures
+from robot_dynamics.hardware import Controller, Velocity
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs import MujocoPlant, Run, run
 from robot_dynamics.runs.metrics import heading_velocity, tilt
@@ -38,6 +38,7 @@ class Trial:
     figures: dict[str, float | None]
     failures: list[str]  # one sentence for each mark that was missed
     run: Run = field(repr=False)
+    feet: dict[str, dict[str, float | None]] = field(default_factory=dict, repr=False)  # by leg
 
     @property
     def passed(self) -> bool:
@@ -77,7 +78,8 @@ def judge_walk(walk: Run, command: Velocity) -> Trial:
     timestep, height, pace = walk.settings["timestep"], robot.standing_height, _pace(robot)
     first, window = round(_UNSCORED / timestep), round(_WINDOW / timestep)
     feet, is_moving = footwork(walk), command != Velocity()
-    figures: dict[str, float | None] = dict.fromkeys(_MARKS)
+    figures: dict[str, float | None] = dict.fromkeys([*_MARKS, "saturation", "reversals"])
+    by_foot = {}
     figures["tilt"] = float(tilt(qpos).max())
     figures["height_error"] = float(np.abs(qpos[:, 2] / height - 1).max())
     failures = [f"It fell after {len(qpos) * timestep:.2f} s."] * walk.fell
@@ -92,9 +94,10 @@ def judge_walk(walk: Run, command: Velocity) -> Trial:
         figures["turn_error"] = float(np.abs(error[:, 2]).mean())
         slips = feet.slip[first:][np.isfinite(feet.slip[first:])]
         figures["slip"] = float(slips.mean()) if slips.size else None
+        figures |= motor_figures(walk, first)
+        by_foot = {leg.name: feet.of_leg(i, first, timestep) for i, leg in enumerate(robot.legs)}
         if is_moving:
-            peaks = (feet.swing_peaks(leg, first, timestep) or [0.0] for leg in range(4))
-            figures["clearance"] = float(min(map(np.median, peaks)) / height)
+            figures["clearance"] = min(foot["lift"] or 0.0 for foot in by_foot.values()) / height
         else:
             figures["drift"] = float(np.linalg.norm(qpos[:, :2] - qpos[0, :2], axis=1).max())
     elif not walk.fell:
@@ -105,7 +108,7 @@ def judge_walk(walk: Run, command: Velocity) -> Trial:
         value = figures[name]
         if value is not None and not (value > limit if name == "clearance" else value <= limit):
             failures.append(sentence.format(value, limit))
-    return Trial(command, figures, failures, walk)
+    return Trial(command, figures, failures, walk, by_foot)
 
 
 _MARKS = {

@@ -3,17 +3,20 @@
 from robot_dynamics.hardware.actuators import Actuators, JointCommand
 from robot_dynamics.hardware.interface import Controller, Measurement, Plant
 from robot_dynamics.hardware.sensors import Noise, Readings, Sensors, contact_fade
+from robot_dynamics.hardware.targets import Goal, Velocity
 from robot_dynamics.hardware.wiring import Wiring
 
 __all__ = [
     "Actuators",
     "Controller",
+    "Goal",
     "JointCommand",
     "Measurement",
     "Noise",
     "Plant",
     "Readings",
     "Sensors",
+    "Velocity",
     "Wiring",
     "contact_fade",
 ]

@@ -1,6 +1,6 @@
 """Motors: what they are told, and what they then give. Both engines use these definitions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -40,6 +40,21 @@ class JointCommand:
         """Return the torques asked of joints that are at these positions and velocities, N·m."""
         me: Any = self  # its values may be symbols
         return me.kp * (me.position - positions) + me.kd * (me.velocity - velocities) + me.torque
+
+
+def within_limits(
+    command: JointCommand, positions: Expr, velocities: Expr, limits: Expr
+) -> JointCommand:
+    """Return the nearest command that asks for no more than `limits`, N·m, of joints in this state.
+
+    A joint with stiffness gets a nearer target; one without gets less torque.
+    """
+    me: Any = command
+    demand = command.demand(positions, velocities)
+    maths = maths_for(demand)
+    excess, is_stiff = demand - maths.fmin(maths.fmax(demand, -limits), limits), me.kp > 0
+    position = me.position - excess * (is_stiff / maths.fmax(me.kp, 1e-9))
+    return replace(command, position=position, torque=me.torque - excess * (1 - is_stiff))
 
 
 @dataclass(frozen=True, kw_only=True)

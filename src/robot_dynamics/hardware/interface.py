@@ -60,7 +60,8 @@ class Controller(Protocol):
     """Anything that turns measurements into commands.
 
     It may also have `signals()`, a dictionary of numbers or arrays to record at each step, and
-    `summary()`, a dictionary of its "settings" and "metrics" to store at the end of a run.
+    `summary()`, a dictionary of its "settings" and "metrics" to store at the end of a run. If it
+    has `fit(robot)`, a run first tells it the plant's robot.
     """
 
     @property

@@ -1,5 +1,6 @@
 """Centroidal model predictive control with whole-body control, for quadrupeds."""
 
+from robot_dynamics.hardware import Goal, Velocity
 from robot_dynamics.mpc.controller import Mpc
 from robot_dynamics.mpc.formulas import (
     friction_cone,
@@ -25,7 +26,6 @@ from robot_dynamics.mpc.settings import (
     WbcSettings,
 )
 from robot_dynamics.mpc.sqp import Solver
-from robot_dynamics.mpc.targets import Goal, Velocity
 from robot_dynamics.mpc.wbc.direct import jacobian_torques, rnea_torques
 
 __all__ = [

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from robot_dynamics.errors import ConfigError, check_types, suggest
-from robot_dynamics.hardware import JointCommand, Measurement
+from robot_dynamics.hardware import Goal, JointCommand, Measurement, Velocity
 from robot_dynamics.mpc.gait import Gait, GaitScheduler
 from robot_dynamics.mpc.model import JOINTS
 from robot_dynamics.mpc.observer import Observer
@@ -16,7 +16,7 @@ from robot_dynamics.mpc.plan import Plan
 from robot_dynamics.mpc.scaling import derive_settings
 from robot_dynamics.mpc.settings import MpcSettings, WbcSettings
 from robot_dynamics.mpc.sqp import Solver
-from robot_dynamics.mpc.targets import Goal, Guide, Velocity
+from robot_dynamics.mpc.targets import Guide
 from robot_dynamics.mpc.wbc import WholeBodyControl
 from robot_dynamics.robot import Robot
 from robot_dynamics.settings import to_table

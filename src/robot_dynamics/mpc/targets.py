@@ -1,39 +1,20 @@
-"""Where the user wants the robot to go, and the reference that leads it there."""
+"""The reference that leads the robot where the user wants it to go."""
 
 import cmath
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from robot_dynamics.hardware import Goal, Velocity
 from robot_dynamics.mpc.model import JOINTS, STATES, YAW, CentroidalModel
 from robot_dynamics.mpc.plan import Reference
 from robot_dynamics.mpc.settings import MpcSettings
 from robot_dynamics.orientation import Array
-from robot_dynamics.settings import Settings, bounded
 
 _KNOTS = 6  # over the horizon
 _YAW_LEASH = 0.3  # rad
-
-
-@dataclass(frozen=True)
-class Velocity(Settings):
-    """Keep moving: forwards and leftwards in m/s, and turning left in rad/s."""
-
-    vx: float = bounded(0.0, -20, 20)
-    vy: float = bounded(0.0, -20, 20)
-    yaw_rate: float = bounded(0.0, -20, 20)
-
-
-@dataclass(frozen=True)
-class Goal(Settings):
-    """Go straight to a point of the world, in m. Without a `yaw` in rad, keep the heading."""
-
-    x: float
-    y: float
-    yaw: float | None = None
 
 
 class _Motion(NamedTuple):

@@ -43,6 +43,8 @@ def run(
     steps, robot = count_steps(seconds, plant.timestep), plant.robot
     sources = [part.signals for part in (controller, plant) if hasattr(part, "signals")]
     columns: dict[str, Array] = {}
+    if hasattr(controller, "fit"):
+        controller.fit(robot)
     controller.reset()
     measurement = plant.reset()
     terrain = getattr(plant, "terrain", None)

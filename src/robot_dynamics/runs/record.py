@@ -3,8 +3,8 @@
 import json
 import os
 import shutil
-import zipfile
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from robot_dynamics.archive import read_arrays
 from robot_dynamics.errors import InputError
 from robot_dynamics.files import read_text, temporary_beside
 from robot_dynamics.loading import load_robot
@@ -24,8 +25,10 @@ MAX_TRAJECTORY_BYTES = 2**31
 _FILES = ("run.json", "model.xml", "trajectory.npz", "report.html")
 
 
-def _versions() -> dict[str, str]:
-    packages = ("robot-dynamics", "casadi", "llvmlite", "mujoco", "numpy")
+@cache
+def versions(*others: str) -> dict[str, str]:
+    """Return the versions of Python and of the packages that shape a result."""
+    packages = ("robot-dynamics", "casadi", "llvmlite", "mujoco", "numpy", *others)
     return {"python": python_version()} | {name: version(name) for name in packages}
 
 
@@ -39,7 +42,7 @@ class Run:
     settings: dict[str, Any] = field(repr=False)
     metrics: dict[str, Any]
     terrain: Terrain | None = field(default=None, repr=False)  # on disk, it is in the MJCF alone
-    versions: dict[str, str] = field(default_factory=_versions, repr=False)
+    versions: dict[str, str] = field(default_factory=lambda: dict(versions()), repr=False)
 
     @property
     def fell(self) -> bool:
@@ -124,16 +127,5 @@ def load_run(folder: str | os.PathLike[str]) -> Run:
         raise
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{path / 'run.json'} is damaged ({error!r}). Restore it.") from error
-    trajectory = _read_trajectory(path / "trajectory.npz")
+    trajectory = read_arrays(path / "trajectory.npz", MAX_TRAJECTORY_BYTES)
     return Run(robot=load_robot(path / "model.xml"), mjcf=mjcf, trajectory=trajectory, **parts)
-
-
-def _read_trajectory(path: Path) -> dict[str, Array]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_TRAJECTORY_BYTES:
-                raise ValueError(f"it unpacks to over {MAX_TRAJECTORY_BYTES >> 30} GiB")
-        with np.load(path, allow_pickle=False) as arrays:
-            return dict(arrays)
-    except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} cannot be read: {error}. Restore it.") from error

@@ -1,0 +1,194 @@
+"""`robodyn train`."""
+
+import os
+import signal
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import tyro
+from tyro.conf import arg
+
+from robot_dynamics.cli import clock
+from robot_dynamics.errors import ConfigError, InputWarning
+
+if TYPE_CHECKING:
+    from robot_dynamics.learning import Task
+    from robot_dynamics.settings import SettingsFile
+    from robot_dynamics.training import Training
+
+_LINE_EVERY = 5.0  # s, where standard error is no terminal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Train:
+    """Train a policy with PPO, in our own engine."""
+
+    robot: Annotated[tyro.conf.Positional[str | None], arg(metavar="[ROBOT]")] = None
+    """A URDF, xacro or MJCF file, a robot TOML, or a built-in's name; go2, or dog for goal and
+    stand."""
+    task: Annotated[str | None, arg(metavar="{velocity,goal,stand,FILE.py}")] = None
+    """What to learn; velocity unless given. A file is run as Python."""
+    seconds: Annotated[float | None, arg(metavar="S")] = None
+    """Wall-clock time from the start of this command; 60 unless --steps is given."""
+    steps: Annotated[int | None, arg(metavar="N")] = None
+    """Train until this many steps have been taken in all. A seed then repeats exactly."""
+    terrain: Annotated[str | None, arg(metavar="KIND")] = None
+    """flat, or the rough ground to master: rough:M, stairs:M or slope:DEG."""
+    config: Annotated[Path | None, arg(metavar="FILE.toml")] = None
+    """Change settings with the tables [task] and [ppo] of this file."""
+    out: Annotated[Path | None, arg(metavar="DIR")] = None
+    """The folder for policy.npz and the rest; by default named after the robot and the task."""
+    resume: bool = False
+    """Go on from the checkpoint in that folder, with its robot, task and settings."""
+    overwrite: bool = False
+    """Replace an earlier training in that folder."""
+    seed: int = 0
+    """For the networks, the exploration and the worlds."""
+    threads: Annotated[int | None, arg(metavar="N")] = None
+    """The most threads to use; by default one for each usable CPU."""
+    json: bool = False
+    """Print one JSON object and nothing else."""
+
+    def run(self) -> int:
+        """Run the command and return its exit status."""
+        os.environ.setdefault("JAX_PLATFORMS", "cpu")  # networks this small are slower on a GPU
+        from robot_dynamics.learning.catalogue import blaming
+        from robot_dynamics.settings import SettingsFile
+        from robot_dynamics.training import PpoSettings, train
+
+        file = SettingsFile(self.config, ("task", "ppo")) if self.config else None
+        if file:
+            file.applied(PpoSettings(), "ppo")  # for an error at its line
+        out = self.out or self._default_folder()
+        stored = self._stored(out)
+        name = self.task or stored.get("task", "velocity")
+        source = self.robot or stored.get("source") or _default_robot(name)
+        with blaming(name), _interruptible() as interrupted, _display() as show:
+            training = train(
+                self._task(name, source, stored, file),
+                seconds=self.seconds,
+                steps=self.steps,
+                out=out,
+                ppo=file.table("ppo") if file else None,
+                seed=self.seed,
+                threads=self.threads,
+                resume=self.resume,
+                overwrite=self.overwrite,
+                on_progress=lambda figures: show(figures) or interrupted.is_set(),
+                started=clock.started(),
+                source=str(Path(source).resolve()) if os.path.isfile(source) else source,  # noqa: PTH113
+            )
+        self._print(training, source, out, interrupted.is_set())
+        return 130 * interrupted.is_set()
+
+    def _default_folder(self) -> Path:
+        task = self.task or "velocity"
+        return Path(f"{Path(self.robot or _default_robot(task)).stem}-{Path(task).stem}")
+
+    def _stored(self, out: Path) -> dict[str, Any]:
+        """Return the recipe of the training that is being resumed, if any."""
+        from robot_dynamics.learning.catalogue import TASKS
+        from robot_dynamics.training.checkpoint import read_recipe
+        from robot_dynamics.training.folder import Folder
+
+        folder = Folder(out, self.resume, self.overwrite)
+        stored = read_recipe(folder.checkpoint) if folder.resumes else {}
+        if stored and not self.task and stored["task"] not in TASKS:
+            raise ConfigError(f"{out} was trained on a task of your own. Give its file as --task.")
+        return stored
+
+    def _task(
+        self, name: str, source: str, stored: Mapping[str, Any], file: "SettingsFile | None"
+    ) -> "Task":
+        from robot_dynamics.learning import find_task
+        from robot_dynamics.loading import load_robot
+        from robot_dynamics.settings import to_table
+
+        kind, robot = find_task(name), load_robot(source)
+        for problem in robot.problems:
+            warnings.warn(problem, InputWarning, stacklevel=1)
+        if stored and stored["task"] != kind.name:
+            raise ConfigError(
+                f"The checkpoint is of the {stored['task']} task. Give that, or start anew."
+            )
+        terrain = self.terrain or stored.get("terrain", "flat")
+        task = kind(robot, stored.get("task_settings"), terrain)
+        return kind(robot, to_table(file.applied(task.settings, "task")), terrain) if file else task
+
+    def _print(self, training: "Training", source: str, out: Path, interrupted: bool) -> None:
+        from robot_dynamics.cli.output import print_json, print_line, print_table
+        from robot_dynamics.training.result import summary_lines
+
+        policy, follows = out / "policy.npz", training.policy.definition.follows
+        if self.json:
+            facts = {"policy": str(policy), "interrupted": interrupted, "advice": training.advice}
+            print_json(facts | training.metrics)
+            return
+        print_line(training.verdict, "bold")
+        print_table(summary_lines(training.metrics))
+        for note in training.advice:
+            print_line(note, "bold red")
+        if interrupted:
+            print_line(f"Interrupted. To go on: robodyn train --out {out} --resume")
+        print_line(f"Report: {out / 'report.html'}")
+        check = {"velocity": "evaluate", "goal": "walk --goal 5 0"}.get(follows, "walk")
+        print_line(f"Try it in MuJoCo: robodyn {check} {source} --policy {policy}")
+
+
+def _default_robot(task: str) -> str:
+    return "dog" if task in ("goal", "stand") else "go2"
+
+
+@contextmanager
+def _interruptible() -> Iterator[threading.Event]:
+    """Let the first Ctrl-C ask for a tidy end. A second one ends the command at once."""
+    asked = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield asked
+        return
+
+    def ask(*_: object) -> None:
+        asked.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    earlier = signal.signal(signal.SIGINT, ask)
+    try:
+        yield asked
+    finally:
+        signal.signal(signal.SIGINT, earlier)
+
+
+@contextmanager
+def _display() -> Iterator[Callable[[dict[str, float]], Any]]:
+    """Give the function that shows figures: in place on a terminal, or else a line at a time."""
+    from rich.console import Group
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+
+    from robot_dynamics.cli.output import console, table
+    from robot_dynamics.training.result import summary_lines
+
+    screen, due = console(stderr=True), 0.0
+
+    def show(figures: dict[str, float]) -> None:
+        nonlocal due
+        clocks = f"{figures['seconds']:.0f} s, {figures['steps'] / 1e6:.2f} M steps"
+        lines = summary_lines(figures)
+        if screen.is_terminal and figures["seconds"] >= due:
+            bar = ProgressBar(total=1, completed=figures["done"], width=40)
+            live.update(Group(table([("Training", clocks), *lines]), bar), refresh=True)
+            due = figures["seconds"] + 0.25
+        elif figures["seconds"] >= due:
+            texts = (f"{label.lower()} {text}" for label, text in lines)
+            screen.print("; ".join([clocks, *texts]), soft_wrap=True)
+            due = figures["seconds"] + _LINE_EVERY
+
+    options: dict[str, Any] = {"transient": True, "auto_refresh": False, "redirect_stdout": False}
+    with Live("Compiling", console=screen, **options) as live:
+        live.refresh()
+        yield show

@@ -1,0 +1,71 @@
+"""The part of a task that runs on the robot, as the graphs of a policy."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from robot_dynamics.learning.state import Onboard
+from robot_dynamics.learning.task import Task, column, stacked
+from robot_dynamics.orientation import Array
+from robot_dynamics.policy.definition import TARGETS, Definition, Network
+from robot_dynamics.policy.fingerprint import Fingerprint
+from robot_dynamics.policy.symbols import to_graph
+
+_SANE = 1e9  # an input or output beyond this, or not a number, stops the policy
+
+
+class Traced:
+    """A task's `observe`, `act` and `remember`, with a cut-off around them."""
+
+    def __init__(self, task: Task) -> None:
+        self._task, joints = task, len(task.robot.joints)
+        sizes = {"orientation": 4, "gyro": 3, "joint_positions": joints, "joint_velocities": joints}
+        sizes |= {"foot_contact": len(task.robot.legs), "command": 3}
+        senses = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
+        memory = {name: ca.SX.sym(name, column(x).numel()) for name, x in task.memory().items()}
+        seen, stopped, raw = (
+            Onboard(**senses, memory=memory),
+            ca.SX.sym("s"),
+            ca.SX.sym("a", joints),
+        )
+        inputs = senses | {"memory": column([stacked(memory), stopped])}
+
+        observed, action = task.observe(seen), ca.fmin(ca.fmax(raw, -1), 1)
+        self._layout = {name: column(value).numel() for name, value in observed.items()}
+        self.observe = to_graph(inputs, {"observation": stacked(observed)})
+
+        wanted = vars(task.safe_command(seen, action))
+        remembered = stacked(memory | task.remember(seen, action))
+        used = {"joint_positions", "joint_velocities", *self.observe.inputs}
+        given = [value for name, value in senses.items() if name in used]
+        is_sane = ca.norm_1(column([given, raw, stacked(wanted), remembered])) < _SANE
+        is_up = seen.up[2] > np.cos(task.settings.cutoff_tilt) - 1e-6
+        goes_on = ca.logic_and(ca.logic_and(is_sane, is_up), stopped == 0)
+        damping = {"position": task.standing, "kd": column(task.robot.joint_values("kd"))}
+        outputs = {
+            name: ca.if_else(goes_on, wanted[name], damping.get(name, 0)) for name in TARGETS
+        }
+        outputs["memory"] = ca.vertcat(ca.if_else(goes_on, remembered, 0), 1 - goes_on)
+        self.act = to_graph(inputs | {"action": raw}, outputs)
+
+    def memory(self, mirrored: bool = False) -> Array:
+        """Return the memory as it starts."""
+        return ca.evalf(column([stacked(self._task.memory(mirrored)), 0])).full()[:, 0]
+
+    def definition(self, network: Network, training: Mapping[str, Any]) -> Definition:
+        """Return the policy that a network makes of the task."""
+        task = self._task
+        return Definition(
+            task=task.name,
+            follows=task.follows,
+            period=task.settings.period,
+            robot=Fingerprint.of(task.robot),
+            observations=self._layout,
+            memory=self.memory(),
+            observe=self.observe,
+            act=self.act,
+            network=network,
+            training=training,
+        )

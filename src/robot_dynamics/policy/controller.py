@@ -1,0 +1,191 @@
+"""A trained policy as a `Controller`."""
+
+import os
+import warnings
+from dataclasses import astuple
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robot_dynamics.errors import (
+    ConfigError,
+    InputError,
+    InputWarning,
+    MeasurementError,
+    check_types,
+)
+from robot_dynamics.files import write_new_files
+from robot_dynamics.hardware import Goal, JointCommand, Measurement, Velocity, Wiring, contact_fade
+from robot_dynamics.hardware.actuators import Motors, within_limits
+from robot_dynamics.orientation import Array, quat_to_rotmat, quat_to_yaw, wrap_to_pi
+from robot_dynamics.policy.definition import TARGETS, Definition
+from robot_dynamics.robot import Robot
+
+_APPROACH = 2.0  # 1/s: the speed towards a goal, per distance left
+_ARRIVED = 0.05  # m, and rad
+
+
+class Policy:
+    """Get one from `load_policy` or from training. It needs NumPy alone.
+
+    It follows `target`, which can change at any time. It uses a measurement's `readings` if there
+    are any, and otherwise the true state.
+    """
+
+    def __init__(self, definition: Definition) -> None:
+        self.definition, self.robot = definition, None
+        self._order, self._limits = (
+            list(range(len(self.joint_names))),
+            definition.robot.torque_limits,
+        )
+        self._target: Velocity | Goal = Velocity()
+        self.reset()
+
+    robot: Robot | None  # the one that it was last fitted to
+
+    @property
+    def period(self) -> float:
+        """The time between calls of `step`, s."""
+        return self.definition.period
+
+    @property
+    def joint_names(self) -> list[str]:
+        """The joints, in the order that it was trained with."""
+        return list(self.definition.robot.joint_names)
+
+    @property
+    def target(self) -> Velocity | Goal:
+        """Where it should go. With the zero velocity that it starts with, it stays put."""
+        return self._target
+
+    @target.setter
+    def target(self, target: Velocity | Goal) -> None:
+        check_types(target=(target, Velocity | Goal))
+        follows = self.definition.follows
+        if target != Velocity() and follows not in ("velocity", type(target).__name__.lower()):
+            raise ConfigError(
+                f"This policy was trained on the {self.definition.task} task, so it follows "
+                f"{'a goal only' if follows == 'goal' else 'no command'}. To set its speed, train "
+                "one on the velocity task."
+            )
+        limits = self.definition.training.get("task_settings", {}).get("commands")
+        if limits and isinstance(target, Velocity) and (np.abs(astuple(target)) > limits).any():
+            warnings.warn(
+                f"The policy was trained up to {', '.join(map(str, limits))} in vx, vy and "
+                "yaw_rate, and goes no faster. For more, train it with higher task.commands.",
+                InputWarning,
+                stacklevel=2,
+            )
+        self._target = target
+
+    @property
+    def has_stopped(self) -> bool:
+        """Whether too much tilt has put the joints into damping, where they stay until `reset`."""
+        return bool(self._memory[-1])
+
+    def fit(self, robot: Robot) -> None:
+        """Work in this robot's order of joints and within its limits, or refuse it."""
+        check_types(robot=(robot, Robot))
+        self._order = self.definition.robot.order_in(robot)
+        self.robot, self._limits, self._wiring = robot, Motors(robot).torque_limits, Wiring(robot)
+
+    def reset(self) -> None:
+        """Forget the past, and start the gait's clock."""
+        self._memory, self._command = self.definition.memory, np.zeros(3)
+
+    def step(self, measurement: Measurement) -> JointCommand:
+        """Return the command to hold until the next call."""
+        if not self.robot:
+            raise InputError("Tell the policy its robot first: load_policy(path, robot), or fit.")
+        measurement.check(self.robot)
+        senses, self._command = self._senses(measurement), self._aim(measurement.qpos)
+        state = senses["joint_positions"], senses["joint_velocities"]
+        senses["joint_positions"], senses["joint_velocities"] = (x[self._order] for x in state)
+        outputs = self.definition({**senses, "command": self._command, "memory": self._memory})
+        self._memory, places = outputs["memory"], np.argsort(self._order)
+        command = JointCommand(**{name: outputs[name][places] for name in TARGETS})
+        return within_limits(command, *state, self._limits)
+
+    def _senses(self, measurement: Measurement) -> dict[str, Array]:
+        qpos, qvel, readings = measurement.qpos, measurement.qvel, measurement.readings
+        if not readings:
+            senses = {"orientation": qpos[3:7], "gyro": qvel[3:6]}
+            if "foot_contact" in self.definition.inputs:
+                senses["foot_contact"] = self._contact_with_floor(qpos)
+            return senses | {"joint_positions": qpos[7:], "joint_velocities": qvel[6:]}
+        senses = {name: np.asarray(value, float) for name, value in vars(readings).items()}
+        for name, size in self.definition.inputs.items():
+            if name in senses and not (
+                senses[name].shape == (size,) and np.isfinite(senses[name]).all()
+            ):
+                raise MeasurementError(
+                    f"At {measurement.time:.4f} s, the reading {name} is {senses[name]}; the "
+                    f"policy needs {size} finite numbers. Check that sensor."
+                )
+        quat, gyro = self._wiring.base_rotation(readings.orientation, readings.gyro)
+        return senses | {"orientation": quat, "gyro": gyro}
+
+    def _contact_with_floor(self, qpos: Array) -> Array:
+        assert self.robot
+        poses, up = self.robot.body_poses(qpos[7:]), quat_to_rotmat(qpos[3:7])[2]
+        gaps = [
+            up @ poses[leg.bodies[-1]].apply(leg.sole_center) - leg.sole_radius
+            for leg in self.robot.legs
+        ]
+        return contact_fade(qpos[2] + np.array(gaps))
+
+    def _aim(self, qpos: Array) -> Array:
+        """Return the command that the policy takes."""
+        target, follows = self._target, self.definition.follows
+        if isinstance(target, Velocity) and follows == "velocity":
+            return np.array([target.vx, target.vy, target.yaw_rate])
+        goal = target if isinstance(target, Goal) else Goal(*qpos[:2])
+        yaw = quat_to_yaw(qpos[3:7])
+        ahead = complex(goal.x - qpos[0], goal.y - qpos[1]) * np.exp(-1j * yaw)
+        if follows != "velocity":
+            return np.array(
+                [ahead.real, ahead.imag, self.definition.robot.standing_height - qpos[2]]
+            )
+        turn = 0.0 if goal.yaw is None else wrap_to_pi(goal.yaw - yaw)
+        speed = _APPROACH * ahead * (abs(ahead) > _ARRIVED)
+        speed /= max(abs(speed) / 0.5, 1)
+        return np.array([speed.real, speed.imag, _APPROACH * turn * (abs(turn) > _ARRIVED)])
+
+    def signals(self) -> dict[str, Any]:
+        """Return the velocity that it was last asked for, if it follows one."""
+        return (
+            {"reference_velocity": self._command} if self.definition.follows == "velocity" else {}
+        )
+
+    def summary(self) -> dict[str, Any]:
+        """Return what a run records of it."""
+        definition = self.definition
+        about = {"task": definition.task, "period": definition.period, **definition.training}
+        return {"settings": {"policy": about, "target": vars(self._target)}}
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the policy file."""
+        write_new_files({Path(path).expanduser(): self.definition.to_bytes()}, overwrite)
+
+    def export(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write an .onnx, .h or .py file that goes from a real robot's sensors to its motors.
+
+        The order of joints and the wiring are those of the robot that it is fitted to, if any.
+        """
+        from robot_dynamics.policy.export import exported
+
+        target = Path(path).expanduser()
+        write_new_files({target: exported(self.definition, target, self.robot)}, overwrite)
+
+
+def load_policy(path: str | os.PathLike[str], robot: Robot | None = None) -> Policy:
+    """Read a policy file, or the one in a training's folder, and fit it to a robot if given one.
+
+    `run` fits a policy to its plant's robot.
+    """
+    file = Path(path).expanduser()
+    policy = Policy(Definition.read(file / "policy.npz" if os.path.isdir(file) else file))  # noqa: PTH112
+    if robot:
+        policy.fit(robot)
+    return policy

@@ -1,0 +1,121 @@
+"""All that a policy is, and its file: the whole way from sensors to joint targets."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robot_dynamics.archive import pack, unpack
+from robot_dynamics.orientation import Array
+from robot_dynamics.policy.fingerprint import Fingerprint
+from robot_dynamics.policy.graph import Graph
+from robot_dynamics.settings import to_table
+
+FORMAT_VERSION = 1
+MAX_BYTES = 256 * 2**20
+TARGETS = ("position", "velocity", "kp", "kd", "torque")
+
+Follows: TypeAlias = Literal["velocity", "goal", "nothing"]
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Layers `x @ weights + biases` with ReLU between, after `(observation - mean) * scale`."""
+
+    mean: NDArray[Any]
+    scale: NDArray[Any]
+    layers: list[tuple[NDArray[Any], NDArray[Any]]]
+
+    def __call__(self, observation: NDArray[Any]) -> NDArray[Any]:
+        """Return the action (..., joints), before it is limited to between -1 and 1."""
+        values = (observation - self.mean) * self.scale
+        for weights, biases in self.layers[:-1]:
+            values = np.maximum(values @ weights + biases, 0)
+        return values @ self.layers[-1][0] + self.layers[-1][1]
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Return its arrays, by their names in the file."""
+        arrays = {"mean": self.mean, "scale": self.scale}
+        for number, (weights, biases) in enumerate(self.layers):
+            arrays |= {f"weights{number}": weights, f"biases{number}": biases}
+        return arrays
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Definition:
+    """`observe` gives the network's input. `act` gives the `TARGETS`, and the next memory."""
+
+    task: str
+    follows: Follows
+    period: float  # s
+    robot: Fingerprint
+    observations: Mapping[str, int]  # the layout of the network's input: names and lengths
+    memory: Array  # as it starts; the last entry is 1 once the policy has stopped itself
+    observe: Graph = field(repr=False)
+    act: Graph = field(repr=False)
+    network: Network = field(repr=False)
+    training: Mapping[str, Any] = field(default_factory=dict, repr=False)  # for the record only
+
+    def __post_init__(self) -> None:
+        joints, network = len(self.robot.joint_names), self.network
+        sizes = dict.fromkeys(("joint_positions", "joint_velocities", "action", *TARGETS), joints)
+        sizes |= {"orientation": 4, "gyro": 3, "command": 3, "foot_contact": len(self.robot.feet)}
+        sizes |= {"memory": len(self.memory), "observation": sum(self.observations.values())}
+        given = [*self.observe.inputs.items(), *self.act.inputs.items()]
+        given += [("observation", len(self.observe.outputs["observation"]))]
+        given += [(name, len(self.act.outputs[name])) for name in (*TARGETS, "memory")]
+        widths = [sizes["observation"], *(len(biases) for _, biases in network.layers[:-1]), joints]
+        shapes = [(widths[0],)] * 2 + [s for i, j in pairwise(widths) for s in ((i, j), (j,))]
+        arrays = network.arrays().values()
+        if any(sizes[name] != size for name, size in given) or shapes != [a.shape for a in arrays]:
+            raise ValueError("its parts are of sizes that do not fit together")
+        if (
+            not {*self.inputs} < {*sizes} - {"observation", *TARGETS}
+            or "action" in self.observe.inputs
+        ):
+            raise ValueError("it has an unknown input")
+        if not all(np.isfinite(array).all() for array in (*arrays, self.memory)):
+            raise ValueError("it holds a number that is not finite")
+        if self.follows not in get_args(Follows) or not 1e-4 <= self.period <= 1:
+            raise ValueError("its period, or what it follows, is unknown")
+
+    @property
+    def inputs(self) -> dict[str, int]:
+        """The names and lengths of what one step needs."""
+        both = {**self.observe.inputs, **self.act.inputs}
+        return {name: size for name, size in both.items() if name != "action"}
+
+    def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
+        """Return one step's `TARGETS` and memory."""
+        with np.errstate(all="ignore"):  # `act` stops the robot if anything is not finite
+            action = self.network(self.observe(inputs)["observation"])
+        return self.act({**inputs, "action": action})
+
+    def to_bytes(self) -> bytes:
+        """Return the content of a policy file."""
+        header = {name: to_table(x) for name, x in vars(self).items() if name != "network"}
+        return pack("policy", FORMAT_VERSION, header, self.network.arrays())
+
+    @staticmethod
+    def read(path: Path) -> "Definition":
+        """Read a policy file."""
+        with unpack(path, "policy", FORMAT_VERSION, MAX_BYTES) as (header, arrays):
+            numbers = {name: np.asarray(array, np.float32) for name, array in arrays.items()}
+            count = sum(name.startswith("weights") for name in numbers)
+            layers = [(numbers[f"weights{i}"], numbers[f"biases{i}"]) for i in range(count)]
+            return Definition(
+                task=str(header["task"]),
+                follows=header["follows"],
+                period=float(header["period"]),
+                robot=Fingerprint(**header["robot"]),
+                observations=dict(header["observations"]),
+                memory=np.array(header["memory"], float).reshape(-1),
+                observe=Graph(**header["observe"]),
+                act=Graph(**header["act"]),
+                network=Network(numbers["mean"], numbers["scale"], layers),
+                training=dict(header["training"]),
+            )

@@ -1,0 +1,53 @@
+"""A policy for a real robot's computer: from its raw sensors to its motors' targets."""
+
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+import casadi as ca
+import numpy as np
+
+from robot_dynamics.errors import InputError
+from robot_dynamics.hardware.actuators import JointCommand, within_limits
+from robot_dynamics.orientation import quat_multiply, rotmat_to_quat
+from robot_dynamics.policy.definition import TARGETS, Definition
+from robot_dynamics.policy.fingerprint import Fingerprint
+from robot_dynamics.policy.symbols import on_symbols, to_graph
+from robot_dynamics.robot import Robot
+
+_WRITERS = {".onnx": "onnx_model", ".h": "c_header", ".py": "python_module"}
+
+
+def exported(definition: Definition, path: Path, robot: Robot | None) -> bytes:
+    """Return the content of a file of the kind that a path's ending asks for."""
+    if not (writer := _WRITERS.get(path.suffix.lower())):
+        raise InputError(f"{path} is of no known kind. End its name in {', '.join(_WRITERS)}.")
+    return import_module(f"{__name__}.{writer}").write(_wired(definition, robot))
+
+
+def _wired(definition: Definition, robot: Robot | None) -> Definition:
+    """Return the policy with a robot's order of joints, signs, offsets and IMU folded in."""
+    trained = definition.robot
+    real = Fingerprint.of(robot) if robot else trained
+    order = trained.order_in(robot) if robot else list(range(len(trained.joint_names)))
+    signs, offsets = ca.DM(real.signs), ca.DM(real.offsets)
+
+    sizes = {**definition.inputs, "action": len(order)}
+    raw = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
+    state = signs * (raw["joint_positions"] - offsets), signs * raw["joint_velocities"]
+    seen = raw | {"joint_positions": state[0][order], "joint_velocities": state[1][order]}
+    imu_quat_base = ca.DM(rotmat_to_quat(real.base_R_imu.T))
+    seen["orientation"] = quat_multiply(raw["orientation"], imu_quat_base)
+    if "gyro" in raw:
+        seen["gyro"] = ca.sparsify(ca.DM(real.base_R_imu)) @ raw["gyro"]
+
+    outputs = on_symbols(definition.act, seen)
+    command = JointCommand(**{name: outputs[name][np.argsort(order)] for name in TARGETS})
+    if (real.torque_limits[order] < trained.torque_limits).any():
+        usable = (ca.if_else(ca.fabs(values) < 1e9, values, 0) for values in state)
+        command = within_limits(command, next(usable), next(usable), ca.DM(real.torque_limits))
+    outputs |= vars(command)
+    outputs |= {name: signs * outputs[name] for name in ("position", "velocity", "torque")}
+    outputs["position"] += offsets
+    observe = to_graph(raw, on_symbols(definition.observe, seen))
+    return replace(definition, robot=real, observe=observe, act=to_graph(raw, outputs))

@@ -1,0 +1,73 @@
+"""What the exports share: their manual, and graphs as lines of source code."""
+
+import textwrap
+from collections.abc import Callable, Mapping
+
+from robot_dynamics.policy.definition import TARGETS, Definition
+from robot_dynamics.policy.graph import Graph
+
+_COMMANDS = {
+    "velocity": "forward and leftward speed in m/s, and rate of turning left in rad/s",
+    "goal": "the way to the goal in m: forward, left, and up to the standing height",
+    "nothing": "three numbers that the task defines",
+}
+_MEANINGS = {
+    "orientation": "the IMU's quaternion (w, x, y, z), from its axes to a world whose z is up",
+    "gyro": "rad/s, in the IMU's axes",
+    "joint_positions": "rad, as the encoders read",
+    "joint_velocities": "rad/s",
+    "foot_contact": "left front, right front, left hind, right hind: 1 down, 0 from 5 cm up",
+    "position": "rad",
+    "velocity": "rad/s",
+    "kp": "N m/rad",
+    "kd": "N m s/rad",
+    "torque": "N m",
+}
+
+
+def meanings(definition: Definition) -> tuple[dict[str, str], dict[str, str]]:
+    """Return what each input but the memory means, and each target."""
+    known = _MEANINGS | {"command": _COMMANDS[definition.follows]}
+    inputs = {name: known[name] for name in definition.inputs if name != "memory"}
+    return inputs, {name: known[name] for name in TARGETS}
+
+
+def manual(definition: Definition, usage: str) -> str:
+    """Return the text at the top of an export. No user's text is in it."""
+    paragraphs = (
+        "A trained policy, from raw sensors to joint targets. Written by robot-dynamics.",
+        f"{usage} Step every {definition.period:g} s, and send the targets at once. Each motor's "
+        "driver must give kp (position - its angle) + kd (velocity - its speed) + torque, at "
+        "400 Hz or more, within its torque limit. Joints are in the order of the joint names.",
+        "Too much tilt, or an input that is not finite, stops the policy: from then until a reset "
+        "its targets are damping alone. Walking in simulation is no proof that a robot will: "
+        "first check every sign with its feet off the ground.",
+    )
+    return "\n\n".join(textwrap.fill(text, 96) for text in paragraphs)
+
+
+def statements(
+    graph: Graph,
+    inputs: Mapping[str, str],
+    templates: Mapping[str, str],
+    literal: Callable[[float], str],
+) -> tuple[list[str], dict[str, list[str]]]:
+    """Return lines `name = expression`, and the text of each output's entries.
+
+    `inputs` gives the text of each input's array, and `templates` that of each operation.
+    """
+    lines: list[str] = []
+
+    def apply(name: str, *operands: str) -> str:
+        if name == "const":
+            return f"({literal(float(operands[0]))})"
+        lines.append(f"v{len(lines)} = {templates[name].format(*operands)}")
+        return f"v{len(lines) - 1}"
+
+    entries = {name: [f"{inputs[name]}[{i}]" for i in range(n)] for name, n in graph.inputs.items()}
+    outputs = graph.replay(entries, apply)
+    return lines, outputs
+
+
+# The operations that C and Python spell alike.
+INFIX = {"neg": "-{}", "add": "{} + {}", "sub": "{} - {}", "mul": "{} * {}"}

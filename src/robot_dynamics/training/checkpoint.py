@@ -1,0 +1,85 @@
+"""checkpoint.npz: all that the next update depends on."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from robot_dynamics.archive import pack, unpack
+from robot_dynamics.errors import ConfigError
+from robot_dynamics.policy.fingerprint import Fingerprint
+from robot_dynamics.settings import to_table
+from robot_dynamics.training.history import History
+from robot_dynamics.training.learner import Learner
+
+FORMAT_VERSION = 1
+_MAX_BYTES = 2**31
+_RECIPE = {"task": str, "terrain": str, "seed": int, "task_settings": dict, "ppo": dict}
+
+
+def _world_fields(learner: Learner) -> dict[str, int]:
+    fields = learner.worlds.program.layout.fields.items()
+    return {name: field.symbol.nnz() for name, field in fields if field.space == "state"}
+
+
+def to_bytes(learner: Learner, history: History, recipe: Mapping[str, Any]) -> bytes:
+    """Return a checkpoint's content. `recipe` says what is being trained, and for how long."""
+    ppo, worlds = learner.ppo, learner.worlds
+    header = {
+        "recipe": recipe,
+        "robot": to_table(Fingerprint.of(worlds.task.robot)),
+        "observations": worlds.program.observations,
+        "random": learner.rng.bit_generator.state,
+        "throttle": ppo.throttle,
+        "figures": history.names,
+    }
+    arrays = {"history": history.rows, "views": ppo.views.state, "returns": ppo.returns.state}
+    arrays |= {f"learner{i}": leaf for i, leaf in enumerate(jax.tree.leaves(ppo.learners))}
+    arrays |= {f"world.{name}": worlds.batch[name] for name in _world_fields(learner)}
+    return pack("checkpoint", FORMAT_VERSION, header, arrays)
+
+
+def read_recipe(path: Path) -> dict[str, Any]:
+    """Return what a checkpoint's training was asked to do."""
+    with unpack(path, "checkpoint", FORMAT_VERSION, _MAX_BYTES) as (header, _):
+        recipe = header["recipe"]
+        return recipe | {name: kind(recipe[name]) for name, kind in _RECIPE.items()}
+
+
+def restore(path: Path, learner: Learner) -> History:
+    """Put a learner back as it was, and return the history."""
+    ppo, worlds, task = learner.ppo, learner.worlds, learner.worlds.task
+    with unpack(path, "checkpoint", FORMAT_VERSION, _MAX_BYTES) as (header, arrays):
+        order = Fingerprint(**header["robot"]).order_in(task.robot)
+        leaves, structure = jax.tree.flatten(ppo.learners)
+        stored = [arrays.get(f"learner{i}", np.zeros(0)) for i in range(len(leaves))]
+        changes = {
+            "the task": header["recipe"]["task"] != task.name,
+            "the order of the robot's joints": order != sorted(order),
+            "what the task observes": header["observations"] != worlds.program.observations,
+            "the networks' sizes": [x.shape for x in stored] != [x.shape for x in leaves],
+        }
+        if changed := [what for what, differs in changes.items() if differs]:
+            raise ConfigError(
+                f"{path} cannot be resumed with a change of {changed[0]}. Undo that, or start anew "
+                "in another folder."
+            )
+        ppo.learners = jax.tree.unflatten(structure, stored)
+        ppo.views.restore(arrays["views"].reshape(ppo.views.state.shape))
+        ppo.returns.restore(arrays["returns"].reshape(ppo.returns.state.shape))
+        learner.rng.bit_generator.state, ppo.throttle = (
+            header["random"],
+            float(header["throttle"]),
+        )
+
+        # Episodes go on only in the same worlds. In others they start afresh, which costs little.
+        shapes = {f"world.{name}": (worlds.count, n) for name, n in _world_fields(learner).items()}
+        is_same = all(
+            name in arrays and arrays[name].shape == shape for name, shape in shapes.items()
+        )
+        if is_same and header["recipe"]["terrain"] == task.terrain:
+            for name in shapes:
+                worlds.batch[name.removeprefix("world.")] = arrays[name]
+        return History(header["figures"], arrays["history"].reshape(-1, len(header["figures"])))

@@ -1,0 +1,47 @@
+"""A training's folder. Each file is replaced whole, so a kill at any moment damages none."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from robot_dynamics.errors import InputError
+from robot_dynamics.files import write_atomically
+
+FORMAT_VERSION = 1
+FILES = ("checkpoint.npz", "policy.npz", "metrics.csv", "training.json", "report.html")
+
+
+class Folder:
+    """Refuses a place where training would lose something, or could not write."""
+
+    def __init__(self, path: str | os.PathLike[str], resume: bool, overwrite: bool) -> None:
+        self.path = Path(path).expanduser()
+        self.checkpoint = self.path / FILES[0]
+        try:
+            taken = [name for name in FILES if (self.path / name).exists()]
+            nearest = next(p for p in (self.path, *self.path.absolute().parents) if p.exists())
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}. Give another folder.") from error
+        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+            raise InputError(f"{path}: cannot write into {nearest}. Give another folder.")
+        self.resumes = resume and FILES[0] in taken
+        if taken and not (self.resumes or overwrite):
+            more = ", --resume to go on with it" if FILES[0] in taken else ""
+            raise InputError(
+                f"{path} already holds {taken[0]}. Give another folder{more}, or --overwrite."
+            )
+
+    def write(self, contents: Mapping[str, bytes]) -> None:
+        """Write some of the `FILES`, and clear away what a kill left of earlier tries."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            for name, content in contents.items():
+                for leftover in self.path.glob(f".{name}.*.tmp"):
+                    leftover.unlink()
+                write_atomically(self.path / name, content)
+            if FILES[-1] not in contents:
+                (self.path / FILES[-1]).unlink(missing_ok=True)  # it is of an earlier policy
+        except OSError as error:
+            raise InputError(
+                f"{self.path}: {error.strerror}. Mend that, and --resume from the last checkpoint."
+            ) from error

@@ -1,0 +1,179 @@
+"""Training from start to finish: its budget, its checkpoints and its record."""
+
+import json
+import os
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+from robot_dynamics.errors import ConfigError, InputWarning, check_types
+from robot_dynamics.learning.task import Task
+from robot_dynamics.learning.worlds import Worlds
+from robot_dynamics.runs.record import versions
+from robot_dynamics.settings import Settings, bounded, positive, to_table
+from robot_dynamics.training import checkpoint
+from robot_dynamics.training.advice import advise
+from robot_dynamics.training.folder import FORMAT_VERSION, Folder
+from robot_dynamics.training.history import CLOCKS, History
+from robot_dynamics.training.learner import Learner
+from robot_dynamics.training.result import Training
+from robot_dynamics.training.settings import PpoSettings
+
+_DEFAULT_SECONDS = 60.0
+_CHECKPOINT_EVERY = 5.0  # s
+_REPORT_TIME = 2.5  # s of a budget that are kept for the report
+
+
+@dataclass(frozen=True)
+class _Budget(Settings):
+    seconds: float | None = positive(None, 1e8)
+    steps: int | None = bounded(None, 1, 10**15)
+    seed: int = bounded(0, 0)
+
+
+def train(
+    task: Task,
+    *,
+    seconds: float | None = None,
+    steps: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    ppo: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    on_progress: Callable[[dict[str, float]], object] | None = None,
+    started: float | None = None,
+    source: str | None = None,
+) -> Training:
+    """Train for some `seconds` of wall-clock time, or until some `steps` have been taken in all.
+
+    With `steps`, a seed gives the same policy on any number of threads. `ppo` is a table of changes
+    to `PpoSettings`. `on_progress` gets each row of figures, with the share that is `done`; if it
+    returns True, training ends there. `seconds` count from `started`, a `time.perf_counter()`, or
+    else from this call. `source` is the robot's name or file, for the record.
+    """
+    started = perf_counter() if started is None else started
+    check_types(task=(task, Task), ppo=(ppo, Mapping | None))
+    budget, folder = (
+        _Budget(seconds, steps, seed),
+        out is not None and Folder(out, resume, overwrite),
+    )
+    if seconds is not None and steps is not None:
+        raise ConfigError("Give seconds or steps, not both.")
+    if resume and not folder:
+        raise ConfigError("To resume, give the folder of the earlier training as out.")
+    stored = checkpoint.read_recipe(folder.checkpoint) if folder and folder.resumes else {}
+    if resume and not stored:
+        warnings.warn(f"{out} holds no checkpoint, so this starts anew.", InputWarning, 2)
+    settings = (
+        PpoSettings().updated(stored.get("ppo", task.ppo_defaults())).updated(ppo or {}, "ppo.")
+    )
+
+    worlds = Worlds(task, settings.worlds, threads=threads)
+    learner = Learner(worlds, settings, budget.seed)
+    history = checkpoint.restore(folder.checkpoint, learner) if folder and stored else History()
+    recipe = {
+        "source": source or stored.get("source"),
+        "task": task.name,
+        "terrain": task.terrain,
+        "seed": stored.get("seed", budget.seed),
+        "task_settings": to_table(task.settings),
+        "ppo": to_table(settings),
+        "is_symmetric": learner.is_symmetric,
+        **_ending(budget, stored, history),
+    }
+    session = _Session(learner, history, recipe, folder or None, started)
+    try:
+        session.run(on_progress)
+    except KeyboardInterrupt:
+        history.flush()
+        if len(history.rows):
+            session.save()
+        raise
+    finally:
+        worlds.close()
+    return session.save(with_report=True)
+
+
+def _ending(budget: _Budget, stored: Mapping[str, Any], history: History) -> dict[str, Any]:
+    """Return the steps or the seconds, over all sessions, at which training ends."""
+    so_far = history.latest() if stored else dict.fromkeys(CLOCKS, 0.0)
+    if budget.steps:
+        return {"steps": budget.steps, "seconds": None}
+    if not budget.seconds:  # finish what was asked for before, if that is unfinished
+        unfinished = {"steps": 0, "seconds": _REPORT_TIME + 1}
+        if any(
+            (stored.get(name) or 0) > so_far[name] + slack for name, slack in unfinished.items()
+        ):
+            return {name: stored[name] for name in unfinished}
+    return {"steps": None, "seconds": so_far["seconds"] + (budget.seconds or _DEFAULT_SECONDS)}
+
+
+class _Session:
+    """One process's part of a training."""
+
+    def __init__(
+        self,
+        learner: Learner,
+        history: History,
+        recipe: dict[str, Any],
+        folder: Folder | None,
+        started: float,
+    ) -> None:
+        self._learner, self._history, self._recipe, self._folder = learner, history, recipe, folder
+        before = history.latest() if len(history.rows) else dict.fromkeys(CLOCKS, 0.0)
+        self._steps, self._updates = int(before["steps"]), int(before["updates"])
+        self._origin = started - before["seconds"]  # as if it had never stopped
+
+    def _done(self) -> float:
+        if self._recipe["steps"]:
+            return min(self._steps / self._recipe["steps"], 1)
+        total = self._recipe["seconds"]
+        kept = min(_REPORT_TIME, total / 10) if self._folder else 0
+        return min((perf_counter() - self._origin) / (total - kept), 1)
+
+    def run(self, on_progress: Callable[[dict[str, float]], object] | None) -> None:
+        learner, history, saved = self._learner, self._history, -float("inf")
+        while (done := self._done()) < 1 or not self._updates:
+            figures = learner.iterate(done)
+            self._steps += learner.horizon * learner.worlds.count
+            self._updates += 1
+            clocks = self._steps, self._updates, perf_counter() - self._origin
+            if not history.add(dict(zip(CLOCKS, clocks, strict=True)) | figures):
+                continue
+            if self._folder and perf_counter() > saved + _CHECKPOINT_EVERY:
+                self.save()
+                saved = perf_counter()
+            if on_progress and on_progress(history.latest() | {"done": self._done()}) is True:
+                break
+        history.flush()
+
+    def save(self, with_report: bool = False) -> Training:
+        """Return the training as it is now, and write it to the folder if there is one."""
+        learner, history, recipe = self._learner, self._history, self._recipe
+        record = {name: recipe[name] for name in ("terrain", "seed", "task_settings", "ppo")}
+        training = Training(
+            policy=learner.policy(record | {"steps": self._steps}),
+            metrics=history.latest(0.05),
+            advice=advise(learner.worlds.task, history),
+            history=history.columns(),
+            settings=recipe,
+        )
+        if self._folder:
+            facts = {"format_version": FORMAT_VERSION, "versions": versions("jax")}
+            facts |= {"metrics": training.metrics, "advice": training.advice, "settings": recipe}
+            contents = {
+                "checkpoint.npz": checkpoint.to_bytes(learner, history, recipe),
+                "policy.npz": training.policy.definition.to_bytes(),
+                "metrics.csv": history.to_csv(),
+                "training.json": json.dumps(facts, indent=1).encode() + b"\n",
+            }
+            self._folder.write(contents)
+            if with_report:
+                from robot_dynamics.training.report import write_report
+
+                self._folder.write({"report.html": write_report(training).encode()})
+        return training

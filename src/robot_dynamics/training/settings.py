@@ -1,0 +1,42 @@
+"""PPO's settings."""
+
+from dataclasses import dataclass
+
+from robot_dynamics.errors import ConfigError
+from robot_dynamics.settings import Settings, bounded, positive
+
+MAX_SAMPLES = 2**21  # in one rollout
+
+
+@dataclass(frozen=True, kw_only=True)
+class PpoSettings(Settings):
+    """The defaults favour many small updates on fresh samples, since simulation is cheap."""
+
+    worlds: int = bounded(512, 1, 100_000)
+    horizon: int = bounded(16, 1, 10_000)  # steps in each world between updates
+    epochs: int = bounded(2, 1, 100)  # passes over each rollout
+    minibatch: int = bounded(512, 2)
+    learning_rate: float = positive(2e-3, 1)  # at the start
+    final_rate: float = bounded(0.05, 0, 1)  # the share of it that is left at the end
+    discount: float = bounded(0.97, 0, 1)
+    gae_lambda: float = bounded(0.9, 0, 1)
+    clip: float = positive(0.2, 1)
+    max_kl: float = positive(0.03)  # the rate is cut while an update's divergence is over this
+    entropy: float = bounded(0.002, 0, 1)
+    width: int = bounded(64, 2, 2048)  # of the actor's hidden layers
+    critic_width: int = bounded(64, 1, 2048)
+    depth: int = bounded(2, 1, 8)  # hidden layers in each network
+    # The bounds on the actions' deviation, in units of the task's `exploration`.
+    deviations: tuple[float, float] = positive((0.1, 1.5))  # at the start
+    final_deviations: tuple[float, float] = positive((0.1, 1.5))
+    symmetry: bool = True  # tie the actor's left to its right, if the robot and the task allow
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.width % 2:
+            raise ConfigError(f"width is {self.width}; use an even number.")
+        for name in ("deviations", "final_deviations"):
+            if (pair := list(getattr(self, name))) != sorted(pair):
+                raise ConfigError(f"{name} is {pair}; put the smaller number first.")
+        if self.worlds * self.horizon > MAX_SAMPLES:
+            raise ConfigError(f"worlds times horizon is over {MAX_SAMPLES:,}; use fewer.")
