@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from engine import stands_still, survives_abuse, trots_agree
+from learning import learning_checks
 from quadrupeds import REFERENCE_FILES, dog_trots, pass_walking_test, quadrupeds
 from scenarios import SCENARIOS, walker
 
@@ -29,8 +30,12 @@ def checks(data):
         for name, (check, arguments) in SCENARIOS.items():
             yield f"ocs2 {model} {name}", partial(check, walk, **arguments)
     with tempfile.TemporaryDirectory() as scratch:
+        robots = {}
         for name, source in quadrupeds(data, Path(scratch)):
+            robots[name] = source
             yield f"walking test {name}", partial(pass_walking_test, source)
+        for name, check, arguments in learning_checks(robots, Path(scratch)):
+            yield f"learning {name}", partial(check, *arguments)
     yield "dog trots", dog_trots
     yield "engine trot", partial(trots_agree, robot, mpc, wbc)
     for name in ("solo12 without meshes", "a1", "go2 mjcf", "anymal_c urdf"):

@@ -6,7 +6,10 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
+from platform import python_version
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,13 @@ from numpy.typing import NDArray
 from robot_dynamics.errors import InputError
 
 Arrays = dict[str, NDArray[Any]]
+
+
+@cache
+def versions(*others: str) -> dict[str, str]:
+    """Return the versions of Python and of the packages that shape a result."""
+    packages = ("robot-dynamics", "casadi", "llvmlite", "mujoco", "numpy", *others)
+    return {"python": python_version()} | {name: version(name) for name in packages}
 
 
 def read_arrays(path: Path, max_bytes: int) -> Arrays:
@@ -40,9 +50,9 @@ def read_arrays(path: Path, max_bytes: int) -> Arrays:
         ) from error
 
 
-def pack(kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> bytes:
-    """Return the content of a file. Its array "header" holds the bytes of the JSON text."""
-    text = json.dumps({"format": f"robot-dynamics {kind}", "format_version": version, **header})
+def pack(kind: str, number: int, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> bytes:
+    """Return a file of some format and version. Its array "header" holds the JSON's bytes."""
+    text = json.dumps({"format": f"robot-dynamics {kind}", "format_version": number, **header})
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, header=np.frombuffer(text.encode(), np.uint8), **arrays)
     return buffer.getvalue()
@@ -50,7 +60,7 @@ def pack(kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str
 
 @contextmanager
 def unpack(
-    path: Path, kind: str, version: int, max_bytes: int
+    path: Path, kind: str, number: int, max_bytes: int
 ) -> Iterator[tuple[dict[str, Any], Arrays]]:
     """Give a file's header and arrays. Whatever goes wrong in making sense of them is its fault."""
     arrays = read_arrays(path, max_bytes)
@@ -58,10 +68,10 @@ def unpack(
         header = json.loads(arrays.pop("header").tobytes()) if "header" in arrays else {}
         if header.get("format") != f"robot-dynamics {kind}":
             raise InputError(f"{path} is no {kind}. Give the {kind}.npz that training leaves.")
-        if header["format_version"] != version:
+        if header["format_version"] != number:
             raise InputError(
                 f"{path} has format_version {header['format_version']!r}, and this release reads "
-                f"{version}. Upgrade robot-dynamics."
+                f"{number}. Upgrade robot-dynamics."
             )
         yield header, arrays
     except InputError:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
+from robot_dynamics.hardware.sensors import LOADED
 from robot_dynamics.orientation import Array
 from robot_dynamics.runs import Run
-from robot_dynamics.runs.metrics import LOADED
 
 _SHORTEST_SWING = 0.05  # s
 

@@ -12,6 +12,7 @@ from robot_dynamics.robot import Robot
 from robot_dynamics.settings import Settings, bounded
 
 CONTACT_FADE = 0.05  # m
+LOADED = 0.02  # of the robot's weight: a foot that carries more is loaded
 
 
 def contact_fade(clearance: Expr, fade: Expr = CONTACT_FADE) -> Expr:

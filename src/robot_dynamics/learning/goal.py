@@ -22,6 +22,15 @@ from robot_dynamics.settings import Settings, bounded, positive
 _WORLD = 32.0  # m: the world spans this each way, and from 0 to this upwards
 _RESTORING = 0.5  # weights per metre beyond it
 _START = 0.5  # m
+_LIMIT_MARGIN = 0.2  # rad
+
+
+def _polish(now: State) -> Expr:
+    """Return a factor that comes in over the second fifth of training.
+
+    From the start, the penalties that it scales would teach the robot not to move at all.
+    """
+    return ca.fmin(ca.fmax(5 * now.progress - 1, 0), 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +95,9 @@ class StandTask(LeggedTask):
                 "energy": -0.01 * min(10 / moment, 1),
                 "exhaustion": -1.0,
                 "bounds": -0.1,
+                "stray": -1.0,
+                "height": -5.0,
+                "limits": -2.0,
                 **self._shaping(),
             },
         )
@@ -98,8 +110,6 @@ class StandTask(LeggedTask):
         """Return the weights of the terms that differ between the two tasks."""
         return {
             "stable": 0.5,
-            "stray": -1.0,
-            "height": -3.0,
             "slip": -1.0,
             "jerk": -0.05,
             "moving": -1.0,
@@ -146,6 +156,10 @@ class StandTask(LeggedTask):
 
     def rewards(self, now: State) -> Terms:
         """Return the terms. Those from `stable` on only shape the way to the others."""
+        lower, upper = (
+            np.clip(self.robot.joint_values(end), -1e9, 1e9) for end in ("lower", "upper")
+        )
+        room = ca.fmin(now.joint_positions - constant(lower), constant(upper) - now.joint_positions)
         terms = {
             "contact": ca.sum1(now.loaded),
             "tilt": now.tilt > FALLING,
@@ -155,9 +169,9 @@ class StandTask(LeggedTask):
             "stable": now.tilt < MARGINAL,
             "stray": now.stray_contacts > 0,
             "height": ca.fmax(0.95 - now.height / self.robot.standing_height, 0),
-            # From the start, this one would teach the robot not to move at all.
-            "slip": ca.fmin(ca.fmax(3 * now.progress - 0.6, 0), 1) * ca.sum1(now.slip),
-            "jerk": ca.sumsqr(now.action - now.last_action),
+            "limits": ca.sum1(ca.fmax(_LIMIT_MARGIN - room / self.radian, 0)),
+            "slip": _polish(now) * ca.sum1(now.slip),
+            "jerk": _polish(now) * ca.sumsqr(now.action - now.last_action),
         }
         if self.follows == "goal":
             return terms
@@ -190,13 +204,14 @@ class GoalTask(StandTask):
 
     def _shaping(self) -> dict[str, float]:
         weights = {"proximity": 1.0, "progress": 100.0, "goal": 100.0, "slip": -1.5}
-        weights |= {"haste": -4.0, "bounce": -2.0, "wobble": -0.03}
-        return weights | {"stable": 1.0, "stray": -1.0, "height": -3.0, "jerk": -0.1}
+        weights |= {"haste": -3.0, "bounce": -1.0, "lean": -10.0, "wobble": -0.03}
+        return weights | {"stable": 1.0, "jerk": -0.1}
 
     def ppo_defaults(self) -> Mapping[str, Any]:
         """Return exploration that lasts until it steps, and then fades, so as not to be needed."""
         wide = {"deviations": (0.8, 1.5), "final_deviations": (0.1, 0.2), "entropy": 0.005}
-        return {**super().ppo_defaults(), **wide}
+        # With a goal dead ahead, a symmetric policy could not choose a foot to start with.
+        return {**super().ppo_defaults(), **wide, "learning_rate": 3e-3, "symmetry": False}
 
     def _new_goal(self, origin: Expr, random: Random) -> Terms:
         angle, distance = random.around(math.pi), random.uniform(*self.settings.goal_distance)
@@ -233,8 +248,9 @@ class GoalTask(StandTask):
             "goal": gap < 0,
             **super().rewards(now),
             "haste": ca.fmax(ca.norm_2(now.velocity[:2]) - self.settings.goal_speed, 0),
-            "bounce": now.velocity[2] ** 2 * (ca.sum1(now.loaded) > 0),
-            "wobble": ca.sumsqr(now.spin),
+            "bounce": _polish(now) * now.velocity[2] ** 2,
+            "lean": _polish(now) * ca.sumsqr(now.up[:2]),
+            "wobble": _polish(now) * ca.sumsqr(now.spin),
         }
 
     def privileged(self, now: State) -> Terms:

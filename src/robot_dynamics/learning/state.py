@@ -10,9 +10,9 @@ from functools import cached_property
 import casadi as ca
 
 from robot_dynamics.dynamics.floating import FloatingTree
+from robot_dynamics.hardware.sensors import LOADED
 from robot_dynamics.orientation import Expr, quat_to_rotmat
 from robot_dynamics.robot import Robot
-from robot_dynamics.runs.metrics import LOADED
 
 _KNEE_RADIUS = 0.08  # of the leg's length
 

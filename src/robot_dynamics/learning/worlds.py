@@ -85,9 +85,10 @@ class Worlds:
         """Take one action (count, joints) in each world."""
         self.batch["action"] = actions
         self._kernel(self.batch, self._helpers)
-        return self._outcome()
+        return self.outcome()
 
-    def _outcome(self) -> Outcome:
+    def outcome(self) -> Outcome:
+        """Return what the last step gave."""
         reward, terminated, truncated = self.batch.head("outcome", 3).T
         return Outcome(reward, terminated > 0, truncated > 0)
 

@@ -8,8 +8,6 @@ import numpy as np
 
 from robot_dynamics.orientation import Array, quat_to_rotmat, quat_to_yaw, unwrap_angles
 
-LOADED = 0.02  # of the robot's weight: a foot that carries more is loaded
-
 
 def heading_velocity(qpos: Array, qvel: Array) -> Array:
     """Return the base's forward and leftward speed in m/s and its yaw rate in rad/s: (n, 3)."""

@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from robot_dynamics.drawing import LEG_COLORS, draw_robot
+from robot_dynamics.hardware.sensors import LOADED
 from robot_dynamics.orientation import Array, quat_to_zyx
 from robot_dynamics.robot.model import LEG_NAMES
-from robot_dynamics.runs.metrics import LOADED, heading_velocity
+from robot_dynamics.runs.metrics import heading_velocity
 
 if TYPE_CHECKING:
     from robot_dynamics.runs.record import Run

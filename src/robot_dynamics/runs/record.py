@@ -4,15 +4,12 @@ import json
 import os
 import shutil
 from dataclasses import dataclass, field
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
-from platform import python_version
 from typing import Any
 
 import numpy as np
 
-from robot_dynamics.archive import read_arrays
+from robot_dynamics.archive import read_arrays, versions
 from robot_dynamics.errors import InputError
 from robot_dynamics.files import read_text, temporary_beside
 from robot_dynamics.loading import load_robot
@@ -23,13 +20,6 @@ from robot_dynamics.terrain import Terrain
 FORMAT_VERSION = 1
 MAX_TRAJECTORY_BYTES = 2**31
 _FILES = ("run.json", "model.xml", "trajectory.npz", "report.html")
-
-
-@cache
-def versions(*others: str) -> dict[str, str]:
-    """Return the versions of Python and of the packages that shape a result."""
-    packages = ("robot-dynamics", "casadi", "llvmlite", "mujoco", "numpy", *others)
-    return {"python": python_version()} | {name: version(name) for name in packages}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -3,8 +3,8 @@
 import json
 from typing import TYPE_CHECKING
 
+from robot_dynamics.page import page
 from robot_dynamics.runs.metrics import summary_lines, verdict
-from robot_dynamics.runs.page import page
 from robot_dynamics.runs.plots import FIGURES
 
 if TYPE_CHECKING:

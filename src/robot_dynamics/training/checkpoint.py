@@ -4,15 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import jax
-import numpy as np
-
 from robot_dynamics.archive import pack, unpack
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.policy.fingerprint import Fingerprint
 from robot_dynamics.settings import to_table
 from robot_dynamics.training.history import History
 from robot_dynamics.training.learner import Learner
+from robot_dynamics.training.ppo import Pupil
 
 FORMAT_VERSION = 1
 _MAX_BYTES = 2**31
@@ -36,7 +34,8 @@ def to_bytes(learner: Learner, history: History, recipe: Mapping[str, Any]) -> b
         "figures": history.names,
     }
     arrays = {"history": history.rows, "views": ppo.views.state, "returns": ppo.returns.state}
-    arrays |= {f"learner{i}": leaf for i, leaf in enumerate(jax.tree.leaves(ppo.learners))}
+    for role, pupil in (("actor", ppo.actor), ("critic", ppo.critic)):
+        arrays |= {f"{role}.{name}": values for name, values in pupil._asdict().items()}
     arrays |= {f"world.{name}": worlds.batch[name] for name in _world_fields(learner)}
     return pack("checkpoint", FORMAT_VERSION, header, arrays)
 
@@ -53,20 +52,23 @@ def restore(path: Path, learner: Learner) -> History:
     ppo, worlds, task = learner.ppo, learner.worlds, learner.worlds.task
     with unpack(path, "checkpoint", FORMAT_VERSION, _MAX_BYTES) as (header, arrays):
         order = Fingerprint(**header["robot"]).order_in(task.robot)
-        leaves, structure = jax.tree.flatten(ppo.learners)
-        stored = [arrays.get(f"learner{i}", np.zeros(0)) for i in range(len(leaves))]
+        actor, critic = (
+            Pupil(*(arrays[f"{role}.{name}"] for name in Pupil._fields))
+            for role in ("actor", "critic")
+        )
+        sizes = [[x.shape for x in both] for both in (actor + critic, ppo.actor + ppo.critic)]
         changes = {
             "the task": header["recipe"]["task"] != task.name,
             "the order of the robot's joints": order != sorted(order),
             "what the task observes": header["observations"] != worlds.program.observations,
-            "the networks' sizes": [x.shape for x in stored] != [x.shape for x in leaves],
+            "the networks' sizes": sizes[0] != sizes[1],
         }
         if changed := [what for what, differs in changes.items() if differs]:
             raise ConfigError(
                 f"{path} cannot be resumed with a change of {changed[0]}. Undo that, or start anew "
                 "in another folder."
             )
-        ppo.learners = jax.tree.unflatten(structure, stored)
+        ppo.actor, ppo.critic = actor, critic
         ppo.views.restore(arrays["views"].reshape(ppo.views.state.shape))
         ppo.returns.restore(arrays["returns"].reshape(ppo.returns.state.shape))
         learner.rng.bit_generator.state, ppo.throttle = (

@@ -42,10 +42,11 @@ class Learner:
     def _gather(self) -> Rollout:
         worlds, rollout = self.worlds, self._rollout
         unit = np.float32(worlds.task.settings.exploration)
+        actions = self.ppo.sampler()
         self.rng.standard_normal(dtype=np.float32, out=rollout.noise)
         rollout.views[0] = worlds.view()
         for t in range(self.horizon):
-            rollout.actions[t] = self.ppo.actions(rollout.views[t], rollout.noise[t])
+            rollout.actions[t] = actions(rollout.views[t], rollout.noise[t])
             outcome = worlds.step(unit * rollout.actions[t])
             rollout.rewards[t], rollout.terminated[t], rollout.truncated[t] = outcome
             rollout.views[t + 1] = worlds.view()

@@ -4,9 +4,10 @@ The actor and the critic share nothing, so each learns in a thread of its own. N
 gain nothing from more threads within one product of matrices.
 """
 
+import math
+from collections.abc import Callable
 from concurrent.futures import Executor
-from functools import partial
-from itertools import pairwise
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import jax
@@ -17,12 +18,28 @@ from numpy.typing import NDArray
 
 from robot_dynamics.learning.mirror import Mirror
 from robot_dynamics.policy.definition import Network
+from robot_dynamics.training.networks import Mlp
 from robot_dynamics.training.normaliser import Normaliser
 from robot_dynamics.training.settings import PpoSettings
 
-Tree = Any  # arrays, nested in lists and dictionaries
-_jit = partial(jax.jit, compiler_options={"xla_cpu_multi_thread_eigen": False})
-_ADAM = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=0.99))
+Tree = Any  # an array, or tuples of them
+# The first keeps each product in one thread, and the second halves the time to compile.
+_XLA_OPTIONS = {"xla_cpu_multi_thread_eigen": False, "xla_cpu_use_fusion_emitters": False}
+_CLIP, _ADAM = optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=0.99)
+
+
+@cache
+def _is_offered(option: str) -> bool:
+    """Return whether this release of XLA has an option. They come and go, and only save time."""
+    try:
+        jax.jit(lambda x: x, compiler_options={option: _XLA_OPTIONS[option]}).lower(0.0).compile()
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
+
+
+def _jit(function: Any) -> Any:
+    return jax.jit(function, compiler_options={k: v for k, v in _XLA_OPTIONS.items() if _is_offered(k)})
 
 
 class Rollout(NamedTuple):
@@ -62,48 +79,22 @@ def advantages(
     return jax.lax.scan(earlier, jnp.zeros_like(values[0]), (surprises, carries), reverse=True)[1]
 
 
-def _forward(layers: Tree, values: Tree) -> Tree:
-    for weights, biases in layers[:-1]:
-        values = jax.nn.relu(values @ weights + biases)
-    return values @ layers[-1][0] + layers[-1][1]
-
-
-def _initial(rng: np.random.Generator, sizes: list[int], last_gain: float) -> Tree:
-    gains = [1.0] * (len(sizes) - 2) + [last_gain]
-    return [
-        [rng.normal(0, gain / i**0.5, (i, j)).astype(np.float32), np.zeros(j, np.float32)]
-        for (i, j), gain in zip(pairwise(sizes), gains, strict=True)
-    ]
-
-
-def _learner(weights: Tree) -> Tree:
-    """Return weights with Adam's first moments, made in NumPy: JAX would compile each array's."""
-    shapes = jax.eval_shape(_ADAM.init, weights)
-    return weights, jax.tree.map(lambda like: np.zeros(like.shape, like.dtype), shapes)
-
-
 def _log_likelihood(noise: Tree, log_std: Tree) -> Tree:
     return -jnp.sum(noise**2 / 2 + log_std, axis=-1)
 
 
-def _symmetric(actor: Tree, mirrors: tuple[Mirror, Mirror] | None) -> Tree:
-    """Return the nearest actor that answers a mirrored observation with the mirrored action.
+class Pupil(NamedTuple):
+    """A network's parameters, and Adam's memory of them."""
 
-    Mirroring swaps each hidden layer's halves. Tying weights so rules out a limp, makes each sample
-    teach both sides, and leaves an ordinary network of the same cost.
-    """
-    if not mirrors:
-        return actor
-    hidden = [len(biases) for _, biases in actor["layers"][:-1]]
-    swaps = [(np.roll(np.arange(size), size // 2), np.ones(size, np.float32)) for size in hidden]
-    first, last = ((mirror.partners, mirror.signs.astype(np.float32)) for mirror in mirrors)
-    layers = []
-    for (w, b), ((rows, above), (columns, below)) in zip(
-        actor["layers"], pairwise([first, *swaps, last]), strict=True
-    ):
-        image = w[rows][:, columns] * np.outer(above, below)
-        layers.append([(w + image) / 2, (b + below * b[columns]) / 2])
-    return {"layers": layers, "log_std": (actor["log_std"] + actor["log_std"][last[0]]) / 2}
+    parameters: Tree
+    steps: Tree
+    mean: Tree
+    square: Tree
+
+    @staticmethod
+    def of(parameters: NDArray[np.float32]) -> "Pupil":
+        """Return one that has yet to learn."""
+        return Pupil(parameters, np.zeros((), np.int32), 0 * parameters, 0 * parameters)
 
 
 class Ppo:
@@ -117,29 +108,43 @@ class Ppo:
         rng: np.random.Generator,
     ) -> None:
         """Take the lengths of an observation, of the critic's view and of an action."""
-        self.settings, self._mirrors, (self._observed, viewed, joints) = settings, mirrors, sizes
+        self.settings, (self._observed, viewed, joints) = settings, sizes
         self.views, self.returns = Normaliser(viewed, mirrors and mirrors[0]), Normaliser(1)
         self.throttle = 1.0  # a cap on the learning rate's share, while updates are too large
-        layers = _initial(rng, [self._observed, *[settings.width] * settings.depth, joints], 0.05)
-        actor = _symmetric({"layers": layers, "log_std": np.zeros(joints, np.float32)}, mirrors)
-        critic = _initial(rng, [viewed, *[settings.critic_width] * settings.depth, 1], 0.3)
-        self.learners = {"actor": _learner(actor), "critic": _learner(critic)}
-        self._sample, self._assess = _jit(self._sampled), _jit(self._assessed)
-        self._teach_actor, self._teach_critic = _jit(self._taught_actor), _jit(_taught_critic)
+        # The actor's extra parameters are the logarithms of its actions' deviations.
+        self._actor = Mlp([self._observed, *[settings.width] * settings.depth, joints], joints)
+        self._critic = Mlp([viewed, *[settings.critic_width] * settings.depth, 1])
+        self._mirror = self._actor.mirror(*mirrors) if mirrors else None
+        self.actor = Pupil.of(np.float32(self._tied(self._actor.initial(rng, 0.05))))
+        self.critic = Pupil.of(self._critic.initial(rng, 0.3))
+        self._assess = _jit(self._assessed)
+        self._teach_actor, self._teach_critic = _jit(self._taught_actor), _jit(self._taught_critic)
 
-    def actions(self, views: NDArray[Any], noise: NDArray[Any]) -> NDArray[Any]:
-        """Return actions (worlds, joints), drawn with some standard normal noise."""
-        return np.asarray(self._sample(self.learners["actor"][0], self.views.affine, views, noise))
+    def _tied(self, actor: Tree) -> Tree:
+        return (actor + self._mirror(actor)) / 2 if self._mirror else actor
 
-    def _sampled(self, actor: Tree, affine: Tree, views: Tree, noise: Tree) -> Tree:
-        observations = ((views - affine[0]) * affine[1])[:, : self._observed]
-        return _forward(actor["layers"], observations) + jnp.exp(actor["log_std"]) * noise
+    def sampler(self) -> Callable[[NDArray[Any], NDArray[Any]], NDArray[Any]]:
+        """Return the function from views and standard normal noise to actions, until the next update.
+
+        It runs in NumPy, for which one step's batch is not too small to be worth a call.
+        """
+        network, deviations, observed = self.network(1), self._deviations(), self._observed
+
+        def actions(views: NDArray[Any], noise: NDArray[Any]) -> NDArray[Any]:
+            # In small parts, since BLAS would start threads for a large one, and leave them spinning.
+            parts = views[:, :observed].reshape(-1, math.gcd(len(views), 64), observed)
+            return network(parts).reshape(noise.shape) + deviations * noise
+
+        return actions
+
+    def _deviations(self) -> NDArray[Any]:
+        return np.exp(self._actor.split(np.asarray(self.actor.parameters))[1])
 
     def update(
         self, rollout: Rollout, progress: float, rng: np.random.Generator, helper: Executor | None
     ) -> dict[str, float]:
         """Learn from a rollout, at some progress from 0 to 1. Return figures on how it went."""
-        settings, actor, critic = self.settings, self.learners["actor"], self.learners["critic"]
+        settings, actor, critic = self.settings, self.actor, self.critic
         rate = settings.learning_rate * min(1 - (1 - settings.final_rate) * progress, self.throttle)
         rate *= bool(self.views.state[0])  # the first rollout only sets the normalisers
         bounds = np.dot((1 - progress, progress), (settings.deviations, settings.final_deviations))
@@ -149,7 +154,7 @@ class Ppo:
         rows = np.array(order, np.int32).reshape(-1, size)
 
         for_actor, for_critic, views, returns = self._assess(
-            actor[0]["log_std"], critic[0], self.views.affine, self.returns.affine, rollout
+            actor.parameters, critic.parameters, self.views.affine, self.returns.affine, rollout
         )
 
         def teach_critic() -> Tree:
@@ -160,13 +165,13 @@ class Ppo:
         actor, kl, actor_skipped = jax.block_until_ready(taught)
         critic, value_loss, critic_skipped = job.result() if job else teach_critic()
 
-        self.learners = {"actor": actor, "critic": critic}
+        self.actor, self.critic = actor, critic
         self.views.add(*map(np.asarray, views))
         self.returns.add(*map(np.asarray, returns))
         factor = 0.8 if float(kl) > settings.max_kl else 1.05
         self.throttle = min(max(self.throttle * factor, 0.01), 1)
         return {
-            "deviation": float(np.exp(np.asarray(actor[0]["log_std"])).mean()),
+            "deviation": float(self._deviations().mean()),
             "kl": float(kl),
             "value_loss": float(value_loss),
             "learning_rate": rate,
@@ -174,11 +179,11 @@ class Ppo:
         }
 
     def _assessed(
-        self, log_std: Tree, critic: Tree, affine: Tree, units: Tree, rollout: Rollout
+        self, actor: Tree, critic: Tree, affine: Tree, units: Tree, rollout: Rollout
     ) -> Tree:
         """Return the samples for each network, and the moments of the views and the returns."""
         views, finals = ((x - affine[0]) * affine[1] for x in (rollout.views, rollout.final_views))
-        values = [_forward(critic, x)[..., 0] / units[1] + units[0] for x in (views, finals)]
+        values = [self._critic(critic, x)[..., 0] / units[1] + units[0] for x in (views, finals)]
         gains = advantages(
             rollout.rewards,
             values[0],
@@ -191,7 +196,7 @@ class Ppo:
         returns, gains = (gains + values[0][:-1]).reshape(-1, 1), gains.ravel()
         gains = (gains - gains.mean()) / (gains.std() + 1e-8)
         views, actions = views[:-1].reshape(gains.size, -1), rollout.actions.reshape(gains.size, -1)
-        likelihoods = _log_likelihood(rollout.noise, log_std).ravel()
+        likelihoods = _log_likelihood(rollout.noise, self._actor.split(actor)[1]).ravel()
         first = rollout.views[0]  # one step's are enough for running figures
         return (
             (views[:, : self._observed], actions, likelihoods, gains),
@@ -201,57 +206,56 @@ class Ppo:
         )
 
     def _taught_actor(
-        self, learner: Tree, samples: Tree, rows: Tree, rate: Tree, bounds: Tree
+        self, pupil: Pupil, samples: Tree, rows: Tree, rate: Tree, bounds: Tree
     ) -> Tree:
         clip, entropy = self.settings.clip, self.settings.entropy
 
         def loss(actor: Tree, observations: Tree, actions: Tree, old: Tree, gains: Tree) -> Tree:
-            means, log_std = _forward(actor["layers"], observations), actor["log_std"]
+            means, log_std = self._actor(actor, observations), self._actor.split(actor)[1]
             change = _log_likelihood((actions - means) * jnp.exp(-log_std), log_std) - old
             ratio = jnp.exp(change)
             gain = jnp.minimum(ratio * gains, jnp.clip(ratio, 1 - clip, 1 + clip) * gains).mean()
             return -gain - entropy * log_std.sum(), (ratio - 1 - change).mean()
 
         def constrain(actor: Tree) -> Tree:
-            log_std = jnp.clip(actor["log_std"], bounds[0], bounds[1])
-            return _symmetric(actor | {"log_std": log_std}, self._mirrors)
+            is_deviation = np.arange(len(actor))[::-1] < len(self._actor.split(actor)[1])
+            return self._tied(jnp.where(is_deviation, jnp.clip(actor, bounds[0], bounds[1]), actor))
 
-        return _descend(loss, constrain, learner, samples, rows, rate)
+        return _descend(loss, constrain, pupil, samples, rows, rate)
+
+    def _taught_critic(self, pupil: Pupil, samples: Tree, rows: Tree, rate: Tree) -> Tree:
+        def loss(critic: Tree, views: Tree, returns: Tree) -> Tree:
+            error = ((self._critic(critic, views) - returns) ** 2).mean()
+            return error, error
+
+        return _descend(loss, lambda critic: critic, pupil, samples, rows, rate)
 
     def network(self, unit: float) -> Network:
         """Return the actor's mean, with actions multiplied by a unit."""
-        layers = [(np.array(w), np.array(b)) for w, b in self.learners["actor"][0]["layers"]]
+        layers = self._actor.split(np.array(self.actor.parameters))[0]
         for array in layers[-1]:
             array *= unit
         mean, scale = self.views.affine[:, : self._observed]
         return Network(mean, scale, layers)
 
 
-def _taught_critic(learner: Tree, samples: Tree, rows: Tree, rate: Tree) -> Tree:
-    def loss(critic: Tree, views: Tree, returns: Tree) -> Tree:
-        error = ((_forward(critic, views) - returns) ** 2).mean()
-        return error, error
-
-    return _descend(loss, lambda critic: critic, learner, samples, rows, rate)
-
-
 def _descend(
-    loss: Any, constrain: Any, learner: Tree, samples: Tree, rows: Tree, rate: Tree
+    loss: Any, constrain: Any, pupil: Pupil, samples: Tree, rows: Tree, rate: Tree
 ) -> Tree:
     """Take a step of Adam for each minibatch in `rows`.
 
-    Return the learner, the mean of the figure that comes with the loss, and whether all of it was
+    Return the pupil, the mean of the figure that comes with the loss, and whether all of it was
     skipped, as it is if anything came out not finite.
     """
 
     def step(before: Tree, minibatch: Tree) -> tuple[Tree, Tree]:
-        weights, moments = before
-        slopes, figure = jax.grad(loss, has_aux=True)(weights, *(x[minibatch] for x in samples))
-        changes, moments = _ADAM.update(slopes, moments)
-        weights = jax.tree.map(lambda weight, change: weight - rate * change, weights, changes)
-        return (constrain(weights), moments), figure
+        parameters, *memory = before
+        slope, figure = jax.grad(loss, has_aux=True)(parameters, *(x[minibatch] for x in samples))
+        slope = _CLIP.update(slope, optax.EmptyState())[0]
+        change, memory = _ADAM.update(slope, optax.ScaleByAdamState(*memory))
+        return Pupil(constrain(parameters - rate * change), *memory), figure
 
-    after, figures = jax.lax.scan(step, learner, rows)
-    is_finite = jnp.isfinite(sum(leaf.sum() for leaf in jax.tree.leaves(after)) + figures.sum())
-    kept = jax.tree.map(partial(jnp.where, is_finite), after, learner)
+    after, figures = jax.lax.scan(step, pupil, rows)
+    is_finite = jnp.isfinite((after.parameters + after.square).sum() + figures.sum())
+    kept = jax.tree.map(partial(jnp.where, is_finite), after, pupil)
     return kept, jnp.where(is_finite, figures.mean(), 0), ~is_finite

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from robot_dynamics.orientation import Array
-from robot_dynamics.runs.page import page
+from robot_dynamics.page import page
 from robot_dynamics.training.history import CLOCKS
 from robot_dynamics.training.result import Training, summary_lines
 
