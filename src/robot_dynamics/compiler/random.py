@@ -29,7 +29,7 @@ class Draw:
     targets: list[Place]
 
     def _bits(self, keys: Sequence[Any]) -> list[Any]:
-        seed = _mixed(keys[0])
+        seed = _mixed(keys[0] + _GOLDEN)  # the hash of zero is zero
         for key in keys[1:]:
             seed = _mixed(seed ^ key)
         return [_mixed(seed + slot * _GOLDEN % 2**32) >> 8 for _, slot in self.targets]

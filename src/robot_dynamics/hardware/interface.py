@@ -13,6 +13,18 @@ from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
 
 
+class Jointed(Protocol):
+    """A robot, or as much of one as says what its state is."""
+
+    @property
+    def name(self) -> str:
+        """Its name."""
+
+    @property
+    def joint_names(self) -> list[str]:
+        """Its joints' names, in `qpos` order."""
+
+
 @dataclass(frozen=True, eq=False)
 class Measurement:
     """The robot's state at one instant, in MuJoCo's layout (see `Robot`)."""
@@ -26,13 +38,13 @@ class Measurement:
         object.__setattr__(self, "qpos", np.array(self.qpos, dtype=float))
         object.__setattr__(self, "qvel", np.array(self.qvel, dtype=float))
 
-    def check(self, robot: Robot) -> None:
+    def check(self, robot: Jointed) -> None:
         """Raise a `MeasurementError` unless this is a finite state of the robot."""
-        qpos, qvel = self.qpos, self.qvel
-        if qpos.shape != (robot.nq,) or qvel.shape != (robot.nv,):
+        qpos, qvel, joints = self.qpos, self.qvel, len(robot.joint_names)
+        if qpos.shape != (7 + joints,) or qvel.shape != (6 + joints,):
             raise MeasurementError(
                 f"The measurement has qpos {qpos.shape} and qvel {qvel.shape}; "
-                f"{robot.name} needs ({robot.nq},) and ({robot.nv},)."
+                f"{robot.name} needs ({7 + joints},) and ({6 + joints},)."
             )
         positions = qpos.tolist()
         if not math.isfinite(self.time + sum(positions) + sum(qvel.tolist())):
@@ -43,7 +55,7 @@ class Measurement:
                 "Give the base's orientation as a unit quaternion (w, x, y, z)."
             )
 
-    def _refuse_non_finite(self, robot: Robot) -> None:
+    def _refuse_non_finite(self, robot: Jointed) -> None:
         if not math.isfinite(self.time):
             raise MeasurementError(f"The measurement's time is {self.time}. Check the clock.")
         for name, values, turning in (("qpos", self.qpos, 4), ("qvel", self.qvel, 3)):

@@ -38,5 +38,12 @@ class Wiring:
 
     def base_rotation(self, imu_quat_wxyz: ArrayLike, gyro: ArrayLike) -> tuple[Array, Array]:
         """Return `qpos[3:7]` and `qvel[3:6]`, given the IMU's orientation and angular velocity."""
-        world_R_base = quat_to_rotmat(imu_quat_wxyz) @ self._base_R_imu.T
-        return rotmat_to_quat(world_R_base), self._base_R_imu @ np.asarray(gyro, dtype=float)
+        return base_rotation(self._base_R_imu, imu_quat_wxyz, gyro)
+
+
+def base_rotation(
+    base_R_imu: Array, imu_quat_wxyz: ArrayLike, gyro: ArrayLike
+) -> tuple[Array, Array]:
+    """Return the base's quaternion and angular velocity, given those of an IMU on it."""
+    world_R_base = quat_to_rotmat(imu_quat_wxyz) @ base_R_imu.T
+    return rotmat_to_quat(world_R_base), base_R_imu @ np.asarray(gyro, dtype=float)

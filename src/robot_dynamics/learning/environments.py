@@ -106,7 +106,7 @@ class TaskEnv(_Base, gym.Env[Floats, Floats]):
         worlds = self._worlds
         reward, terminated, truncated = worlds.step(worlds.checked(action, is_single=True))
         info = {name: float(values[0]) for name, values in self._figures().items()}
-        observation = np.nan_to_num(worlds.view(worlds.observed)[0]).clip(-SANE, SANE)
+        observation = worlds.view(worlds.observed)[0]
         return observation, float(reward[0]), bool(terminated[0]), bool(truncated[0]), info
 
     def render(self) -> Any:

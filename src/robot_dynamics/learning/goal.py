@@ -103,8 +103,14 @@ class StandTask(LeggedTask):
         )
 
     def ppo_defaults(self) -> Mapping[str, Any]:
-        """Return a longer view ahead."""
-        return {"discount": 0.98}
+        """Return larger, gentler updates and a longer view ahead than PD targets need."""
+        return {
+            "worlds": 512,
+            "learning_rate": 3e-3,
+            "max_kl": 0.03,
+            "discount": 0.98,
+            "gae_lambda": 0.9,
+        }
 
     def _shaping(self) -> dict[str, float]:
         """Return the weights of the terms that differ between the two tasks."""
@@ -211,7 +217,7 @@ class GoalTask(StandTask):
         """Return exploration that lasts until it steps, and then fades, so as not to be needed."""
         wide = {"deviations": (0.8, 1.5), "final_deviations": (0.1, 0.2), "entropy": 0.005}
         # With a goal dead ahead, a symmetric policy could not choose a foot to start with.
-        return {**super().ppo_defaults(), **wide, "learning_rate": 3e-3, "symmetry": False}
+        return {**super().ppo_defaults(), **wide, "symmetry": False}
 
     def _new_goal(self, origin: Expr, random: Random) -> Terms:
         angle, distance = random.around(math.pi), random.uniform(*self.settings.goal_distance)

@@ -10,6 +10,7 @@ from robot_dynamics.compiler import Program
 from robot_dynamics.compiler.random import KEY_RANGE
 from robot_dynamics.errors import ConfigError, suggest
 from robot_dynamics.hardware import Actuators, contact_fade
+from robot_dynamics.learning.checks import checked, scalars, sized
 from robot_dynamics.learning.random import Random
 from robot_dynamics.learning.state import Onboard, State
 from robot_dynamics.learning.task import Task, column, stacked
@@ -81,10 +82,9 @@ class TaskProgram:
         """Return the steps that draw a new episode, and the assignments that start it."""
         draws, world, layout = Program(self.layout), self._world, self.layout
         random = Random(draws, self._keys)
-        given = {name: column(value) for name, value in self.task.reset(random).items()}
-        qpos = given.pop("qpos", column(self.task.robot.standing_qpos))
-        qvel = given.pop("qvel", ca.SX.zeros(world.qvel.numel()))
-        _check_size("reset", {"qpos": qpos, "qvel": qvel}, {"qpos": world.qpos, "qvel": world.qvel})
+        given, robot = checked("reset", self.task.reset(random)), world.robot
+        qpos = sized("reset gives, for qpos,", given.pop("qpos", robot.standing_qpos), robot.nq)
+        qvel = sized("reset gives, for qvel,", given.pop("qvel", np.zeros(robot.nv)), robot.nv)
         if self._course:
             qpos[:2] += self._course.place(self._level, random)
         variables = {name: layout.field(f"task.{name}", x.numel()) for name, x in given.items()}
@@ -168,28 +168,36 @@ class TaskProgram:
             (seen.joint_positions, now.joint_positions + errors["joint_positions"]),
             (seen.joint_velocities, now.joint_velocities + errors["joint_velocities"]),
             (seen.foot_contact, contact_fade(now.foot_clearance)),
-            (seen.command, column(self.task.command(now))),
+            (seen.command, sized("command gives", self.task.command(now), 3)),
         )
-        observed = self.task.observe(seen)
-        self.observations = {name: column(value).numel() for name, value in observed.items()}
+        observed = checked("observe", self.task.observe(seen))
+        privileged = checked("privileged", self.task.privileged(now))
+        self.observations = {name: value.numel() for name, value in observed.items()}
         # The critic's part comes after the actor's, so that one copy takes both.
-        [self._view] = program.stage(
-            view=column([stacked(observed), stacked(self.task.privileged(now))])
+        view = column([stacked(observed), stacked(privileged)])
+        is_clear = ca.norm_1(view) < SANE
+        # A view that is not finite is never given out. It ends the episode at the next step.
+        self._view, self._is_clear = program.stage(
+            view=ca.if_else(is_clear, view, 0), is_clear=is_clear
         )
 
     def _judge(self, program: Program) -> None:
         task, now, layout, settings = self.task, self._now, self.layout, self.task.settings
         program.include(self._probing)
-        terms, measures = task.rewards(now), task.measures(now)
-        _check_size("rewards", terms, dict.fromkeys(terms, ca.SX(0)))
-        _check_size("measures", measures, dict.fromkeys(measures, ca.SX(0)))
+        terms = scalars("rewards", task.rewards(now))
+        measures = scalars("measures", task.measures(now))
+        if not terms or not any(self.observations.values()):
+            raise ConfigError("The task needs at least one observation and one reward term.")
         for name in settings.weights:
             if name not in terms:
                 raise ConfigError(f"task.weights.{name} is no reward term. {suggest(name, terms)}")
         self.term_names, self.measure_names = list(terms), list(measures)
         weighted = layout.field("weights", len(terms), "shared") * stacked(terms)
         is_sane = ca.sum1(ca.fabs(ca.vertcat(now.qpos, now.qvel, weighted))) < SANE
-        has_fallen = ca.sum1(ca.fabs(column([0, stacked(task.terminations(now))]))) > 0
+        is_sane = ca.logic_and(is_sane, self._is_clear)
+        has_fallen = (
+            ca.norm_1(column([0, stacked(checked("terminations", task.terminations(now)))])) > 0
+        )
         terminated = ca.logic_or(has_fallen, ca.logic_not(is_sane))
         is_over = self._age + 1 >= layout.field("episode_steps", 1, "shared")
         truncated = ca.logic_and(is_over, ca.logic_not(terminated))
@@ -198,7 +206,7 @@ class TaskProgram:
         outcome = ca.vertcat(reward, terminated, truncated, ca.logic_not(is_sane), figures)
         random = Random(program, self._keys)
         changes = _changes("advance", task.advance(now, random), now.variables)
-        push = self._varied.push(random, settings.period) + column(task.force(now))
+        push = self._varied.push(random, settings.period) + sized("force gives", task.force(now), 3)
         sums, self._outcome = (layout.field(name, outcome.numel()) for name in ("sums", "outcome"))
         program.assign(
             (self._outcome, outcome),
@@ -219,7 +227,7 @@ class TaskProgram:
 
         final = self.layout.field("final_view", self._view.numel())
         with program.when(ended):
-            where_ended((final, ca.if_else(self._outcome[3], 0, self._view)))
+            where_ended((final, self._view))
             if self._course:
                 share = self._success / ca.fmax(self._age, 1)
                 level = self._course.next_level(self._level, share, self._outcome[1])
@@ -230,7 +238,7 @@ class TaskProgram:
             where_ended((world.qpos[2], world.qpos[2] + ca.mmax(self._grounds)))
             # Sensing again must leave the other lanes as they are, even with stale readings.
             sensed = ca.vertcat(*(x for x in vars(self._seen).values() if isinstance(x, ca.SX)))
-            sensed = ca.vertcat(sensed, self._view)
+            sensed = ca.vertcat(sensed, self._view, self._is_clear)
             [before] = program.keep(sensed)
             program.include(self._sensing)
             program.assign((sensed, ca.if_else(ended, sensed, before)))
@@ -239,19 +247,5 @@ class TaskProgram:
         program.assign((self._keys[1:], ca.vertcat(self._keys[1] + carry, count * (1 - carry))))
 
 
-def _check_size(method: str, given: Mapping[str, Expr], wanted: Mapping[str, Expr]) -> None:
-    for name, value in given.items():
-        if name not in wanted:
-            raise ConfigError(f"The task's {method} gives {name!r}. {suggest(name, wanted)}")
-        if (size := column(value).numel()) != wanted[name].numel():
-            raise ConfigError(
-                f"The task's {method} gives {size} numbers for {name!r}; "
-                f"give {wanted[name].numel()}."
-            )
-
-
-def _changes(
-    method: str, given: Mapping[str, Expr], symbols: Mapping[str, Expr]
-) -> list[tuple[Expr, Expr]]:
-    _check_size(method, given, symbols)
-    return [(symbols[name], column(value)) for name, value in given.items()]
+def _changes(method: str, given: object, symbols: Mapping[str, Expr]) -> list[tuple[Expr, Expr]]:
+    return [(symbols[name], value) for name, value in checked(method, given, symbols).items()]

@@ -11,7 +11,7 @@ import numpy as np
 
 from robot_dynamics.dynamics.spatial import constant
 from robot_dynamics.dynamics.tree import Tree
-from robot_dynamics.errors import ConfigError, check_types
+from robot_dynamics.errors import ConfigError, ModelError, check_types
 from robot_dynamics.hardware import JointCommand
 from robot_dynamics.hardware.actuators import Motors, within_limits
 from robot_dynamics.learning.course import Course
@@ -73,6 +73,8 @@ class Task(ABC):
         check_types(
             robot=(robot, Robot), settings=(settings, Mapping | None), terrain=(terrain, str)
         )
+        if not robot.joints:
+            raise ModelError(f"{robot.name} has no joint for a policy to move.")
         self.robot, self.terrain, self.course = robot, terrain, Course.named(terrain)
         self.settings: Any = self.defaults().updated(settings or {}, "task.")
         self.torque_limits = constant(Motors(robot).torque_limits)
@@ -149,8 +151,13 @@ class Task(ABC):
 
     def safe_command(self, seen: Onboard, action: Expr) -> JointCommand:
         """Return `act`'s command with a value for every joint, and within the torque limits."""
-        parts, ones = vars(self.act(seen, action)), ca.SX.ones(len(self.robot.joints))
-        command = JointCommand(**{name: ones * column(part) for name, part in parts.items()})
+        given, joints = self.act(seen, action), len(self.robot.joints)
+        parts = {name: column(part) for name, part in getattr(given, "__dict__", {}).items()}
+        if not isinstance(given, JointCommand) or {x.numel() for x in parts.values()} - {1, joints}:
+            raise ConfigError(
+                f"The task's act must give a JointCommand whose values have 1 or {joints} numbers."
+            )
+        command = JointCommand(**{name: ca.SX.ones(joints) * part for name, part in parts.items()})
         return within_limits(
             command, seen.joint_positions, seen.joint_velocities, self.torque_limits
         )

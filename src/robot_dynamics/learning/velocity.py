@@ -40,6 +40,7 @@ _WEIGHTS = {
     "stray": -1.0,
     "restless": -0.5,
     "alive": 0.5,
+    "fall": -30.0,
 }
 
 
@@ -47,7 +48,7 @@ _WEIGHTS = {
 class VelocitySettings(TaskSettings):
     """`VelocityTask.defaults` scales these to a robot."""
 
-    exploration: float = positive(0.15, 1)
+    exploration: float = positive(0.2, 1)
     variation: Variation = field(default_factory=Variation.realistic)
     commands: Vector = positive((1.0, 0.5, 1.0), 20)  # the largest: m/s, m/s and rad/s
     command_every: float = positive(4.0)  # s, on average
@@ -75,6 +76,12 @@ class VelocityTask(LeggedTask):
             gait_period=round(2.1 * math.sqrt(robot.legs[0].length / robot.gravity), 2),
             swing_height=round(0.2 * height + min(0.6 * rise, 0.2 * height), 3),
         )
+
+    def ppo_defaults(self) -> Mapping[str, Any]:
+        """Return, for rough ground, larger networks and a longer view ahead."""
+        sizes = {"worlds": 512, "width": 96, "critic_width": 96}
+        pace = {"learning_rate": 2e-3, "max_kl": 0.03, "discount": 0.98, "gae_lambda": 0.9}
+        return sizes | pace if self.course else {}
 
     @property
     def _pace(self) -> float:
@@ -217,6 +224,7 @@ class VelocityTask(LeggedTask):
             "stray": now.stray_contacts,
             "restless": (1 - trotting) * speed_error / pace,
             "alive": 1,
+            "fall": sum(self.terminations(now).values()) > 0,
         }
 
     def terminations(self, now: State) -> Terms:

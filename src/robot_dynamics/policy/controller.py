@@ -16,8 +16,9 @@ from robot_dynamics.errors import (
     check_types,
 )
 from robot_dynamics.files import write_new_files
-from robot_dynamics.hardware import Goal, JointCommand, Measurement, Velocity, Wiring, contact_fade
+from robot_dynamics.hardware import Goal, JointCommand, Measurement, Velocity, contact_fade
 from robot_dynamics.hardware.actuators import Motors, within_limits
+from robot_dynamics.hardware.wiring import base_rotation
 from robot_dynamics.orientation import Array, quat_to_rotmat, quat_to_yaw, wrap_to_pi
 from robot_dynamics.policy.definition import TARGETS, Definition
 from robot_dynamics.robot import Robot
@@ -30,7 +31,8 @@ class Policy:
     """Get one from `load_policy` or from training. It needs NumPy alone.
 
     It follows `target`, which can change at any time. It uses a measurement's `readings` if there
-    are any, and otherwise the true state.
+    are any, and otherwise the true state. Joints are in the order of `joint_names`, unless it has
+    been fitted to a robot.
     """
 
     def __init__(self, definition: Definition) -> None:
@@ -88,7 +90,7 @@ class Policy:
         """Work in this robot's order of joints and within its limits, or refuse it."""
         check_types(robot=(robot, Robot))
         self._order = self.definition.robot.order_in(robot)
-        self.robot, self._limits, self._wiring = robot, Motors(robot).torque_limits, Wiring(robot)
+        self.robot, self._limits = robot, Motors(robot).torque_limits
 
     def reset(self) -> None:
         """Forget the past, and start the gait's clock."""
@@ -96,9 +98,7 @@ class Policy:
 
     def step(self, measurement: Measurement) -> JointCommand:
         """Return the command to hold until the next call."""
-        if not self.robot:
-            raise InputError("Tell the policy its robot first: load_policy(path, robot), or fit.")
-        measurement.check(self.robot)
+        measurement.check(self.robot or self.definition.robot)
         senses, self._command = self._senses(measurement), self._aim(measurement.qpos)
         state = senses["joint_positions"], senses["joint_velocities"]
         senses["joint_positions"], senses["joint_velocities"] = (x[self._order] for x in state)
@@ -123,11 +123,15 @@ class Policy:
                     f"At {measurement.time:.4f} s, the reading {name} is {senses[name]}; the "
                     f"policy needs {size} finite numbers. Check that sensor."
                 )
-        quat, gyro = self._wiring.base_rotation(readings.orientation, readings.gyro)
+        mounting = self.robot.imu.rotation if self.robot else self.definition.robot.base_R_imu
+        quat, gyro = base_rotation(mounting, readings.orientation, readings.gyro)
         return senses | {"orientation": quat, "gyro": gyro}
 
     def _contact_with_floor(self, qpos: Array) -> Array:
-        assert self.robot
+        if not self.robot:
+            raise InputError(
+                "This policy needs readings of foot contact, or to be fitted to a robot."
+            )
         poses, up = self.robot.body_poses(qpos[7:]), quat_to_rotmat(qpos[3:7])[2]
         gaps = [
             up @ poses[leg.bodies[-1]].apply(leg.sole_center) - leg.sole_radius

@@ -39,7 +39,9 @@ def _is_offered(option: str) -> bool:
 
 
 def _jit(function: Any) -> Any:
-    return jax.jit(function, compiler_options={k: v for k, v in _XLA_OPTIONS.items() if _is_offered(k)})
+    return jax.jit(
+        function, compiler_options={k: v for k, v in _XLA_OPTIONS.items() if _is_offered(k)}
+    )
 
 
 class Rollout(NamedTuple):
@@ -124,14 +126,14 @@ class Ppo:
         return (actor + self._mirror(actor)) / 2 if self._mirror else actor
 
     def sampler(self) -> Callable[[NDArray[Any], NDArray[Any]], NDArray[Any]]:
-        """Return the function from views and standard normal noise to actions, until the next update.
+        """Return the present actor, as a function from views and normal noise to actions.
 
         It runs in NumPy, for which one step's batch is not too small to be worth a call.
         """
         network, deviations, observed = self.network(1), self._deviations(), self._observed
 
         def actions(views: NDArray[Any], noise: NDArray[Any]) -> NDArray[Any]:
-            # In small parts, since BLAS would start threads for a large one, and leave them spinning.
+            # In small parts: for a large one BLAS would start threads, and leave them spinning.
             parts = views[:, :observed].reshape(-1, math.gcd(len(views), 64), observed)
             return network(parts).reshape(noise.shape) + deviations * noise
 

@@ -12,17 +12,17 @@ MAX_SAMPLES = 2**21  # in one rollout
 class PpoSettings(Settings):
     """The defaults favour many small updates on fresh samples, since simulation is cheap."""
 
-    worlds: int = bounded(512, 1, 100_000)
+    worlds: int = bounded(256, 1, 100_000)
     horizon: int = bounded(16, 1, 10_000)  # steps in each world between updates
     epochs: int = bounded(2, 1, 100)  # passes over each rollout
     minibatch: int = bounded(512, 2)
-    learning_rate: float = positive(2e-3, 1)  # at the start
+    learning_rate: float = positive(4e-3, 1)  # at the start
     final_rate: float = bounded(0.05, 0, 1)  # the share of it that is left at the end
-    discount: float = bounded(0.97, 0, 1)
-    gae_lambda: float = bounded(0.9, 0, 1)
+    discount: float = bounded(0.96, 0, 1)
+    gae_lambda: float = bounded(0.8, 0, 1)
     clip: float = positive(0.2, 1)
-    max_kl: float = positive(0.03)  # the rate is cut while an update's divergence is over this
-    entropy: float = bounded(0.002, 0, 1)
+    max_kl: float = positive(0.05)  # the rate is cut while an update's divergence is over this
+    entropy: float = bounded(0.001, 0, 1)
     width: int = bounded(64, 2, 2048)  # of the actor's hidden layers
     critic_width: int = bounded(64, 1, 2048)
     depth: int = bounded(2, 1, 8)  # hidden layers in each network
