@@ -95,7 +95,10 @@ class Driver:
 
     def step(self, measurement):
         command = list(vars(self.policy.target).values())
-        theirs, ours = self.export.step(raw_inputs(measurement, command)), self.policy.step(measurement)
+        theirs, ours = (
+            self.export.step(raw_inputs(measurement, command)),
+            self.policy.step(measurement),
+        )
         errors = [np.abs(theirs[name] - getattr(ours, name)).max() for name in TARGETS]
         self.largest_error = max(self.largest_error, *errors)
         return JointCommand(**{name: np.array(values, float) for name, values in theirs.items()})

@@ -12,9 +12,9 @@ from functools import partial
 from pathlib import Path
 
 from engine import stands_still, survives_abuse, trots_agree
-from learning import learning_checks
 from quadrupeds import REFERENCE_FILES, dog_trots, pass_walking_test, quadrupeds
 from scenarios import SCENARIOS, walker
+from trainings import learning_checks
 
 from robot_dynamics import load_robot
 from robot_dynamics.mpc import read_ocs2

@@ -101,7 +101,10 @@ def tolerances(policy):
         return plant
 
     faults = {
-        "delay, s": (lambda s: MujocoPlant(robot, actuators=Actuators(delay=s)), np.arange(1, 9) / 100),
+        "delay, s": (
+            lambda s: MujocoPlant(robot, actuators=Actuators(delay=s)),
+            np.arange(1, 9) / 100,
+        ),
         "times the noise": (noisy, (1, 2, 3, 4, 6, 8)),
         "times the trunk's mass": (changed("body_mass", 1), np.arange(1.25, 3.1, 0.25)),
         "times the torque": (changed("actuator_gear", slice(None)), np.arange(9, 2, -1) / 10),
@@ -172,7 +175,9 @@ def reaches_goals(scratch):
     angles, reached = goals_in_our_engine(policy, 200)
     rng = np.random.default_rng(0)
     turns, distances = rng.uniform(-np.pi, np.pi, 200), rng.uniform(3, 6, 200)
-    there, slips, lifts = np.transpose([goal_in_mujoco(policy, *x) for x in zip(turns, distances, strict=True)])
+    there, slips, lifts = np.transpose(
+        [goal_in_mujoco(policy, *x) for x in zip(turns, distances, strict=True)]
+    )
     shares = by_direction(angles, reached), by_direction(turns, there)
     text = (
         f"{reached.mean():.1%} {shares[0]}; in MuJoCo {there.mean():.1%} {shares[1]}, slip "

@@ -12,7 +12,7 @@ import sys
 from time import perf_counter, process_time
 
 SEEDS = (0, 1, 2)
-OUR_STEPS = 2.5e6  # over which the learning rate falls
+OUR_STEPS = 1.5e6  # over which the learning rate falls
 SNAPSHOTS = 20  # over those steps
 
 
@@ -125,7 +125,9 @@ def environment(_):
                 batch.state[:] = after
             whole, alone = np.transpose(times[100:])
             rate, ratio = 1024e-3 / np.median(whole), np.median(whole / alone)
-            print(f"{name}, {threads} thread(s): {rate:.0f} k steps/s, {ratio:.2f} times its physics")
+            print(
+                f"{name}, {threads} thread(s): {rate:.0f} k steps/s, {ratio:.2f} times its physics"
+            )
 
 
 if __name__ == "__main__":

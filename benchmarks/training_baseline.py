@@ -24,13 +24,13 @@ TUNED = {
     "worlds": 256,
     "horizon": 16,
     "epochs": 4,
-    "minibatch": 512,
-    "rate": 2e-3,
+    "minibatch": 1024,
+    "rate": 3e-3,
     "width": 64,
     "mirror": True,
     "solver": "PGS",
     "torch_threads": 1,
-    "steps": 2e6,  # over which the rate falls
+    "steps": 1e6,  # over which the rate falls
 }
 
 
@@ -96,13 +96,31 @@ class MujocoWorlds(Worlds):
         theirs.xfrc_applied[:, 1, :3] = batch["push_force"]
         theirs.step(nstep=self.program.substeps)
         batch["qpos"], batch["qvel"] = theirs.qpos, theirs.qvel
-        batch["torques"], batch["contact_forces"] = theirs.actuator_force, theirs.cfrc_ext[:, 1:, 3:]
+        batch["torques"], batch["contact_forces"] = (
+            theirs.actuator_force,
+            theirs.cfrc_ext[:, 1:, 3:],
+        )
         batch["effort"] = (theirs.actuator_force / self.model.actuator_forcerange[:, 1]) ** 2
         self.judge(batch)
         self.restart(batch)
         if len(ended := np.flatnonzero(batch["ended"])):
             self.hand_over(ended)
         return self.outcome()
+
+
+def with_images(env, obs, actions):
+    """Return samples followed by their mirror images, for rsl_rl's own augmentation."""
+    (partners, signs), (joints, joint_signs) = env.mirrors
+    if obs is not None:
+        seen, true = obs["seen"], obs["true"]
+        both = {
+            "seen": torch.cat([seen, seen[:, partners] * signs]),
+            "true": torch.cat([true, true[:, TRUE_PARTNERS] * TRUE_SIGNS]),
+        }
+        obs = TensorDict(both, [2 * len(seen)])
+    if actions is not None:
+        actions = torch.cat([actions, actions[:, joints] * joint_signs])
+    return obs, actions
 
 
 class Baseline:
@@ -121,20 +139,21 @@ class Baseline:
         ]
         network = {"class_name": "MLPModel", "hidden_dims": [settings["width"]] * 2}
         network |= {"activation": "relu", "obs_normalization": True}
-        symmetry = {"data_augmentation_func": self.with_images, "use_data_augmentation": True}
+        symmetry = {"data_augmentation_func": with_images, "use_data_augmentation": True}
         config = {
             "num_steps_per_env": self.horizon,
             "multi_gpu": None,
             "obs_groups": {"actor": ["seen"], "critic": ["seen", "true"]},
-            "actor": network | {"distribution_cfg": {"class_name": "GaussianDistribution", "std_type": "log"}},
+            "actor": network
+            | {"distribution_cfg": {"class_name": "GaussianDistribution", "std_type": "log"}},
             "critic": dict(network),
             "algorithm": {
                 "class_name": "PPO",
                 "num_learning_epochs": settings["epochs"],
                 "num_mini_batches": self.num_envs * self.horizon // settings["minibatch"],
-                "gamma": 0.97,
-                "lam": 0.9,
-                "entropy_coef": 0.002,
+                "gamma": 0.96,
+                "lam": 0.8,
+                "entropy_coef": 0.001,
                 "schedule": "fixed",
                 "symmetry_cfg": symmetry if settings["mirror"] else None,
             },
@@ -144,6 +163,9 @@ class Baseline:
         with torch.no_grad():  # start from the standing pose, as ours does
             self.linear_layers()[-1].weight *= 0.05
             self.linear_layers()[-1].bias *= 0
+        if self.ppo.symmetry:  # its mirror loss is worked out only to be logged
+            self.ppo.symmetry.compute_loss = lambda *_: torch.zeros(())
+        torch.distributions.Distribution.set_default_validate_args(False)
         self.ppo.train_mode()
 
     def linear_layers(self):
@@ -152,20 +174,6 @@ class Baseline:
     def observe(self):
         view, observed = torch.from_numpy(self.worlds.view()), self.worlds.observed
         return TensorDict({"seen": view[:, :observed], "true": view[:, observed:]}, [len(view)])
-
-    def with_images(self, env, obs, actions):
-        """Return samples followed by their mirror images, for rsl_rl's own augmentation."""
-        (partners, signs), (joints, joint_signs) = self.mirrors
-        if obs is not None:
-            seen, true = obs["seen"], obs["true"]
-            both = {
-                "seen": torch.cat([seen, seen[:, partners] * signs]),
-                "true": torch.cat([true, true[:, TRUE_PARTNERS] * TRUE_SIGNS]),
-            }
-            obs = TensorDict(both, [2 * len(seen)])
-        if actions is not None:
-            actions = torch.cat([actions, actions[:, joints] * joint_signs])
-        return obs, actions
 
     def iterate(self, progress):
         ppo = self.ppo
@@ -178,7 +186,7 @@ class Baseline:
                 self.views = self.observe()
                 # rsl_rl does not normalise returns; this brings them to about one.
                 ppo.process_env_step(
-                    self.views, 0.03 * reward, terminated | truncated, {"time_outs": truncated}
+                    self.views, 0.04 * reward, terminated | truncated, {"time_outs": truncated}
                 )
             ppo.compute_returns(self.views)
         ppo.update()

@@ -1,6 +1,6 @@
 """Add a reward term to a built-in task: trot with the trunk held low.
 
-    robodyn train go2 --task examples/custom_reward.py --out low
+robodyn train go2 --task examples/custom_reward.py --out low
 """
 
 from robot_dynamics import load_robot

@@ -1,7 +1,7 @@
 """A whole task of your own: do press-ups in time with a clock.
 
-    robodyn train go2 --task examples/custom_task.py --seconds 20 --out press-ups
-    robodyn walk go2 --policy press-ups/policy.npz
+robodyn train go2 --task examples/custom_task.py --seconds 20 --out press-ups
+robodyn walk go2 --policy press-ups/policy.npz
 """
 
 import math

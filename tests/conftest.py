@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from robot_dynamics import load_robot
+from robot_dynamics import load_policy, load_robot
 from robot_dynamics.mpc import read_ocs2
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -34,6 +34,28 @@ def data():
 @pytest.fixture(scope="session")
 def anymal():
     return load_robot("anymal_c")
+
+
+@pytest.fixture(scope="session")
+def go2():
+    return load_robot("go2")
+
+
+@pytest.fixture(scope="session")
+def dog():
+    return load_robot("dog")
+
+
+@pytest.fixture(scope="session")
+def stored():
+    """The folder of files that earlier versions wrote, which every later one must open."""
+    return Path(__file__).parent / "data"
+
+
+@pytest.fixture
+def trot(stored, go2):
+    """A policy for `go2` on the velocity task."""
+    return load_policy(stored / "policy_v1.npz", go2)
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import casadi as ca
 import numpy as np
 import pytest
 from oracles import assert_kernel_matches_interpreter
+from scipy.stats import kstest
 
 from robot_dynamics.compiler import Batch, Layout, Program
 
@@ -49,3 +50,21 @@ def test_loops_skips_gathers_and_scatters(dtype, lanes):
     np.testing.assert_array_equal(batch["result"], expected)
     np.testing.assert_array_equal(batch["total"][:, 0], counts * WEIGHTS[:, 1].sum())
     np.testing.assert_array_equal(batch["found"][:5], WEIGHTS[[2, 5, 0, 5, 0]])
+
+
+@pytest.mark.parametrize(("dtype", "lanes"), [(np.float32, None), (np.float64, 1)])
+def test_random_numbers_are_uniform_independent_and_set_by_their_keys(dtype, lanes):
+    layout = Layout(dtype, lanes)
+    keys, numbers = layout.field("keys", 2), layout.field("numbers", 8, "local")
+    program = Program(layout)
+    program.draw(keys, numbers)
+    program.stage(drawn=numbers)
+    batch = Batch(layout, 10_000)
+    batch["keys"] = np.transpose(np.divmod(np.arange(10_000), 100))  # neighbours: the hard case
+    assert_kernel_matches_interpreter(program, batch, 1e-12)
+
+    drawn = batch["drawn"]
+    assert 0 <= drawn.min() < drawn.max() < 1
+    assert kstest(drawn.ravel(), "uniform").pvalue > 0.01
+    neighbours = np.c_[drawn, np.roll(drawn, 1, axis=0), np.roll(drawn, 100, axis=0)]
+    assert np.abs(np.corrcoef(neighbours.T) - np.eye(24)).max() < 0.04

@@ -12,11 +12,6 @@ from robot_dynamics.mpc import derive_settings
 COMMAND = Velocity(0.4)
 
 
-@pytest.fixture(scope="module")
-def go2():
-    return load_robot("go2")
-
-
 def walk(robot, command=COMMAND, gait="trot", **changes):
     controller = Mpc(robot, derive_settings(robot)[0].updated(changes), gait=gait, target=command)
     return run(controller, MujocoPlant(robot), seconds=3.5)

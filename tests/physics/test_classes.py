@@ -25,11 +25,6 @@ from robot_dynamics.runs.metrics import tilt
 ASSISTED = PhysicsSettings.assisted()
 
 
-@pytest.fixture(scope="module")
-def dog():
-    return load_robot("dog")
-
-
 def test_quaternions_match_scipy():
     first, second = Quaternion.from_euler(pitch=0.1, yaw=0.2, roll=0), Quaternion(-1, 2, 0, 1)
     a, b = Rotation.from_euler("ZYX", [0.2, 0.1, 0]), Rotation.from_quat([2, 0, 1, -1])

@@ -15,11 +15,6 @@ from robot_dynamics.terrain import Terrain
 ROUGH = Terrain.rough(0.08, size=4)
 
 
-@pytest.fixture(scope="module")
-def go2():
-    return load_robot("go2")
-
-
 def thrash(sim, calls=40, seed=0):
     """Give world i the same torques whatever the number of worlds, and return the state's bytes."""
     for call in range(calls):

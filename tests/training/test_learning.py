@@ -1,0 +1,65 @@
+"""Short trainings, bounded by steps. `acceptance/trainings.py` has the full ones."""
+
+import numpy as np
+import pytest
+from trainings import MOST_REVERSALS, by_direction, dropped, goals_in_our_engine
+
+from robot_dynamics import MujocoPlant, Velocity, run
+from robot_dynamics.evaluation import judge_walk
+from robot_dynamics.learning import GoalTask, StandTask, TaskVectorEnv, VelocityTask
+from robot_dynamics.runs.metrics import tilt
+from robot_dynamics.training import train
+
+
+@pytest.mark.slow
+def test_go2_learns_a_trot_that_neither_skates_nor_shakes_in_mujoco(go2):
+    training = train(VelocityTask(go2), steps=1_200_000, threads=1)
+    assert training.advice == []
+    for command in (Velocity(0.5, 0, 0.6), Velocity()):
+        training.policy.target = command
+        trial = judge_walk(run(training.policy, MujocoPlant(go2), seconds=5), command)
+        assert trial.failures == []
+        assert trial.figures["reversals"] < MOST_REVERSALS and trial.figures["saturation"] < 0.02
+
+
+def test_dog_improves_within_ten_updates(dog):
+    """Both policies are scored on the same fresh episodes, with no exploration."""
+    returns = []
+    for updates in (1, 10):
+        network = train(StandTask(dog), steps=updates * 8192, threads=1).policy.definition.network
+        env = TaskVectorEnv(16, dog, "stand", threads=1)
+        observations, total = env.reset(seed=0)[0], 0
+        for _ in range(100):
+            observations, rewards, *_ = env.step(network(observations))
+            total += rewards.mean()
+        returns.append(total)
+    assert returns[1] > returns[0] + 50
+
+
+@pytest.mark.slow
+def test_dog_learns_to_stand_in_mujoco(dog):
+    training = train(StandTask(dog), steps=1_500_000, threads=1)
+    qpos = dropped(training.policy, 3).trajectory["qpos"]
+    assert tilt(qpos).max() < 0.3 and qpos[-1, 2] > 0.85 * dog.standing_height
+
+
+@pytest.mark.slow
+def test_dog_learns_to_go_towards_goals_in_every_direction(dog):
+    # Without the penalties that polish the gait, and with nearer goals, it is soon on its way.
+    rough = dict.fromkeys(("slip", "jerk", "bounce", "lean", "wobble"), 0)
+    task, ppo = GoalTask(dog, {"weights": rough}), {"symmetry": True, "worlds": 256}
+    ppo |= {"final_deviations": (0.5, 1), "final_rate": 0.5}
+    training = train(task, steps=1_500_000, threads=1, ppo=ppo)
+    assert training.metrics["reward.progress"] > 0.5
+    assert min(by_direction(*goals_in_our_engine(training.policy, 200))) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("weights", "words"),
+    [({"speed": 0, "turn": 0}, "only stands still"), (None, "Every reward is zero")],
+)
+def test_it_says_when_a_policy_stands_still_or_has_nothing_to_learn(go2, weights, words):
+    weights = weights or dict.fromkeys(VelocityTask(go2).settings.weights, 0)
+    training = train(VelocityTask(go2, {"weights": weights}), steps=40_000, ppo={"worlds": 64})
+    assert words in " ".join(training.advice)
+    assert np.isfinite(list(training.metrics.values())).all()
