@@ -49,7 +49,7 @@ def test_every_reward_term_fires(dog):
     puppet = Puppets(dog)
     far = puppet.step(puppet.at_gap(0.8))
     assert far["reward.proximity"] == pytest.approx(-0.08, abs=1e-3)
-    assert (far["reward.contact"], far["reward.stable"]) == pytest.approx((0.4, 1))
+    assert (far["reward.contact"], far["reward.stable"]) == pytest.approx((0.4, 2))
     near = puppet.step(puppet.at_gap(0.3))
     assert (near["reward.proximity"], near["reward.progress"]) == pytest.approx((0.4, 50), abs=0.1)
     assert puppet.step(puppet.at_gap(0.05))["reward.proximity"] == pytest.approx(0.8)

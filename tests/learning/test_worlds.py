@@ -94,9 +94,10 @@ def test_a_command_arrives_after_its_worlds_own_delay(go2):
     worlds = Worlds(VelocityTask(go2), 4)
     worlds.batch["delay"] = [0, 0.005, 0.015, 0.02]
     worlds.arrays.write("qpos", np.arange(4), np.tile(go2.standing_qpos + np.eye(19)[2], (4, 1)))
+    worlds.batch.fill("qvel", 0)
     worlds.step(np.full((4, 12), 0.2))
-    shares = (worlds.batch["effort"] / worlds.batch["strength"] ** 2)[:, 0]
-    assert shares[0] > shares[1] > shares[2] > shares[3] == 0
+    turned = worlds.batch["qpos"][:, 9] - go2.standing_joints[2]
+    assert turned[0] > turned[1] > turned[2] > 0.002 > abs(turned[3])
 
 
 def test_a_world_that_blows_up_is_counted_and_restarted(go2):

@@ -38,8 +38,9 @@ def test_dog_improves_within_ten_updates(dog):
 
 @pytest.mark.slow
 def test_dog_learns_to_stand_in_mujoco(dog):
-    training = train(StandTask(dog), steps=1_500_000, threads=1)
+    training = train(StandTask(dog), steps=1_000_000, threads=1)
     qpos = dropped(training.policy, 3).trajectory["qpos"]
+    assert len(qpos) == 1200
     assert tilt(qpos).max() < 0.3 and qpos[-1, 2] > 0.85 * dog.standing_height
 
 

@@ -95,6 +95,7 @@ class StandTask(LeggedTask):
                 "energy": -0.01 * min(10 / moment, 1),
                 "exhaustion": -1.0,
                 "bounds": -0.1,
+                "stable": 2.0,
                 "stray": -1.0,
                 "height": -5.0,
                 "limits": -2.0,
@@ -102,24 +103,14 @@ class StandTask(LeggedTask):
             },
         )
 
-    def ppo_defaults(self) -> Mapping[str, Any]:
-        """Return larger, gentler updates and a longer view ahead than PD targets need."""
-        return {
-            "worlds": 512,
-            "learning_rate": 3e-3,
-            "max_kl": 0.03,
-            "discount": 0.98,
-            "gae_lambda": 0.9,
-        }
-
     def _shaping(self) -> dict[str, float]:
         """Return the weights of the terms that differ between the two tasks."""
-        return {
-            "stable": 0.5,
-            "slip": -1.0,
-            "jerk": -0.05,
-            "moving": -1.0,
-        }
+        return {"slip": -1.0, "jerk": -0.05, "moving": -1.0}
+
+    def ppo_defaults(self) -> Mapping[str, Any]:
+        """Return exploration that fades, and gentler updates than PD targets need."""
+        bounds = {"deviations": (0.3, 1.5), "final_deviations": (0.1, 0.2)}
+        return bounds | {"learning_rate": 3e-3, "max_kl": 0.03}
 
     def memory(self, mirrored: bool = False) -> Mapping[str, Any]:
         """Return the stamina, which the policy keeps count of wherever it runs."""
@@ -209,15 +200,21 @@ class GoalTask(StandTask):
     name, follows = "goal", "goal"
 
     def _shaping(self) -> dict[str, float]:
-        weights = {"proximity": 1.0, "progress": 100.0, "goal": 100.0, "slip": -1.5}
-        weights |= {"haste": -3.0, "bounce": -1.0, "lean": -10.0, "wobble": -0.03}
-        return weights | {"stable": 1.0, "jerk": -0.1}
+        aims = {"proximity": 1.0, "progress": 100.0, "goal": 100.0, "haste": -3.0}
+        return aims | {"slip": -1.5, "jerk": -0.1, "bounce": -1.0, "lean": -10.0, "wobble": -0.03}
 
     def ppo_defaults(self) -> Mapping[str, Any]:
-        """Return exploration that lasts until it steps, and then fades, so as not to be needed."""
-        wide = {"deviations": (0.8, 1.5), "final_deviations": (0.1, 0.2), "entropy": 0.005}
-        # With a goal dead ahead, a symmetric policy could not choose a foot to start with.
-        return {**super().ppo_defaults(), **wide, "symmetry": False}
+        """Return exploration that lasts until the robot steps, and a longer view ahead."""
+        return {
+            **super().ppo_defaults(),
+            "deviations": (0.8, 1.5),
+            "entropy": 0.005,
+            "worlds": 512,
+            "discount": 0.98,
+            "gae_lambda": 0.9,
+            # With a goal dead ahead, a symmetric policy could not choose a foot to start with.
+            "symmetry": False,
+        }
 
     def _new_goal(self, origin: Expr, random: Random) -> Terms:
         angle, distance = random.around(math.pi), random.uniform(*self.settings.goal_distance)

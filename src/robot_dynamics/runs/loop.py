@@ -48,7 +48,10 @@ def run(
     controller.reset()
     measurement = plant.reset()
     terrain = getattr(plant, "terrain", None)
-    lowest = _height(measurement.qpos, terrain) - (1 - _FALLEN_HEIGHT) * robot.standing_height
+    first = min(
+        _height(measurement.qpos, terrain), robot.standing_height
+    )  # it may start in the air
+    lowest = first - (1 - _FALLEN_HEIGHT) * robot.standing_height
     if not robot.legs:  # its base may be anywhere, even on the floor, so only tilt can tell
         lowest = -math.inf
     start, due, rows, fell = perf_counter(), 0.0, 0, False
