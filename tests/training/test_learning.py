@@ -26,7 +26,9 @@ def test_dog_improves_within_ten_updates(dog):
     """Both policies are scored on the same fresh episodes, with no exploration."""
     returns = []
     for updates in (1, 10):
-        network = train(StandTask(dog), steps=updates * 8192, threads=1).policy.definition.network
+        training = train(StandTask(dog), steps=updates * 4096, threads=1)
+        assert training.metrics["updates"] == updates
+        network = training.policy.definition.network
         env = TaskVectorEnv(16, dog, "stand", threads=1)
         observations, total = env.reset(seed=0)[0], 0
         for _ in range(100):

@@ -109,8 +109,7 @@ class StandTask(LeggedTask):
 
     def ppo_defaults(self) -> Mapping[str, Any]:
         """Return exploration that fades, and gentler updates than PD targets need."""
-        bounds = {"deviations": (0.3, 1.5), "final_deviations": (0.1, 0.2)}
-        return bounds | {"learning_rate": 3e-3, "max_kl": 0.03}
+        return {"final_deviations": (0.1, 0.2), "learning_rate": 3e-3, "max_kl": 0.03}
 
     def memory(self, mirrored: bool = False) -> Mapping[str, Any]:
         """Return the stamina, which the policy keeps count of wherever it runs."""

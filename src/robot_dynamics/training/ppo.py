@@ -117,7 +117,7 @@ class Ppo:
         self._actor = Mlp([self._observed, *[settings.width] * settings.depth, joints], joints)
         self._critic = Mlp([viewed, *[settings.critic_width] * settings.depth, 1])
         self._mirror = self._actor.mirror(*mirrors) if mirrors else None
-        self.actor = Pupil.of(np.float32(self._tied(self._actor.initial(rng, 0.05))))
+        self.actor = Pupil.of(self._tied(self._actor.initial(rng, 0.05)).astype(np.float32))
         self.critic = Pupil.of(self._critic.initial(rng, 0.3))
         self._assess = _jit(self._assessed)
         self._teach_actor, self._teach_critic = _jit(self._taught_actor), _jit(self._taught_critic)

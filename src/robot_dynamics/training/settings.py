@@ -27,8 +27,8 @@ class PpoSettings(Settings):
     critic_width: int = bounded(64, 1, 2048)
     depth: int = bounded(2, 1, 8)  # hidden layers in each network
     # The bounds on the actions' deviation, in units of the task's `exploration`.
-    deviations: tuple[float, float] = positive((0.1, 1.5))  # at the start
-    final_deviations: tuple[float, float] = positive((0.1, 1.5))
+    deviations: tuple[float, float] = positive((0.3, 1.5))  # at the start
+    final_deviations: tuple[float, float] = positive((0.15, 1.5))
     symmetry: bool = True  # tie the actor's left to its right, if the robot and the task allow
 
     def __post_init__(self) -> None:
