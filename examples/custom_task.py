@@ -27,7 +27,7 @@ class PressUps(Task):
 
     # These four run on the robot: they go into the policy file and its exports.
 
-    def memory(self, mirrored=False):
+    def memory(self):
         return {"clock": 0}
 
     def remember(self, seen, action):

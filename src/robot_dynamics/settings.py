@@ -121,6 +121,15 @@ def _checked_number(
     return int(value) if whole else float(value)
 
 
+def merged(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:
+    """Return one table of changes that does what two do, one after the other."""
+    both = dict(first)
+    for name, value in second.items():
+        is_nested = isinstance(value, Mapping) and isinstance(both.get(name), Mapping)
+        both[name] = merged(both[name], value) if is_nested else value
+    return both
+
+
 def to_table(value: Any) -> Any:
     """Return settings as plain dictionaries, lists and numbers, which `updated` takes back."""
     if is_dataclass(value):

@@ -12,13 +12,15 @@ import pytest
 from robot_dynamics import load_policy, load_run
 from robot_dynamics.cli import main
 from robot_dynamics.evaluation import walking
+from robot_dynamics.learning import VelocityTask
+from robot_dynamics.training import train
 
 SMALL = "[ppo]\nworlds = 32\nwidth = 8\ncritic_width = 8\n[task.weights]\nspeed = 2\n"
 TASK = """import math
 import casadi as ca
 from robot_dynamics.learning import VelocityTask
 class Mine(VelocityTask):
-    name = "<mine>"
+    # It inherits all but the name.
     def rewards(self, now):
         return super().rewards(now) | {{"<b>": {}}}
 """
@@ -26,14 +28,15 @@ class Mine(VelocityTask):
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
     monkeypatch.chdir(tmp_path)
     Path("small.toml").write_text(SMALL)
 
 
 @pytest.mark.slow
 def test_a_seed_repeats_exactly_through_ctrl_c_a_kill_and_resuming(folder, capsys):
-    train = ["train", "go2", "--steps", "200000", "--config", "small.toml", "--seed", "3"]
-    assert main([*train, "--out", "go2", "--threads", "2", "--json"]) == 0
+    start = ["train", "go2", "--steps", "200000", "--config", "small.toml", "--seed", "3"]
+    assert main([*start, "--out", "go2", "--threads", "2", "--json"]) == 0
     printed = capsys.readouterr()
     assert json.loads(printed.out)["steps"] == 200_192
     assert all(word in printed.err for word in ("speed", "falls", "slip", "rhythm"))
@@ -41,7 +44,7 @@ def test_a_seed_repeats_exactly_through_ctrl_c_a_kill_and_resuming(folder, capsy
     assert float(rows[-1]["reward.speed"]) > float(rows[0]["reward.speed"])
     assert Path("go2/report.html").read_text("utf-8").count("data:image/png") == 3
 
-    command = [sys.executable, "-m", "robot_dynamics", *train, "--out", "b", "--resume"]
+    command = [sys.executable, "-m", "robot_dynamics", *start, "--out", "b", "--resume"]
     stops = [signal.SIGINT, signal.SIGTERM] if sys.platform != "win32" else [signal.SIGTERM]
     for stop in stops:  # nothing handles the second, so it is a kill
         pipes = {"stderr": subprocess.PIPE, "stdout": subprocess.DEVNULL, "text": True}
@@ -76,11 +79,32 @@ def test_a_stored_checkpoint_resumes_for_some_seconds(folder, stored):
     assert record["metrics"]["steps"] >= 640 and record["settings"]["ppo"]["width"] == 2
 
 
-def test_a_task_from_a_users_file_is_trained_and_its_names_stay_text(folder):
-    Path("my task.py").write_text(TASK.format("ca.sumsqr(now.spin)"), "utf-8-sig", newline="\r\n")
+def test_a_task_from_a_users_file_is_trained_and_its_names_stay_text(folder, capsys):
+    Path("beside.py").write_text("K = 2")
+    Path("my task.py").write_text(
+        TASK.format("__import__('beside').K * ca.sumsqr(now.spin)"), "utf-8-sig", newline="\r\n"
+    )
     assert main(["train", "--task", "my task.py", "--steps", "1", "--config", "small.toml"]) == 0
     page = Path("go2-my task/report.html").read_text("utf-8")
-    assert "&lt;b&gt;" in page and "<b>" not in page and "<mine>" not in page
+    assert "&lt;b&gt;" in page and "<b>" not in page
+    assert main(["train", "--out", "go2-my task", "--resume"]) == 2  # it would lose the term
+    assert "Give its file as --task" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_resuming_on_other_ground_takes_its_defaults_and_keeps_what_was_asked(folder, go2, capsys):
+    task = VelocityTask(go2, {"weights": {"slip": -3}})
+    train(task, steps=1, out="a", ppo={"worlds": 16, "symmetry": False})
+    assert (
+        main(["train", "--out", "a", "--resume", "--steps", "600", "--terrain", "rough:0.05"]) == 0
+    )
+    settings = json.loads(Path("a/training.json").read_bytes())["settings"]
+    assert settings["task_settings"]["swing_height"] > 1.5 * task.settings.swing_height
+    assert settings["task_settings"]["weights"]["slip"] == -3
+    assert [settings["ppo"][name] for name in ("worlds", "width", "discount")] == [16, 64, 0.98]
+    Path("tied.toml").write_text("[ppo]\nsymmetry = true")
+    assert main(["train", "--out", "a", "--resume", "--config", "tied.toml"]) == 2
+    assert "a change of symmetry" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -88,7 +112,7 @@ def test_a_task_from_a_users_file_is_trained_and_its_names_stay_text(folder):
     [
         ("now.hight", "t.py:7: AttributeError"),
         ("1 if now.height > 0 else 0", "t.py:7.*casadi.if_else"),
-        ("math.exp(now.height)", "'<b>'.*casadi.exp"),
+        ("math.fabs(now.height) > 1", "t.py:7.*casadi.exp"),
         ("now.spin", "'<b>', 3 numbers. Give 1"),
         ("None", "'<b>', a NoneType"),
         ("(", "t.py:7"),

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
-from gymnasium.wrappers.vector import DictInfoToList, RecordEpisodeStatistics
+from gymnasium.wrappers.vector import DictInfoToList, NormalizeObservation, RecordEpisodeStatistics
 
 import robot_dynamics.learning  # noqa: F401 (registers the ids)
 from robot_dynamics import InputError
@@ -57,6 +57,15 @@ def test_gymnasiums_vector_wrappers_and_partial_resets_work():
     before = env.step(np.zeros((3, 12)))[0]
     after, _ = env.reset(options={"reset_mask": np.array([False, True, False])})
     assert (before == after).all(axis=1).tolist() == [True, False, True]
+
+
+def test_restarting_in_the_next_step_suits_gymnasiums_normaliser():
+    env = gym.make_vec(GOAL, 2, max_episode_steps=2, autoreset_mode="NextStep")
+    NormalizeObservation(env).reset(seed=0)
+    first = env.qpos
+    steps = [(*env.step(np.zeros((2, 12)))[1:4], env.qpos) for _ in range(5)]
+    assert [truncated.all() for _, _, truncated, _ in steps] == [False, True, False, False, True]
+    assert not steps[2][0].any() and (steps[2][3] == first).all()
 
 
 def test_bad_actions_are_refused_and_large_ones_are_limited():

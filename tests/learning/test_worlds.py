@@ -176,6 +176,23 @@ def test_symmetry_is_found_in_a_task_and_not_in_a_lopsided_one(go2):
     assert joint_mirror(go2.standing_at(go2.standing_joints + 0.3 * np.eye(12)[1])) is None
 
 
+def test_a_task_may_use_lists_and_arrays_of_symbols_but_not_our_names(go2):
+    class Loose(VelocityTask):
+        def reset(self, random):
+            return super().reset(random) | {"mine": random.uniform([0, 10], [1, 11])}
+
+        def privileged(self, now):
+            return {"mine": np.array(ca.vertsplit(now.variables["mine"]))}
+
+    class Clashing(VelocityTask):
+        def measures(self, now):
+            return {"steps": ca.sum1(now.loaded)}
+
+    assert (Worlds(Loose(go2), 9).view()[:, -2:] // 1 == (0, 10)).all()
+    with pytest.raises(InputError, match="its own figure 'steps'"):
+        Worlds(Clashing(go2), 1)
+
+
 def test_stiff_gains_get_more_substeps(go2):
     task = VelocityTask(go2)
     assert task.substeps(JointCommand(kp=50, kd=1)) == 4 < task.substeps(JointCommand(kd=10))

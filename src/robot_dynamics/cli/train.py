@@ -1,6 +1,7 @@
 """`robodyn train`."""
 
 import os
+import shlex
 import signal
 import threading
 import warnings
@@ -48,7 +49,7 @@ class Train:
     overwrite: bool = False
     """Replace an earlier training in that folder."""
     seed: int = 0
-    """For the networks, the exploration and the worlds."""
+    """For the networks, the exploration and the worlds. A resumed training keeps its own."""
     threads: Annotated[int | None, arg(metavar="N")] = None
     """The most threads to use; by default one for each usable CPU."""
     json: bool = False
@@ -107,18 +108,14 @@ class Train:
     ) -> "Task":
         from robot_dynamics.learning import find_task
         from robot_dynamics.loading import load_robot
-        from robot_dynamics.settings import to_table
 
         kind, robot = find_task(name), load_robot(source)
         for problem in robot.problems:
             warnings.warn(problem, InputWarning, stacklevel=1)
-        if stored and stored["task"] != kind.name:
-            raise ConfigError(
-                f"The checkpoint is of the {stored['task']} task. Give that, or start anew."
-            )
         terrain = self.terrain or stored.get("terrain", "flat")
-        task = kind(robot, stored.get("task_settings"), terrain)
-        return kind(robot, to_table(file.applied(task.settings, "task")), terrain) if file else task
+        if file:
+            file.applied(kind(robot, None, terrain).settings, "task")  # for an error at its line
+        return kind(robot, file.table("task") if file else None, terrain)
 
     def _print(self, training: "Training", source: str, out: Path, interrupted: bool) -> None:
         from robot_dynamics.cli.output import print_json, print_line, print_table
@@ -134,10 +131,12 @@ class Train:
         for note in training.advice:
             print_line(note, "bold red")
         if interrupted:
-            print_line(f"Interrupted. To go on: robodyn train --out {out} --resume")
+            again = ["--out", str(out), "--resume", *["--task", self.task] * bool(self.task)]
+            print_line(f"Interrupted. To go on: robodyn train {shlex.join(map(str, again))}")
         print_line(f"Report: {out / 'report.html'}")
         check = {"velocity": "evaluate", "goal": "walk --goal 5 0"}.get(follows, "walk")
-        print_line(f"Try it in MuJoCo: robodyn {check} {source} --policy {policy}")
+        files = shlex.join([source, "--policy", policy.as_posix()])
+        print_line(f"Try it in MuJoCo: robodyn {check} {files}")
 
 
 def _default_robot(task: str) -> str:

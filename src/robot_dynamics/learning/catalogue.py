@@ -32,6 +32,8 @@ def find_task(name: str | os.PathLike[str]) -> type[Task]:
         importlib.machinery.ModuleSpec(_MODULE, None)
     )
     module.__file__ = str(path)
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)  # for the modules beside it; last, so that they hide none of ours
     with blaming(text):
         exec(compile(source, str(path), "exec"), vars(module))
     found = {

@@ -1,12 +1,12 @@
 """Checking what a task's methods give, since users write them."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import casadi as ca
 
 from robot_dynamics.errors import ConfigError, suggest
-from robot_dynamics.learning.task import column
+from robot_dynamics.learning.columns import column
 from robot_dynamics.orientation import Expr
 
 
@@ -36,15 +36,28 @@ def sized(where: str, value: Expr, size: object = None) -> Expr:
     """Return a value as a column, of a size if one is given. `where` is part of a sentence."""
     try:
         result = column(value)
-    except (RuntimeError, TypeError):
+    except ConfigError:
         raise ConfigError(f"The task's {where} a {type(value).__name__}. Give numbers.") from None
     if size and result.numel() != size:
         raise ConfigError(f"The task's {where} {result.numel()} numbers. Give {size}.")
-    graph = ca.Function("check", ca.symvar(result), [result])
-    constants = (k for k in range(graph.n_instructions()) if graph.instruction_id(k) == ca.OP_CONST)
-    if any(math.isnan(graph.instruction_constant(k)) for k in constants):
-        raise ConfigError(
-            f"The task's {where} NaN. That is what the module math and float() make of a symbol: "
-            "use CasADi's functions, such as casadi.exp."
-        )
     return result
+
+
+@contextmanager
+def symbols_are_not_numbers() -> Iterator[None]:
+    """Make `float(symbol)` fail. CasADi gives NaN, so `math.fabs(x) > 1` would be false."""
+    as_float = ca.SX.__float__
+
+    def refuse(value: Expr) -> float:
+        if not value.is_constant():
+            raise TypeError(
+                "a symbol is no number, so neither math nor a NumPy array of floats can take it; "
+                "use lists, and CasADi's functions such as casadi.exp"
+            )
+        return as_float(value)
+
+    ca.SX.__float__ = refuse
+    try:
+        yield
+    finally:
+        ca.SX.__float__ = as_float

@@ -118,6 +118,7 @@ class TaskVectorEnv(_Base, VectorEnv[Floats, Floats, NDArray[Any]]):
     """`num_envs` worlds. One whose episode ends starts the next in the same step.
 
     Its last observation is then in `info["final_obs"]`, where `info["_final_obs"]` is true.
+    `autoreset_mode` chooses another of Gymnasium's ways.
     """
 
     metadata = {**TaskEnv.metadata, "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
@@ -133,13 +134,24 @@ class TaskVectorEnv(_Base, VectorEnv[Floats, Floats, NDArray[Any]]):
         render_mode: str | None = None,
         threads: int | None = None,
         max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.SAME_STEP,
     ) -> None:
+        mode = AutoresetMode(autoreset_mode)
+        self.metadata = {**self.metadata, "autoreset_mode": mode}
         if max_episode_steps is not None:
             settings = {**(settings or {}), "episode_steps": max_episode_steps}
         self.single_observation_space, self.single_action_space = self._build(
-            robot, task, terrain, settings, render_mode, count=num_envs, threads=threads
+            robot,
+            task,
+            terrain,
+            settings,
+            render_mode,
+            count=num_envs,
+            threads=threads,
+            autoreset=mode == AutoresetMode.SAME_STEP,
         )
         self.num_envs = count = self._worlds.count
+        self._ended = np.zeros(count, bool)  # in the last step, and not yet restarted
         self.observation_space = batch_space(self.single_observation_space, count)
         self.action_space = batch_space(self.single_action_space, count)
 
@@ -151,7 +163,9 @@ class TaskVectorEnv(_Base, VectorEnv[Floats, Floats, NDArray[Any]]):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
         """Start new episodes: everywhere, or where `options["reset_mask"]` is true."""
         super().reset(seed=seed)
-        return self._restart(seed, self.np_random, (options or {}).get("reset_mask")), {}
+        mask = (options or {}).get("reset_mask")
+        self._ended &= mask is not None and np.logical_not(mask)
+        return self._restart(seed, self.np_random, mask), {}
 
     def step(self, actions: Floats) -> tuple[Floats, Floats, NDArray[Any], NDArray[Any], Info]:
         """Take an action in each world."""
@@ -161,7 +175,13 @@ class TaskVectorEnv(_Base, VectorEnv[Floats, Floats, NDArray[Any]]):
         info = figures | dict.fromkeys(
             (f"_{name}" for name in figures), np.ones(worlds.count, bool)
         )
-        if (ended := terminated | truncated).any():
+        mode = self.metadata["autoreset_mode"]
+        if mode == AutoresetMode.NEXT_STEP:
+            if (due := self._ended).any():
+                worlds.reset(mask=due)
+                reward[due] = terminated[due] = truncated[due] = False
+            self._ended = terminated | truncated
+        elif mode == AutoresetMode.SAME_STEP and (ended := terminated | truncated).any():
             final = np.zeros((worlds.count, worlds.observed), np.float32)
             final[ended] = worlds.final_view(np.flatnonzero(ended))[:, : worlds.observed]
             last = figures | dict.fromkeys((f"_{name}" for name in figures), ended)

@@ -111,7 +111,7 @@ class StandTask(LeggedTask):
         """Return exploration that fades, and gentler updates than PD targets need."""
         return {"final_deviations": (0.1, 0.2), "learning_rate": 3e-3, "max_kl": 0.03}
 
-    def memory(self, mirrored: bool = False) -> Mapping[str, Any]:
+    def memory(self) -> Mapping[str, Any]:
         """Return the stamina, which the policy keeps count of wherever it runs."""
         return {"stamina": self.settings.stamina.full}
 
@@ -273,12 +273,12 @@ class GoalTask(StandTask):
     def advice(self, means: Mapping[str, float]) -> list[str]:
         """Say so if the policy goes nowhere, or skates."""
         notes = []
-        if means["speed"] < 0.05:
+        if means.get("speed", math.inf) < 0.05:
             notes.append(
                 f"The policy only stands still: it nears its goals at {means['speed']:z.2f} m/s. "
                 "Train for longer; or raise task.weights.progress and task.exploration."
             )
-        if means["slip"] > 0.25:
+        if means.get("slip", 0) > 0.25:
             notes.append(
                 f"It skates: loaded feet slide at {means['slip']:.2f} m/s. Train for longer, or "
                 "make task.weights.slip more negative."

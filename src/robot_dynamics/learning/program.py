@@ -11,9 +11,10 @@ from robot_dynamics.compiler.random import KEY_RANGE
 from robot_dynamics.errors import ConfigError, suggest
 from robot_dynamics.hardware import Actuators, contact_fade
 from robot_dynamics.learning.checks import checked, scalars, sized
+from robot_dynamics.learning.columns import column, stacked
 from robot_dynamics.learning.random import Random
 from robot_dynamics.learning.state import Onboard, State
-from robot_dynamics.learning.task import Task, column, stacked
+from robot_dynamics.learning.task import Task
 from robot_dynamics.learning.variation import Varied
 from robot_dynamics.orientation import Expr, quat_multiply
 from robot_dynamics.physics.engine import Engine
@@ -22,6 +23,17 @@ from robot_dynamics.physics.world import COMMAND_FIELDS
 SANE = 1e6  # a state or a reward beyond this has blown up
 # What `sums` holds, before the reward's terms and the task's measures.
 COUNTS = ("reward", "falls", "timeouts", "blowups")
+_OUR_FIGURES: tuple[str, ...] = (
+    *COUNTS,
+    "steps",
+    "updates",
+    "seconds",
+    "done",
+    "level",
+    "skipped",
+    "deviation",
+)
+_OUR_FIGURES += ("kl", "value_loss", "learning_rate")
 
 
 class TaskProgram:
@@ -63,9 +75,10 @@ class TaskProgram:
         self._input = field("action", joints)
         self._action, self._last_action = field("taken", joints), field("taken_before", joints)
         self._grounds = field("grounds", 1 + legs)
+        self._first_memory = checked("memory", self.task.memory())
         self._memory = {
-            name: field(f"memory.{name}", column(value).numel())
-            for name, value in self.task.memory().items()
+            name: field(f"memory.{name}", value.numel())
+            for name, value in self._first_memory.items()
         }
         self._seen = Onboard(
             orientation=field("seen.orientation", 4),
@@ -111,7 +124,7 @@ class TaskProgram:
             (world.qvel, qvel),
             *((layout[name], 0) for name in cleared),
             *((variables[name], value) for name, value in given.items()),
-            *((self._memory[name], column(x)) for name, x in self.task.memory().items()),
+            *((self._memory[name], value) for name, value in self._first_memory.items()),
             *self._varied.drawn(random),
         ]
 
@@ -188,6 +201,8 @@ class TaskProgram:
         measures = scalars("measures", task.measures(now))
         if not terms or not any(self.observations.values()):
             raise ConfigError("The task needs at least one observation and one reward term.")
+        if taken := [name for name in measures if name in _OUR_FIGURES]:
+            raise ConfigError(f"Training has its own figure {taken[0]!r}. Rename that measure.")
         for name in settings.weights:
             if name not in terms:
                 raise ConfigError(f"task.weights.{name} is no reward term. {suggest(name, terms)}")

@@ -4,16 +4,17 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, get_args
 
 import casadi as ca
 import numpy as np
 
 from robot_dynamics.dynamics.spatial import constant
 from robot_dynamics.dynamics.tree import Tree
-from robot_dynamics.errors import ConfigError, ModelError, check_types
+from robot_dynamics.errors import ConfigError, ModelError, check_types, suggest
 from robot_dynamics.hardware import JointCommand
 from robot_dynamics.hardware.actuators import Motors, within_limits
+from robot_dynamics.learning.columns import column
 from robot_dynamics.learning.course import Course
 from robot_dynamics.learning.random import Random
 from robot_dynamics.learning.state import Onboard, State
@@ -63,8 +64,16 @@ class Task(ABC):
     one action for each joint, from -1 to 1.
     """
 
-    name: ClassVar[str] = "custom"
+    name: ClassVar[str]  # by default, the class's own
     follows: ClassVar[Follows] = "nothing"  # what `command` is: a "velocity" or a "goal"
+
+    def __init_subclass__(cls) -> None:
+        cls.name = vars(cls).get("name", cls.__name__)
+        if cls.follows not in get_args(Follows):
+            raise ConfigError(
+                f"{cls.__name__}.follows is {cls.follows!r}. "
+                + suggest(str(cls.follows), get_args(Follows))
+            )
 
     def __init__(
         self, robot: Robot, settings: Mapping[str, Any] | None = None, terrain: str = "flat"
@@ -76,7 +85,10 @@ class Task(ABC):
         if not robot.joints:
             raise ModelError(f"{robot.name} has no joint for a policy to move.")
         self.robot, self.terrain, self.course = robot, terrain, Course.named(terrain)
-        self.settings: Any = self.defaults().updated(settings or {}, "task.")
+        if not isinstance(defaults := self.defaults(), TaskSettings):
+            raise ConfigError("The task's defaults must give a TaskSettings, or a subclass of it.")
+        self.changes = dict(settings or {})
+        self.settings: Any = defaults.updated(self.changes, "task.")
         self.torque_limits = constant(Motors(robot).torque_limits)
         self.standing = constant(robot.standing_joints)
 
@@ -88,12 +100,13 @@ class Task(ABC):
         """Return the settings of PPO that suit the task, where they differ from PPO's own."""
         return {}
 
-    def memory(self, mirrored: bool = False) -> Mapping[str, Any]:
-        """Return the numbers that the policy remembers between steps, as they start.
-
-        With `mirrored`, return them for the robot's mirror image, such as a clock half a cycle on.
-        """
+    def memory(self) -> Mapping[str, Any]:
+        """Return the numbers that the policy remembers between steps, as they start."""
         return {}
+
+    def mirrored_memory(self) -> Mapping[str, Any]:
+        """Return the same for the robot's mirror image, such as a gait's clock half a cycle on."""
+        return self.memory()
 
     @abstractmethod
     def observe(self, seen: Onboard) -> Terms:
@@ -173,15 +186,3 @@ class Task(ABC):
             if gain.is_constant():
                 rate = max(rate, float((ca.evalf(gain).full().ravel() * mobility).max()) ** power)
         return int(np.ceil(self.settings.period * rate - 1e-6))
-
-
-def column(value: Expr) -> Expr:
-    """Return a number, a list, an array or a symbol as a dense symbolic column."""
-    if isinstance(value, list | tuple):
-        return ca.vertcat(ca.SX(0, 1), *map(column, value))
-    return ca.densify(ca.vec(ca.SX(ca.DM(value) if isinstance(value, np.ndarray) else value).T))
-
-
-def stacked(terms: Mapping[str, Expr]) -> Expr:
-    """Return named values, one after another, as a column."""
-    return column(list(terms.values()))

@@ -6,8 +6,9 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
+from robot_dynamics.learning.columns import column, stacked
 from robot_dynamics.learning.state import Onboard
-from robot_dynamics.learning.task import Task, column, stacked
+from robot_dynamics.learning.task import Task
 from robot_dynamics.orientation import Array
 from robot_dynamics.policy.definition import TARGETS, Definition, Network
 from robot_dynamics.policy.fingerprint import Fingerprint
@@ -52,7 +53,8 @@ class Traced:
 
     def memory(self, mirrored: bool = False) -> Array:
         """Return the memory as it starts."""
-        return ca.evalf(column([stacked(self._task.memory(mirrored)), 0])).full()[:, 0]
+        values = self._task.mirrored_memory() if mirrored else self._task.memory()
+        return ca.evalf(column([stacked(values), 0])).full()[:, 0]
 
     def definition(self, network: Network, training: Mapping[str, Any]) -> Definition:
         """Return the policy that a network makes of the task."""

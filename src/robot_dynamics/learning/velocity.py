@@ -125,10 +125,13 @@ class VelocityTask(LeggedTask):
             lifts[:, index] = np.transpose(offsets) @ [[4, -4], [-1, 2]]
         return lifts.round(4)
 
-    def memory(self, mirrored: bool = False) -> Mapping[str, Any]:
+    def memory(self) -> Mapping[str, Any]:
         """Return the clock, how far from standing to trotting it is, and the last action."""
-        action = np.zeros(len(self.robot.joints))
-        return {"clock": mirrored * self._cycle // 2, "trotting": 0, "action": action}
+        return {"clock": 0, "trotting": 0, "action": np.zeros(len(self.robot.joints))}
+
+    def mirrored_memory(self) -> Mapping[str, Any]:
+        """Return the memory with the other pair of legs about to swing."""
+        return {**self.memory(), "clock": self._cycle // 2}
 
     def remember(self, seen: Onboard, action: Expr) -> Terms:
         """Tick the clock, and fade the trot in or out over half a cycle."""
@@ -167,7 +170,7 @@ class VelocityTask(LeggedTask):
         return JointCommand(position=targets, kp=kp, kd=kd)
 
     def _new_command(self, random: Random) -> Expr:
-        is_used = random.chance(constant([0.85, 0.6, 0.6]), 3)
+        is_used = random.chance([0.85, 0.6, 0.6])
         is_moving = random.chance(1 - self.settings.standing_share)
         return random.around(self.settings.commands) * is_used * is_moving
 
@@ -257,7 +260,7 @@ class VelocityTask(LeggedTask):
 
     def advice(self, means: Mapping[str, float]) -> list[str]:
         """Say so if the policy stands still, or is slow."""
-        speed, asked = means["speed"], means["asked_speed"]
+        speed, asked = means.get("speed", math.inf), means.get("asked_speed", 0)
         if speed >= 0.6 * asked:
             return []
         return [

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from robot_dynamics.compiler import Batch
 from robot_dynamics.compiler.random import KEY_RANGE
 from robot_dynamics.errors import InputError
+from robot_dynamics.learning.checks import symbols_are_not_numbers
 from robot_dynamics.learning.program import COUNTS, TaskProgram
 from robot_dynamics.learning.task import Task
 from robot_dynamics.orientation import Array
@@ -39,7 +40,8 @@ class Worlds:
     ) -> None:
         sizes = Sizes(count, threads=usable_cpus() if threads is None else threads)
         self.task, self.count, settings = task, sizes.worlds, task.settings
-        self.program = program = TaskProgram(task)
+        with symbols_are_not_numbers():
+            self.program = program = TaskProgram(task)
         self._kernel = program.step.compile()
         self.observed = sum(program.observations.values())  # the view's first columns
         self.viewed = program.layout["view"].numel()

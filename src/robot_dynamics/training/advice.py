@@ -33,7 +33,7 @@ def advise(task: Task, history: History) -> list[str]:
         why = "Falling ends the penalties, so it may be on purpose: pay a term for staying up."
         notes.append(
             f"It falls in {now['falls'] / ended:.0%} of its episodes. "
-            + (why if now["reward"] < 0 else "Train for longer, or lower task.variation.push.")
+            + (why if now["reward"] < 0 else "Train for longer, or make the task gentler.")
         )
     if now["blowups"] > 1e-5:
         notes.append(

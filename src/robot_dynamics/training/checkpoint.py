@@ -6,6 +6,7 @@ from typing import Any
 
 from robot_dynamics.archive import pack, unpack
 from robot_dynamics.errors import ConfigError
+from robot_dynamics.learning.catalogue import TASKS
 from robot_dynamics.policy.fingerprint import Fingerprint
 from robot_dynamics.settings import to_table
 from robot_dynamics.training.history import History
@@ -15,6 +16,7 @@ from robot_dynamics.training.ppo import Pupil
 FORMAT_VERSION = 1
 _MAX_BYTES = 2**31
 _RECIPE = {"task": str, "terrain": str, "seed": int, "task_settings": dict, "ppo": dict}
+_RECIPE |= {"source": str, "task_changes": dict, "ppo_changes": dict, "is_symmetric": bool}
 
 
 def _world_fields(learner: Learner) -> dict[str, int]:
@@ -47,6 +49,20 @@ def read_recipe(path: Path) -> dict[str, Any]:
         return recipe | {name: kind(recipe[name]) for name, kind in _RECIPE.items()}
 
 
+def earlier_settings(recipe: Mapping[str, Any], terrain: str) -> tuple[dict[str, Any], ...]:
+    """Return the tables for the task and for PPO with which a training goes on.
+
+    They hold every setting, unless the defaults may be meant to differ: on other ground, or in a
+    user's task. Then they hold what was asked for, and the networks' shapes.
+    """
+    if not recipe:
+        return {}, {}
+    if recipe["task"] in TASKS and recipe["terrain"] == terrain:
+        return recipe["task_settings"], recipe["ppo"]
+    shapes = {name: recipe["ppo"][name] for name in ("width", "critic_width", "depth", "symmetry")}
+    return recipe["task_changes"], recipe["ppo_changes"] | shapes
+
+
 def restore(path: Path, learner: Learner) -> History:
     """Put a learner back as it was, and return the history."""
     ppo, worlds, task = learner.ppo, learner.worlds, learner.worlds.task
@@ -61,6 +77,7 @@ def restore(path: Path, learner: Learner) -> History:
             "the task": header["recipe"]["task"] != task.name,
             "the order of the robot's joints": order != sorted(order),
             "what the task observes": header["observations"] != worlds.program.observations,
+            "symmetry": learner.is_symmetric and not header["recipe"]["is_symmetric"],
             "the networks' sizes": sizes[0] != sizes[1],
         }
         if changed := [what for what, differs in changes.items() if differs]:

@@ -1,5 +1,6 @@
 """Training from start to finish: its budget, its checkpoints and its record."""
 
+import copy
 import json
 import os
 import warnings
@@ -12,7 +13,7 @@ from robot_dynamics.archive import versions
 from robot_dynamics.errors import ConfigError, InputWarning, check_types
 from robot_dynamics.learning.task import Task
 from robot_dynamics.learning.worlds import Worlds
-from robot_dynamics.settings import Settings, bounded, positive, to_table
+from robot_dynamics.settings import Settings, bounded, merged, positive, to_table
 from robot_dynamics.training import checkpoint
 from robot_dynamics.training.advice import advise
 from robot_dynamics.training.folder import FORMAT_VERSION, Folder
@@ -68,20 +69,24 @@ def train(
     stored = checkpoint.read_recipe(folder.checkpoint) if folder and folder.resumes else {}
     if resume and not stored:
         warnings.warn(f"{out} holds no checkpoint, so this starts anew.", InputWarning, 2)
-    settings = (
-        PpoSettings().updated(stored.get("ppo", task.ppo_defaults())).updated(ppo or {}, "ppo.")
-    )
+    earlier_task, earlier_ppo = checkpoint.earlier_settings(stored, task.terrain)
+    settings = PpoSettings().updated({**task.ppo_defaults(), **earlier_ppo, **(ppo or {})}, "ppo.")
+    task_changes = merged(stored.get("task_changes", {}), task.changes)
+    if stored:
+        task = _resumed(task, stored, earlier_task)
 
     worlds = Worlds(task, settings.worlds, threads=threads)
     learner = Learner(worlds, settings, budget.seed)
     history = checkpoint.restore(folder.checkpoint, learner) if folder and stored else History()
     recipe = {
-        "source": source or stored.get("source"),
+        "source": source or stored.get("source", task.robot.name),
         "task": task.name,
         "terrain": task.terrain,
         "seed": stored.get("seed", budget.seed),
         "task_settings": to_table(task.settings),
         "ppo": to_table(settings),
+        "task_changes": to_table(task_changes),
+        "ppo_changes": to_table({**stored.get("ppo_changes", {}), **(ppo or {})}),
         "is_symmetric": learner.is_symmetric,
         **_ending(budget, stored, history),
     }
@@ -98,10 +103,24 @@ def train(
     return session.save(with_report=True)
 
 
+def _resumed(task: Task, stored: Mapping[str, Any], earlier: Mapping[str, Any]) -> Task:
+    """Return the task with the earlier settings under its own changes."""
+    if stored["task"] != task.name:
+        raise ConfigError(
+            f"The checkpoint is of the {stored['task']} task. Give that, or start anew elsewhere."
+        )
+    resumed = copy.copy(task)
+    resumed.settings = task.defaults().updated(merged(earlier, task.changes), "task.")
+    return resumed
+
+
 def _ending(budget: _Budget, stored: Mapping[str, Any], history: History) -> dict[str, Any]:
     """Return the steps or the seconds, over all sessions, at which training ends."""
     so_far = history.latest() if stored else dict.fromkeys(CLOCKS, 0.0)
     if budget.steps:
+        if so_far["steps"] >= budget.steps:
+            note = f"It has {so_far['steps']:,.0f} steps already. To go on, give more than that."
+            warnings.warn(note, InputWarning, 3)
         return {"steps": budget.steps, "seconds": None}
     if not budget.seconds:  # finish what was asked for before, if that is unfinished
         unfinished = {"steps": 0, "seconds": _REPORT_TIME + 1}

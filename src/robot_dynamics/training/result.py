@@ -23,7 +23,7 @@ class Training:
         definition, metrics = self.policy.definition, self.metrics
         return (
             f"Trained {definition.robot.name} on {definition.task} for "
-            f"{metrics['steps'] / 1e6:.3g} M steps in {metrics['seconds']:.0f} s."
+            f"{metrics['steps']:,.0f} steps in {metrics['seconds']:.0f} s."
         )
 
 

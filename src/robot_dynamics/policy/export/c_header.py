@@ -1,6 +1,7 @@
 """A policy as one C99 header that allocates nothing and needs only <math.h>."""
 
 import textwrap
+import zlib
 from typing import Any
 
 import numpy as np
@@ -110,10 +111,11 @@ def _step(definition: Definition) -> str:
 def write(definition: Definition) -> bytes:
     """Return the header's text."""
     names, (inputs, targets) = definition.robot.joint_names, meanings(definition)
-    size = len(definition.memory)
+    # With one guard for all, a second policy in the same file would silently be left out.
+    size, guard = len(definition.memory), f"ROBODYN_POLICY_{zlib.crc32(definition.to_bytes()):08X}"
     parts = [
         f"/*\n{manual(definition, _USAGE)}\n*/",
-        "#ifndef ROBODYN_POLICY_H\n#define ROBODYN_POLICY_H\n\n#include <math.h>",
+        f"#ifndef {guard}\n#define {guard}\n\n#include <math.h>",
         f"#define POLICY_ROBOT {_string(definition.robot.name)}\n"
         f"#define POLICY_JOINTS {len(names)}\n"
         f"#define POLICY_PERIOD {_literal(definition.period)} /* s */",
