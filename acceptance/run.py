@@ -11,6 +11,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+from balancers import balancer_checks
 from engine import stands_still, survives_abuse, trots_agree
 from quadrupeds import REFERENCE_FILES, dog_trots, pass_walking_test, quadrupeds
 from scenarios import SCENARIOS, walker
@@ -36,6 +37,8 @@ def checks(data):
             yield f"walking test {name}", partial(pass_walking_test, source)
         for name, check, arguments in learning_checks(robots, Path(scratch)):
             yield f"learning {name}", partial(check, *arguments)
+        for name, check, arguments in balancer_checks(data, Path(scratch)):
+            yield f"balancer {name}", partial(check, *arguments)
     yield "dog trots", dog_trots
     yield "engine trot", partial(trots_agree, robot, mpc, wbc)
     for name in ("solo12 without meshes", "a1", "go2 mjcf", "anymal_c urdf"):

@@ -9,7 +9,6 @@ from robot_dynamics.orientation import quat_to_rotmat
 URDFS = [
     "ocs2/anymal_c/anymal.urdf",
     "robots/a1_urdf/a1.urdf",
-    "robots/balancebot_urdf/balancebot_simple.xml",
     "robots/go2_urdf/go2_description.urdf",
     "robots/solo12_urdf/solo12.urdf",
     "robots/upkie_urdf/upkie.urdf",

@@ -1,9 +1,10 @@
-"""Give it a robot file; get a robot that walks, on an ordinary CPU, in seconds."""
+"""Give it a robot file; get a robot that balances and walks, on an ordinary CPU, in seconds."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from robot_dynamics.balancer import Lqr
     from robot_dynamics.errors import InputError, InputWarning
     from robot_dynamics.hardware import Controller, Goal, JointCommand, Measurement, Plant, Velocity
     from robot_dynamics.loading import load_robot
@@ -20,6 +21,7 @@ __all__ = [
     "InputError",
     "InputWarning",
     "JointCommand",
+    "Lqr",
     "Measurement",
     "Mpc",
     "MujocoPlant",
@@ -38,6 +40,7 @@ __all__ = [
 
 # Names are imported on first use, so that `robodyn --help` loads no solver or simulator.
 _EXPORTS = {
+    "balancer": ("Lqr",),
     "errors": ("InputError", "InputWarning"),
     "hardware": ("Controller", "Goal", "JointCommand", "Measurement", "Plant", "Velocity"),
     "loading": ("load_robot",),

@@ -5,7 +5,7 @@ import numbers
 import re
 import tomllib
 from collections.abc import Collection, Mapping
-from dataclasses import field, fields, is_dataclass, replace
+from dataclasses import MISSING, field, fields, is_dataclass, replace
 from pathlib import Path
 from types import NoneType
 from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_origin
@@ -193,3 +193,40 @@ class SettingsFile:
             return settings.updated(table, f"{'.'.join(keys)}.")
         except ConfigError as error:
             raise self.error(str(error)) from None
+
+    def built(
+        self,
+        kind: type[S],
+        *keys: str,
+        other_units: Mapping[str, tuple[str, float]] | None = None,
+        defaults: Mapping[str, Any] | None = None,
+        skip: Collection[str] = (),
+    ) -> S:
+        """Return the settings in a table, which must give all those that have no default.
+
+        `other_units` maps a key to the setting that it stands in for, and the factor between them.
+        """
+        prefix, table = ".".join(keys), self.table(*keys)
+        known = {item.name: item for item in fields(kind)}  # type: ignore[arg-type]
+        others = {key: pair for key, pair in (other_units or {}).items() if pair[0] in known}
+        values, spelt = dict(defaults or {}), dict[str, str]()
+        try:
+            for key, value in table.items():
+                if key in skip:
+                    continue
+                name, factor = others.get(key, (key, 1))
+                if name not in known:
+                    raise ConfigError(f"{key} is not a setting. {suggest(key, [*known, *others])}")
+                if name in spelt:
+                    raise ConfigError(f"{key} is given as well as {spelt[name]}. Keep one of them.")
+                if key in others:
+                    most = known[name].metadata["high"] / factor
+                    value = factor * _checked_number(key, value, False, 0, most, exclusive=True)
+                values[name], spelt[name] = value, key
+            for name, item in known.items():
+                if name not in values and item.default is MISSING:
+                    also = "".join(f", or {key}" for key in others if others[key][0] == name)
+                    raise ConfigError(f"{name} is missing. Add it under [{prefix}]{also}.")
+            return kind(**values)
+        except ConfigError as error:
+            raise self.error(f"{prefix}.{error}") from None

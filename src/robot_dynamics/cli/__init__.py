@@ -9,6 +9,7 @@ import tyro
 
 from robot_dynamics import __version__
 from robot_dynamics.cli import clock
+from robot_dynamics.cli.balance import Balance
 from robot_dynamics.cli.evaluate import Evaluate
 from robot_dynamics.cli.export import Export
 from robot_dynamics.cli.inspect import Inspect
@@ -19,6 +20,7 @@ from robot_dynamics.errors import InputError, InputWarning
 _COMMANDS: Any = (
     Annotated[Inspect, tyro.conf.subcommand("inspect")]
     | Annotated[Walk, tyro.conf.subcommand("walk")]
+    | Annotated[Balance, tyro.conf.subcommand("balance")]
     | Annotated[Train, tyro.conf.subcommand("train")]
     | Annotated[Evaluate, tyro.conf.subcommand("evaluate")]
     | Annotated[Export, tyro.conf.subcommand("export")]
@@ -36,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _COMMANDS,
         args=words,
         prog="robodyn",
-        description="Give it a robot file; get a robot that walks.",
+        description="Give it a robot file; get a robot that balances and walks.",
         config=(tyro.conf.FlagCreatePairsOff,),
     )
     try:

@@ -30,9 +30,9 @@ class Train:
     """Train a policy with PPO, in our own engine."""
 
     robot: Annotated[tyro.conf.Positional[str | None], arg(metavar="[ROBOT]")] = None
-    """A URDF, xacro or MJCF file, a robot TOML, or a built-in's name; go2, or dog for goal and
-    stand."""
-    task: Annotated[str | None, arg(metavar="{velocity,goal,stand,FILE.py}")] = None
+    """A URDF, xacro or MJCF file, a robot TOML, or a built-in's name; go2, dog for goal and
+    stand, or balancer."""
+    task: Annotated[str | None, arg(metavar="{velocity,goal,stand,balance,FILE.py}")] = None
     """What to learn; velocity unless given. A file is run as Python."""
     seconds: Annotated[float | None, arg(metavar="S")] = None
     """Wall-clock time from the start of this command; 60 unless --steps is given."""
@@ -135,12 +135,14 @@ class Train:
             print_line(f"Interrupted. To go on: robodyn train {shlex.join(map(str, again))}")
         print_line(f"Report: {out / 'report.html'}")
         check = {"velocity": "evaluate", "goal": "walk --goal 5 0"}.get(follows, "walk")
+        if check == "evaluate" and training.policy.robot and not training.policy.robot.legs:
+            check = "walk --vx 0.3"
         files = shlex.join([source, "--policy", policy.as_posix()])
         print_line(f"Try it in MuJoCo: robodyn {check} {files}")
 
 
 def _default_robot(task: str) -> str:
-    return "dog" if task in ("goal", "stand") else "go2"
+    return {"goal": "dog", "stand": "dog", "balance": "balancer"}.get(task, "go2")
 
 
 @contextmanager

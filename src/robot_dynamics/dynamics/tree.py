@@ -25,13 +25,20 @@ from robot_dynamics.robot.geometry import axis_rotation_terms
 class Tree:
     """A robot at given joint positions.
 
-    `masses` (bodies,) and `base_com` (3,) replace the robot's own; inertias scale with the masses.
+    `masses` (bodies,) and `base_com` (3,) replace the robot's own; inertias scale with the masses,
+    and with `spread` (bodies,).
     """
 
     def __init__(
-        self, robot: Robot, joint_positions: Expr, masses: Expr = None, base_com: Expr = None
+        self,
+        robot: Robot,
+        joint_positions: Expr,
+        masses: Expr = None,
+        base_com: Expr = None,
+        spread: Expr = None,
     ) -> None:
         self.robot, self._masses, self._base_com = robot, masses, base_com
+        self._spread = spread
         self.rotations = [ca.densify(ca.SX.eye(3))]  # by body
         self.origins = [ca.SX.zeros(3)]
         self.axes: list[Expr] = []  # by joint: the motion that a unit joint velocity gives
@@ -82,6 +89,8 @@ class Tree:
             )
             if self._masses is not None:
                 mass, matrix = self._masses[index], matrix * (self._masses[index] * (1 / mass))
+            if self._spread is not None:
+                matrix = matrix * self._spread[index]
             if self._base_com is not None and index == 0:
                 com = self._base_com
             inertias.append(SpatialInertia.about_origin(mass, com, rotation @ matrix @ rotation.T))

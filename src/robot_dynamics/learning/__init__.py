@@ -1,5 +1,6 @@
 """Tasks for reinforcement learning. Importing this registers them with Gymnasium."""
 
+from robot_dynamics.learning.balance import BalanceSettings, BalanceTask
 from robot_dynamics.learning.catalogue import find_task
 from robot_dynamics.learning.environments import TaskEnv, TaskVectorEnv, register
 from robot_dynamics.learning.goal import GoalSettings, GoalTask, Stamina, StandTask
@@ -10,6 +11,8 @@ from robot_dynamics.learning.variation import Variation
 from robot_dynamics.learning.velocity import VelocitySettings, VelocityTask
 
 __all__ = [
+    "BalanceSettings",
+    "BalanceTask",
     "GoalSettings",
     "GoalTask",
     "Onboard",

@@ -11,11 +11,14 @@ from pathlib import Path
 
 from robot_dynamics.errors import ConfigError, InputError, suggest
 from robot_dynamics.files import read_bytes
+from robot_dynamics.learning.balance import BalanceTask
 from robot_dynamics.learning.goal import GoalTask, StandTask
 from robot_dynamics.learning.task import Task
 from robot_dynamics.learning.velocity import VelocityTask
 
-TASKS: dict[str, type[Task]] = {task.name: task for task in (VelocityTask, GoalTask, StandTask)}
+TASKS: dict[str, type[Task]] = {
+    task.name: task for task in (VelocityTask, GoalTask, StandTask, BalanceTask)
+}
 _MODULE = "robodyn_user_task"
 
 

@@ -201,9 +201,14 @@ class TaskVectorEnv(_Base, VectorEnv[Floats, Floats, NDArray[Any]]):
 
 def register() -> None:
     """Register the built-in tasks' ids."""
-    for task, robot in (("velocity", "go2"), ("goal", "dog"), ("stand", "dog")):
+    for name, task, robot in (
+        ("QuadrupedVelocity", "velocity", "go2"),
+        ("QuadrupedGoal", "goal", "dog"),
+        ("QuadrupedStand", "stand", "dog"),
+        ("Balancer", "balance", "balancer"),
+    ):
         gym.register(
-            f"RobotDynamics/Quadruped{task.capitalize()}-v0",
+            f"RobotDynamics/{name}-v0",
             entry_point=f"{__name__}:TaskEnv",
             vector_entry_point=f"{__name__}:TaskVectorEnv",
             kwargs={"robot": robot, "task": task},

@@ -8,10 +8,12 @@ from typing import Any
 from robot_dynamics.errors import ModelError
 from robot_dynamics.loading.anatomy.hints import Hints
 from robot_dynamics.loading.assembly import assemble
-from robot_dynamics.loading.builtin import builtin_names, read_builtin
+from robot_dynamics.loading.builtin import builtin_names, measured_builtin, read_builtin
+from robot_dynamics.loading.datasheet import with_wheel_motor
 from robot_dynamics.loading.description import Description
 from robot_dynamics.loading.macros import expand, is_xacro
 from robot_dynamics.loading.markup import parse_xml
+from robot_dynamics.loading.measured import read_measured
 from robot_dynamics.loading.motors import with_motor_defaults
 from robot_dynamics.loading.overrides import Overrides
 from robot_dynamics.loading.packages import Finder
@@ -28,22 +30,35 @@ def load_robot(source: str | os.PathLike[str]) -> Robot:
     What can safely be repaired is, and is listed in `Robot.repairs`. Anything else raises an
     `InputError` that names the file and, where there is one, the line.
     """
-    path = Path(source).expanduser()
+    path = measured_builtin(str(source), Path(source)) or Path(source).expanduser()
     if path.suffix.lower() == ".toml":
-        toml = Overrides(path)
-        named = toml.source, toml.located(toml.source)
-        description = toml.changed(_read(*named, toml.xacro_arguments, toml.packages))
-        try:
-            robot, frame = assemble(description, toml.hints)
-        except ModelError as error:
-            raise (
-                toml.file.error(str(error)) if str(error).startswith("anatomy.") else error
-            ) from None
-        robot = toml.finished(robot, description, frame.inverse())
+        robot, description = _from_toml(Overrides(path))
     else:
         description = _read(str(source), path, {}, {})
         robot, _ = assemble(description, Hints())
+    robot, description = with_wheel_motor(robot, description)
     return with_problems(with_motor_defaults(robot, description), description)
+
+
+def _from_toml(toml: Overrides) -> tuple[Robot, Description]:
+    layers, name = [toml], toml.source
+    if name and (table := measured_builtin(name, toml.located(name))):
+        layers, name = [Overrides(table), toml], None
+    if name:
+        description = _read(name, toml.located(name), toml.xacro_arguments, toml.packages)
+    else:
+        description = read_measured(layers[0].file)
+    for layer in layers:
+        description = layer.changed(description)
+    try:
+        robot, frame = assemble(description, toml.hints if name else Hints(forward="+x", up="+z"))
+    except ModelError as error:
+        raise (
+            toml.file.error(str(error)) if str(error).startswith("anatomy.") else error
+        ) from None
+    for layer in layers:
+        robot = layer.finished(robot, description, frame.inverse())
+    return robot, description
 
 
 def _read(

@@ -7,7 +7,7 @@ import numpy as np
 from robot_dynamics.errors import ModelError
 from robot_dynamics.loading.anatomy.axes import trunk_frame
 from robot_dynamics.loading.anatomy.feet import find_feet, fit_sole
-from robot_dynamics.loading.anatomy.hints import Hints, axis_name, axis_vector
+from robot_dynamics.loading.anatomy.hints import Axis, Hints, axis_name, axis_vector
 from robot_dynamics.loading.anatomy.limbs import (
     Chain,
     NoLegsError,
@@ -15,6 +15,7 @@ from robot_dynamics.loading.anatomy.limbs import (
     leg_candidates,
     named_legs,
 )
+from robot_dynamics.loading.anatomy.rolling import is_upright, rolling_frame, with_treads
 from robot_dynamics.loading.anatomy.stand_ins import with_stand_ins
 from robot_dynamics.loading.anatomy.standing import knees_ahead, standing_joints
 from robot_dynamics.loading.anatomy.wheels import find_wheels, wheel_problems
@@ -70,16 +71,40 @@ def _robot(description: Description, skeleton: Skeleton, legs: tuple[Leg, ...] =
 
 
 def _legless(description: Description, hints: Hints, reason: NoLegsError) -> tuple[Robot, Pose]:
-    up = axis_vector(hints.up or ("+y" if hints.forward in ("+z", "-z") else "+z"))
-    forward = axis_vector(hints.forward or ("+y" if up[0] else "+x"))
-    frame = Pose(rotation=np.stack([forward, np.cross(up, forward), up], axis=1))
-    skeleton = fuse(_seen_from(frame, description))
-    wheels, robot = find_wheels(skeleton), _robot(description, skeleton)
-    problems = wheel_problems(description, skeleton, wheels) + [str(reason)] * reason.is_fixable
-    robot = replace(robot, wheels=wheels, problems=tuple(problems), why_no_legs=str(reason))
-    if given := description.standing_joints:
-        return robot.standing_at([given[name] for name in robot.joint_names]), frame
-    return robot.standing_at(standing_joints(robot, hints)), frame
+    def facing(frame: Pose) -> tuple[Robot, Pose]:
+        skeleton = fuse(_seen_from(frame, description))
+        wheels, robot = find_wheels(skeleton), _robot(description, skeleton)
+        problems = wheel_problems(description, skeleton, wheels) + [str(reason)] * reason.is_fixable
+        robot = replace(robot, wheels=wheels, problems=tuple(problems), why_no_legs=str(reason))
+        if given := description.standing_joints:
+            return robot.standing_at([given[name] for name in robot.joint_names]), frame
+        return robot.standing_at(standing_joints(robot, hints)), frame
+
+    def with_up(name: Axis) -> tuple[Robot, Pose]:
+        up = axis_vector(name)
+        forward = axis_vector(hints.forward or ("+y" if up[0] else "+x"))
+        return facing(Pose(rotation=np.stack([forward, np.cross(up, forward), up], axis=1)))
+
+    robot, frame = with_up(hints.up or ("+y" if hints.forward in ("+z", "-z") else "+z"))
+    may_be_y_up = not (hints.up or hints.forward in ("+y", "-y") or is_upright(robot))
+    if may_be_y_up and is_upright((turned := with_up("+y"))[0]):  # as CAD programs draw
+        robot, frame = turned
+    if robot.kind != "balancer":
+        return robot, frame
+    robot, frame = facing(rolling_frame(robot, frame, hints))
+    return with_treads(replace(robot, guesses=_frame_guesses(frame, hints, "wheels"))), frame
+
+
+def _frame_guesses(frame: Pose, hints: Hints, middle: str) -> tuple[str, ...]:
+    guesses = []
+    if not (hints.forward and hints.up):
+        forward, _, up = map(axis_name, frame.rotation.T)
+        guesses.append(f"Forward is the file's {forward}, and up is its {up}.")
+    if frame.position.any():
+        guesses.append(
+            f"The file's origin is outside the trunk, so the base's is between the {middle}."
+        )
+    return tuple(guesses)
 
 
 def _quadruped(
@@ -107,12 +132,7 @@ def _quadruped(
             f"limits do not allow. The nearest is {robot.standing_height:.3f} m."
         )
 
-    guesses = []
-    if not (hints.forward and hints.up):
-        forward, _, up = map(axis_name, frame.rotation.T)
-        guesses.append(f"Forward is the file's {forward}, and up is its {up}.")
-    if frame.position.any():
-        guesses.append("The file's origin is outside the trunk, so the base's is between the hips.")
+    guesses = list(_frame_guesses(frame, hints, "hips"))
     knees = _KNEES.get(tuple(knees_ahead(robot)), "different ways")  # type: ignore[arg-type]
     if not hints.knees:
         guesses.append(f"The knees point {knees}.")

@@ -22,6 +22,14 @@ def builtin_names() -> list[str]:
     return sorted(table.stem for table in _TABLES.glob("*.toml"))
 
 
+def measured_builtin(name: str, path: Path) -> Path | None:
+    """Return the table of a built-in that is a robot TOML itself, unless a file has its name."""
+    if name not in builtin_names() or path.is_file():
+        return None
+    table = _TABLES / f"{name}.toml"
+    return table if "\n[wheels]" in table.read_text(encoding="utf-8") else None
+
+
 def read_builtin(name: str) -> Description:
     """Return a built-in robot, with the controller settings that its table carries."""
     file = SettingsFile(_TABLES / f"{name}.toml", ("gravity", "motor", "link", "mpc", "wbc"))

@@ -9,6 +9,7 @@ from typing import Any
 from robot_dynamics.robot import Inertia, Joint, Shape
 from robot_dynamics.robot.geometry import Pose
 from robot_dynamics.robot.model import GRAVITY
+from robot_dynamics.robot.wheel_motors import WheelMotor
 from robot_dynamics.settings import SettingsFile
 
 MAX_LINKS = 2000
@@ -42,6 +43,7 @@ class Description:
     stated: frozenset[tuple[str, str]] = frozenset()
     gravity: float = GRAVITY  # m/s²
     tuning: tuple[SettingsFile, ...] = ()
+    wheel_motor: WheelMotor | None = None
 
     def advice(self, *lines: str) -> str:
         """Return `toml_advice` for this robot's file."""

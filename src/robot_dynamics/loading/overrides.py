@@ -1,6 +1,5 @@
 """The robot TOML: what a robot's file cannot say, and what overrides anything derived from it."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -10,7 +9,10 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from robot_dynamics.errors import suggest
+from robot_dynamics.loading import measured
 from robot_dynamics.loading.anatomy.hints import Hints
+from robot_dynamics.loading.anatomy.rolling import tread
+from robot_dynamics.loading.datasheet import read_motor
 from robot_dynamics.loading.description import Description, Link
 from robot_dynamics.loading.units import Units, in_si
 from robot_dynamics.orientation import zyx_to_rotmat
@@ -39,7 +41,11 @@ KEYS = (
     "link",
     "mpc",
     "wbc",
+    *measured.TABLES,
+    "motor",
+    "lqr",
 )
+_FARTHEST_IMU = 2.0  # m
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,9 +112,20 @@ class Overrides:
             self.header = Header().updated(scalars)
         except ValueError as error:
             raise file.error(str(error)) from None
-        if not self.header.file:
-            raise file.error('file is missing. Name the robot on the first line: file = "my.urdf"')
-        self.source: str = self.header.file
+        self.source = self.header.file  # none, for a balancer that the TOML itself describes
+        tables = [key for key in measured.TABLES if key in file.content]
+        if not self.source and not tables:
+            raise file.error(
+                'file is missing. Name the robot on the first line: file = "my.urdf". Or describe '
+                "a balancer in [wheels] and [body]."
+            )
+        if self.source and tables:
+            raise file.error(
+                f"{tables[0]} describes a robot, and so does `file`. Remove one of them. To start "
+                "from the built-in balancer's tables, run: robodyn inspect balancer --out DIR"
+            )
+        if tables and (idle := [key for key in ("units", "anatomy") if key in file.content]):
+            raise file.error(f"{idle[0]} is for a URDF or MJCF. Remove it, and use SI units.")
         self.hints, self._units = file.applied(Hints(), "anatomy"), file.applied(Units(), "units")
         self._imu = file.applied(Imu(), "imu")
         self.xacro_arguments = file.table("xacro")
@@ -157,7 +174,10 @@ class Overrides:
                 link = replace(link, joint=None if is_fixed else joint)
             links[index] = link
         name = self.header.name or description.name
-        return replace(description, name=name, links=links, stated=frozenset(stated))
+        motor = read_motor(self.file, description.wheel_motor)
+        return replace(
+            description, name=name, links=links, stated=frozenset(stated), wheel_motor=motor
+        )
 
     def _foot(self, link: Link, index: int, changes: LinkChanges) -> Link:
         if not changes.foot_radius:
@@ -169,11 +189,8 @@ class Overrides:
     def _wheel(self, link: Link, radius: float) -> Shape:
         if link.joint is None:
             raise self.file.error(f"link.{link.name}.wheel_radius needs a link that has a joint.")
-        x, y, z = axis = link.joint.axis
-        rotation = zyx_to_rotmat([math.atan2(y, x), math.acos(z), 0])
-        return Shape(
-            "cylinder", (radius, radius / 5), Pose(axis * (axis @ link.inertia.com), rotation)
-        )
+        axis = link.joint.axis
+        return tread(axis, axis * (axis @ link.inertia.com), radius)
 
     def finished(self, robot: Robot, description: Description, base_T_file: Pose) -> Robot:
         """Return the assembled robot with the TOML's pose, IMU, gravity and controller settings."""
@@ -193,10 +210,15 @@ class Overrides:
         if (name := self._imu.link or description.links[0].name) not in welded:
             raise self.file.error(f"imu.link {name!r} is not on the base. {suggest(name, welded)}")
         mounting = Pose(np.array(self._imu.position), zyx_to_rotmat(self._imu.rpy[::-1]))
+        keeps_imu = robot.kind == "balancer" and "imu" not in self.file.content
+        if robot.kind == "balancer" and np.abs(self._imu.position).max() > _FARTHEST_IMU:
+            raise self.file.error("imu.position looks like millimetres. Give it in metres.")
+        if robot.kind == "balancer" and np.abs(self._imu.rpy).max() > 7:
+            raise self.file.error("imu.rpy looks like degrees. Give it in radians.")
         return replace(
             robot,
             standing_joints=positions,
-            imu=base_T_file @ welded[name].pose_in_base @ mounting,
+            imu=robot.imu if keeps_imu else base_T_file @ welded[name].pose_in_base @ mounting,
             gravity=self.header.gravity or robot.gravity,
             tuning=(*robot.tuning, self.file),
         )

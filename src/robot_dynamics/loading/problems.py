@@ -1,12 +1,14 @@
-"""Reasons why a quadruped, as it was read, would not walk. Only its owner can settle them."""
+"""Reasons why a robot, as it was read, would not walk or balance. Its owner must settle them."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from robot_dynamics.errors import ModelError
 from robot_dynamics.loading.description import Description, listing, quoted
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Leg, Robot
+from robot_dynamics.robot.axle import Axle, below_the_axle
 from robot_dynamics.robot.posture import pose_fault
 
 _HEAVIEST = 20_000  # kg per cubed metre of leg length; real robots have 50 to 700
@@ -15,6 +17,8 @@ _STIFFEST = 0.03  # of a leg's length per radian: the least that a foot must mov
 
 def with_problems(robot: Robot, description: Description) -> Robot:
     """Return the robot with what is wrong with its mass, its pose or its motors listed."""
+    if robot.kind == "balancer":
+        return replace(robot, problems=(*robot.problems, *_balancer_problems(robot)))
     if not robot.legs:
         return robot
     if robot.mass > _HEAVIEST * robot.legs[0].length ** 3:
@@ -23,6 +27,15 @@ def with_problems(robot: Robot, description: Description) -> Robot:
     else:
         found = [*_pose_problems(robot), *_weakness(robot, description)]
     return replace(robot, problems=(*robot.problems, *found))
+
+
+def _balancer_problems(robot: Robot) -> list[str]:
+    try:
+        height = Axle.of(robot).body.com[2]
+    except ModelError as error:
+        return [str(error)] * (str(error) not in robot.problems)
+    advice = "Check the inertial origins, or which way is up in [anatomy] of a robot TOML."
+    return [f"The file {below_the_axle(height)} {advice}"] * bool(height <= 1e-6)
 
 
 def _jacobian(robot: Robot, leg: Leg) -> Array:

@@ -6,7 +6,9 @@ from typing import Any
 
 import tomli_w
 
-from robot_dynamics.loading.builtin import builtin_names
+from robot_dynamics.errors import ConfigError
+from robot_dynamics.files import read_text
+from robot_dynamics.loading.builtin import builtin_names, measured_builtin
 from robot_dynamics.loading.description import quoted
 from robot_dynamics.loading.overrides import Overrides
 from robot_dynamics.robot import Robot
@@ -38,9 +40,11 @@ def write_template(source: str, robot: Robot, folder: Path) -> str:
         return Path(os.path.relpath(target, home) if is_near else target).as_posix()
 
     given: dict[str, Any] = {}
-    path = Path(source)
+    path = measured_builtin(source, Path(source)) or Path(source).expanduser()
     if path.suffix.lower() == ".toml":
         overrides = Overrides(path)
+        if not overrides.source:  # measurements, which are their own best template
+            return read_text(path, ConfigError)
         given, source, path = (
             dict(overrides.file.content),
             overrides.source,

@@ -40,9 +40,12 @@ class Engine:
         actuators: Actuators,
         terrain: Terrain | None,
         dtype: DTypeLike,
+        has_spread: bool = False,
     ) -> None:
         self.layout = Layout(dtype)
         self.world = World(self.layout, robot, settings)
+        if has_spread:
+            self.world.spread = self.layout.field("spread", len(robot.bodies))
         self._outlines = {
             index: Outline(body, terrain is None, terrain is not None and is_steep(terrain))
             for index, body in enumerate(robot.bodies)

@@ -34,7 +34,7 @@ class Motion:
 
     def __init__(self, program: Program, world: World, torques: Expr, gravity: Expr) -> None:
         robot, dt, qvel = world.robot, world.constants.dt, world.qvel
-        tree = Tree(robot, world.qpos[7:, 0], world.masses, world.com)
+        tree = Tree(robot, world.qpos[7:, 0], world.masses, world.com, world.spread)
         rotation, whole = quat_to_rotmat(world.qpos[3:7]), tree.composites[0]
 
         # Forces are found as by an observer who keeps pace with the base.

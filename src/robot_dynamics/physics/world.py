@@ -46,6 +46,7 @@ class World:
         self.masses, self.com = field("masses", len(robot.bodies)), field("com", 3)
         self.friction, self.strength = field("friction"), field("strength", joints)
         self.push_force, self.push_torque = field("push_force", 3), field("push_torque", 3)
+        self.spread: Expr = None  # a factor on each body's inertia, if worlds differ in that too
         self.substeps = field("substeps", 1, "shared")
 
         kinetic = settings.kinetic_friction

@@ -27,7 +27,13 @@ def write_mjcf(
     _add(model, "compiler", angle="radian", inertiafromgeom="false")
     # With MuJoCo's default cone, a loaded foot creeps by centimetres a minute.
     gravity = (0, 0, -robot.gravity)
-    _add(model, "option", timestep=timestep, gravity=gravity, cone="elliptic", impratio=100)
+    option = _add(
+        model, "option", timestep=timestep, gravity=gravity, cone="elliptic", impratio=100
+    )
+    # Only this integrator shows a joint's damping to the contact solver. With the others, a light
+    # wheel on a damped joint slips as if on ice.
+    if any(robot.joints[wheel - 1].damping for wheel in robot.wheels):
+        option.set("integrator", "discrete")
     # The robot's shapes meet the floor, and not each other.
     _add(_add(model, "default"), "geom", contype=1, conaffinity=0, friction=FLOOR_FRICTION)
     assets, world = _add(model, "asset"), _add(model, "worldbody")

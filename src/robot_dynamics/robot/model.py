@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from robot_dynamics.errors import ModelError
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot.geometry import FrozenArrays, Inertia, Pose, Shape, axis_rotation_terms
+from robot_dynamics.robot.wheel_motors import WheelMotor
 from robot_dynamics.settings import SettingsFile
 
 GRAVITY = 9.81  # m/s², along -z
@@ -52,6 +53,12 @@ class Body(FrozenArrays):
     joint: Joint | None  # None for the base
     inertia: Inertia
     shapes: tuple[Shape, ...] = ()
+
+    @property
+    def own_inertia(self) -> float:
+        """What a wheel's motor turns when the wheel is lifted, rotor included, kg·m²."""
+        assert self.joint is not None
+        return float(self.joint.axis @ self.inertia.matrix @ self.joint.axis + self.joint.armature)
 
     def pose_in_parent(self, position: float) -> Pose:
         """Return the body's placement when its joint is at `position`."""
@@ -102,6 +109,7 @@ class Robot(FrozenArrays):
     gravity: float = field(default=GRAVITY, repr=False)  # m/s²
     # Files with controller settings for this robot; later ones override earlier ones.
     tuning: tuple[SettingsFile, ...] = field(default=(), repr=False)
+    wheel_motor: WheelMotor | None = field(default=None, repr=False)  # if a TOML gives one
 
     @cached_property
     def joints(self) -> tuple[Joint, ...]:

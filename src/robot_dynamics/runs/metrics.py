@@ -47,6 +47,12 @@ _LINES = (
     ("MPC call", "{mpc_ms_median:.2f} ms median, {mpc_ms_p99:.2f} ms p99"),
     ("Solves", "{solves}: {failed_solves} failed, {late_solves} slower than their period"),
     ("Whole-body step", "{wbc_ms_median:.3f} ms median, {wbc_fallbacks} fallbacks"),
+    ("Balances at", "a pitch of {balance_lean:z.3f} rad"),
+    ("Recovers from", "a lean of {largest_lean:.2f} rad, in the model"),
+    ("Gain margin", "{gain_margin[0]:.2f} to {gain_margin[1]:.1f} times"),
+    ("Delay margin", "{delay_margin:.4f} s more"),
+    ("Poles", "{pole_list} per second"),
+    ("Sweep", "{sweep[verdict]} With every usual error at once, {sweep[survival]:.1%} stay up."),
     ("Simulation", "{realtime_factor:.1f} times real time"),
 )
 
@@ -61,6 +67,9 @@ def verdict(name: str, metrics: Mapping[str, Any]) -> str:
 def summary_lines(metrics: Mapping[str, Any]) -> list[tuple[str, str]]:
     """Return labels and texts for those metrics that a run has."""
     lines = []
+    if "poles" in metrics:
+        poles = (f"{x:.3g} ± {y:.3g}i" if y else f"{x:.3g}" for x, y in metrics["poles"] if y >= 0)
+        metrics = {**metrics, "pole_list": ", ".join(poles)}
     for label, text in _LINES:
         with suppress(KeyError):
             lines.append((label, text.format_map(metrics)))

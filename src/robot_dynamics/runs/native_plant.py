@@ -32,8 +32,10 @@ class NativePlant(SimulatedPlant):
         )
 
     def reset(self) -> Measurement:
-        """Stand the robot at the origin, at time zero."""
+        """Put the robot at its start, at time zero."""
         self.simulator.reset()
+        if self.start is not None:
+            self.simulator.qpos = self.start
         return self._measure()
 
     def step(self, command: JointCommand) -> tuple[Measurement, Array]:
@@ -56,7 +58,7 @@ class NativePlant(SimulatedPlant):
 
     def signals(self) -> dict[str, Any]:
         """Return the ground's force (legs, 3) on each lower leg over the last step, N."""
-        return {"foot_forces": self.simulator.foot_forces[0]}
+        return {"foot_forces": self.simulator.foot_forces[0]} if self.robot.legs else {}
 
     def summary(self) -> dict[str, Any]:
         """Return the plant's settings."""

@@ -18,7 +18,8 @@ _DETAIL = 3.0  # s at the end of the run, in the plots that show single steps
 _MAX_POINTS = 6000
 
 
-def _figure(rows: int, height: float, bottom: str = "time (s)") -> tuple[Figure, Any]:
+def panels(rows: int, height: float, bottom: str = "time (s)") -> tuple[Figure, Any]:
+    """Return a figure, and its axes one over another."""
     figure = Figure(figsize=(11, height))
     axes = figure.subplots(rows, sharex=True, squeeze=False)[:, 0]
     figure.subplots_adjust(0.08, 0.5 / height, 0.88, 1 - 0.1 / height, hspace=0.15)
@@ -29,8 +30,15 @@ def _figure(rows: int, height: float, bottom: str = "time (s)") -> tuple[Figure,
     return figure, axes
 
 
-def _legend(axes: Any) -> None:
+def legend(axes: Any) -> None:
+    """Put a legend beside some axes."""
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+
+
+def thinned(run: "Run") -> dict[str, Array]:
+    """Return no more rows of the trajectory than a plot can show."""
+    skip = len(run.trajectory["time"]) // _MAX_POINTS + 1
+    return {name: values[::skip] for name, values in run.trajectory.items()}
 
 
 def _ending(run: "Run") -> dict[str, Array]:
@@ -52,10 +60,9 @@ def _frames(run: "Run") -> Figure:
 
 
 def _tracking(run: "Run") -> Figure:
-    skip = len(run.trajectory["time"]) // _MAX_POINTS + 1
-    data = {name: values[::skip] for name, values in run.trajectory.items()}
+    data = thinned(run)
     time, qpos = data["time"], data["qpos"]
-    figure, axes = _figure(5, 7.5)
+    figure, axes = panels(5, 7.5)
     measured = [*heading_velocity(qpos, data["qvel"]).T, qpos[:, 2]]
     unknown = np.zeros((0, 3))
     asked = [*data.get("reference_velocity", unknown).T, data.get("reference_height", unknown)]
@@ -67,8 +74,8 @@ def _tracking(run: "Run") -> Figure:
         panel.set_ylabel(label)
     axes[4].plot(time, quat_to_zyx(qpos[:, 3:7])[:, 1:], lw=1, label=["pitch", "roll"])
     axes[4].set_ylabel("angle (rad)")
-    _legend(axes[0])
-    _legend(axes[4])
+    legend(axes[0])
+    legend(axes[4])
     return figure
 
 
@@ -76,7 +83,7 @@ def _gait(run: "Run") -> Figure | None:
     data = _ending(run)
     if not run.robot.legs or "foot_forces" not in data:
         return None
-    figure, [axes] = _figure(1, 2)
+    figure, [axes] = panels(1, 2)
     loaded = data["foot_forces"][:, :, 2] > LOADED * run.robot.weight
     planned = data.get("planned_contacts", np.zeros_like(loaded)) > 0
     for foot, color in enumerate(LEG_COLORS):
@@ -93,7 +100,7 @@ def _forces(run: "Run") -> Figure | None:
     data = _ending(run)
     if not run.robot.legs or "foot_forces" not in data:
         return None
-    figure, axes = _figure(4, 5)
+    figure, axes = panels(4, 5)
     for foot, panel in enumerate(axes):
         upward = data["foot_forces"][:, foot, 2]
         panel.plot(data["time"], upward, lw=1, color=LEG_COLORS[foot], label="measured")
@@ -102,7 +109,7 @@ def _forces(run: "Run") -> Figure | None:
                 data["time"], data["planned_forces"][:, foot, 2], "k--", lw=1, label="planned"
             )
         panel.set_ylabel(f"{LEG_NAMES[foot]} (N)")
-    _legend(axes[0])
+    legend(axes[0])
     return figure
 
 
@@ -110,7 +117,7 @@ def _torques(run: "Run") -> Figure | None:
     applied, limits = run.trajectory["ctrl"], run.robot.joint_values("torque_limit")
     if not applied.size:
         return None
-    figure, [axes] = _figure(1, 3.2, "")
+    figure, [axes] = panels(1, 3.2, "")
     figure.subplots_adjust(bottom=0.32)
     places, peaks = np.arange(len(limits)), np.abs(applied).max(axis=0)
     axes.bar(places, peaks, color="#a9cce3", label="peak")
@@ -119,7 +126,7 @@ def _torques(run: "Run") -> Figure | None:
     axes.hlines(limits[near], places[near] - 0.4, places[near] + 0.4, "black", label="limit")
     axes.set_xticks(places, run.robot.joint_names, rotation=35, ha="right", parse_math=False)
     axes.set_ylabel("torque (N·m)")
-    _legend(axes)
+    legend(axes)
     return figure
 
 
@@ -127,11 +134,11 @@ def _solve_times(run: "Run") -> Figure | None:
     data = run.trajectory
     if "mpc_ms" not in data or "wbc_ms" not in data:
         return None
-    figure, [axes] = _figure(1, 2.4)
+    figure, [axes] = panels(1, 2.4)
     for name, label in (("mpc_ms", "MPC"), ("wbc_ms", "whole body")):
         axes.semilogy(data["time"], data[name], lw=0.7, label=label)
     axes.set_ylabel("duration (ms)")
-    _legend(axes)
+    legend(axes)
     return figure
 
 

@@ -4,8 +4,8 @@ import json
 from typing import TYPE_CHECKING
 
 from robot_dynamics.page import page
+from robot_dynamics.runs import balancer_plots, plots
 from robot_dynamics.runs.metrics import summary_lines, verdict
-from robot_dynamics.runs.plots import FIGURES
 
 if TYPE_CHECKING:
     from robot_dynamics.runs.record import Run
@@ -13,11 +13,12 @@ if TYPE_CHECKING:
 
 def write_report(run: "Run") -> str:
     """Return the page's text."""
+    figures = *plots.FIGURES, *balancer_plots.FIGURES
     return page(
         verdict(run.robot.name, run.metrics),
         is_bad=run.fell,
         rows=summary_lines(run.metrics),
-        figures=((title, text, figure) for title, text, draw in FIGURES if (figure := draw(run))),
+        figures=((title, text, figure) for title, text, draw in figures if (figure := draw(run))),
         details={
             "Repairs to the robot's file": "\n".join(run.robot.repairs),
             "Settings": json.dumps(run.settings, indent=1, ensure_ascii=False),

@@ -1,23 +1,40 @@
-"""What the two simulated plants share: their options, pushes and records."""
+"""What the simulated plants share: their options, pushes and records."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from robot_dynamics.errors import ConfigError, check_types
-from robot_dynamics.hardware import Actuators, Sensors
+from robot_dynamics.hardware import Actuators, Measurement, Sensors
 from robot_dynamics.robot import Robot
-from robot_dynamics.settings import Settings, bounded, positive, to_table
+from robot_dynamics.robot.wheel_motors import DcMotor, StepperMotor
+from robot_dynamics.settings import Settings, bounded, finite_array, positive, to_table
 from robot_dynamics.terrain import Terrain
 
 MAX_TIMESTEP = 0.0025  # s
 _MAX_PUSH = 100  # times the robot's weight
+_MOST_DIVISIONS = 25
 
 
-def timestep_for(period: float) -> float:
+def longest_timestep(robot: Robot) -> float:
+    """Return the longest step that suits a robot, s. Stiff motors on light wheels need less."""
+    rate, motor = 1 / MAX_TIMESTEP, robot.wheel_motor
+    for inertia in (robot.bodies[wheel].own_inertia for wheel in robot.wheels):
+        if isinstance(motor, DcMotor):
+            rate = max(rate, motor.back_emf / inertia)
+        if isinstance(motor, StepperMotor):
+            rate = max(rate, math.sqrt(motor.stiffness / inertia) / 0.8)
+    return MAX_TIMESTEP / min(math.ceil(rate * MAX_TIMESTEP - 1e-9), _MOST_DIVISIONS)
+
+
+def timestep_for(period: float, robot: Robot | None = None) -> float:
     """Return the longest allowed time step that divides a controller's period, s."""
-    return min(period / math.ceil(period / MAX_TIMESTEP - 1e-9), MAX_TIMESTEP)
+    longest = longest_timestep(robot) if robot else MAX_TIMESTEP
+    return min(period / math.ceil(period / longest - 1e-9), longest)
 
 
 @dataclass(frozen=True)
@@ -31,7 +48,7 @@ class Push(Settings):
 
 
 class SimulatedPlant:
-    """The robot, starting at rest in its standing pose, on a terrain or else a flat floor.
+    """The robot, at rest in its standing pose or at the `qpos` of `start`, on a terrain or a floor.
 
     With `sensors`, each measurement has `readings`, whose errors are drawn from `seed`.
     """
@@ -42,15 +59,20 @@ class SimulatedPlant:
         self,
         robot: Robot,
         *,
-        timestep: float = MAX_TIMESTEP,
+        timestep: float | None = None,
         pushes: Iterable[Push] = (),
         terrain: Terrain | None = None,
         actuators: Actuators | None = None,
         sensors: Sensors | None = None,
         seed: int = 0,
+        start: ArrayLike | None = None,
     ) -> None:
         check_types(robot=(robot, Robot), terrain=(terrain, Terrain | None))
-        self.robot, self.timestep, self.pushes = robot, timestep, tuple(pushes)
+        self.robot, self.pushes = robot, tuple(pushes)
+        self.timestep = longest_timestep(robot) if timestep is None else timestep
+        self.start = None if start is None else finite_array("start", start)
+        if self.start is not None:
+            Measurement(0.0, self.start, np.zeros(robot.nv)).check(robot)
         self.terrain, self.actuators = terrain, actuators or Actuators()
         self.sensors, self.seed = sensors, seed
         if seed < 0:

@@ -24,14 +24,14 @@ def trunk_frame(skeleton: Skeleton, legs: list[Leg], hints: Hints) -> Pose:
         raise NoLegsError("Its four limbs are not at the four corners of its base.")
 
     reaches = np.array([skeleton.origin(leg.bodies[-1]) + leg.sole_center for leg in legs]) - places
-    up = axis_vector(hints.up) if hints.up else _up(_snapped(principal[2]), reaches / length)
+    up = axis_vector(hints.up) if hints.up else _up(snapped(principal[2]), reaches / length)
     if hints.forward:
         forward = axis_vector(hints.forward)
         if abs(forward @ up) > 0.7:
             raise NoLegsError(f"Its legs point along {hints.forward}, which cannot be forward too.")
     else:
         long_axis = principal[0] if spread[0] > _ELONGATED * spread[1] else None
-        forward = _snapped(_along_trunk(skeleton, chains, up, long_axis))
+        forward = snapped(_along_trunk(skeleton, chains, up, long_axis))
     left = unit(np.cross(up, forward))
     rotation = np.stack([np.cross(left, up), left, up], axis=1)
     # Sizes, heights and falls are judged at the base's origin, so it must be in the trunk.
@@ -44,7 +44,7 @@ def trunk_frame(skeleton: Skeleton, legs: list[Leg], hints: Hints) -> Pose:
     return Pose(np.zeros(3) if is_inside else mounts.mean(axis=0), rotation)
 
 
-def _snapped(direction: Array) -> Array:
+def snapped(direction: Array) -> Array:
     """Return the direction or its opposite, whichever points up its nearest axis."""
     index = int(np.argmax(np.abs(direction)))
     if abs(direction[index]) > _SNAP:

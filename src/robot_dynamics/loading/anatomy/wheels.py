@@ -7,6 +7,7 @@ import numpy as np
 from robot_dynamics.loading.description import Description, listing, quoted
 from robot_dynamics.loading.fusing import Skeleton
 from robot_dynamics.robot import Body
+from robot_dynamics.robot.axle import rim_reach
 from robot_dynamics.robot.geometry import unit
 
 _BACKLASH = 0.2  # rad; a joint with less range, on a wheel's axle, is play in its gears
@@ -38,10 +39,7 @@ def _could_roll(body: Body) -> bool:
         return False
     if not body.shapes:
         return True
-    first = unit(np.cross(joint.axis, (0, 0, 1)))
-    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)[:, None]
-    radial = np.cos(angles) * first + np.sin(angles) * np.cross(joint.axis, first)
-    reach = np.max([np.sum(shape.support(radial) * radial, axis=1) for shape in body.shapes], 0)
+    reach = rim_reach(body.shapes, joint.axis).max(axis=0)
     return bool(reach.min() > 0.9 * reach.max())
 
 

@@ -4,21 +4,11 @@ import textwrap
 import zlib
 from typing import Any
 
-import numpy as np
-
 from robot_dynamics.policy.definition import TARGETS, Definition
-from robot_dynamics.policy.export.source import INFIX, manual, meanings, statements
-from robot_dynamics.policy.graph import OPERATIONS, UNARY, Graph
+from robot_dynamics.policy.export.c_text import TEMPLATES, literal, string
+from robot_dynamics.policy.export.source import manual, meanings, statements
+from robot_dynamics.policy.graph import Graph
 
-_TEMPLATES = {
-    **{name: f"{name}f({{}})" if name in UNARY else f"{name}f({{}}, {{}})" for name in OPERATIONS},
-    **INFIX,
-    "div": "{} / {}",
-    "lt": "(float)({} < {})",
-    "le": "(float)({} <= {})",
-    "eq": "(float)({} == {})",
-    "if_else_zero": "{} != 0.0f ? {} : 0.0f",
-}
 _USAGE = (
     "Call policy_reset once with the robot standing, and then policy_step. Do not compile with "
     "-ffast-math, which removes the checks for numbers that are not finite."
@@ -31,19 +21,6 @@ static inline void policy_layer(const float *weights, const float *biases, int i
         for (int j = 0; j < outputs; j++) y[j] += x[i] * weights[i * outputs + j];
     for (int j = 0; is_hidden && j < outputs; j++) y[j] = y[j] < 0.0f ? 0.0f : y[j];
 }"""
-
-
-def _literal(number: float) -> str:
-    return f"{np.clip(number, -3e38, 3e38):.8e}f"
-
-
-def _string(text: str) -> str:
-    """Return a C string that no character of the text can break out of."""
-    codes = text.encode(errors="replace")
-    plain = (
-        chr(c) if c < 128 and (chr(c).isalnum() or c in b"_- ") else f"\\{c:03o}" for c in codes
-    )
-    return f'"{"".join(plain)}"'
 
 
 def _list(declaration: str, items: list[str]) -> str:
@@ -59,7 +36,7 @@ def _list(declaration: str, items: list[str]) -> str:
 
 
 def _floats(name: str, values: Any) -> str:
-    return _list(f"float policy_{name}", [_literal(value) for value in values.ravel()])
+    return _list(f"float policy_{name}", [literal(value) for value in values.ravel()])
 
 
 def _struct(name: str, fields: dict[str, str], sizes: dict[str, int]) -> str:
@@ -70,7 +47,7 @@ def _struct(name: str, fields: dict[str, str], sizes: dict[str, int]) -> str:
 def _block(graph: Graph, targets: dict[str, str]) -> list[str]:
     sources = {name: f"in->{name}" for name in graph.inputs}
     sources |= {"memory": "before.values", "action": "action"}
-    lines, outputs = statements(graph, sources, _TEMPLATES, _literal)
+    lines, outputs = statements(graph, sources, TEMPLATES, literal)
     body = [f"const float {line};" for line in lines]
     for name, values in outputs.items():
         body += (f"{targets[name]}[{i}] = {value};" for i, value in enumerate(values))
@@ -116,13 +93,13 @@ def write(definition: Definition) -> bytes:
     parts = [
         f"/*\n{manual(definition, _USAGE)}\n*/",
         f"#ifndef {guard}\n#define {guard}\n\n#include <math.h>",
-        f"#define POLICY_ROBOT {_string(definition.robot.name)}\n"
+        f"#define POLICY_ROBOT {string(definition.robot.name)}\n"
         f"#define POLICY_JOINTS {len(names)}\n"
-        f"#define POLICY_PERIOD {_literal(definition.period)} /* s */",
+        f"#define POLICY_PERIOD {literal(definition.period)} /* s */",
         _struct("inputs", inputs, definition.inputs),
         _struct("targets", targets, dict.fromkeys(TARGETS, len(names))),
         _struct("memory", {"values": "such as the gait's clock"}, {"values": size}),
-        _list("char *const policy_joint_names", [_string(name) for name in names]),
+        _list("char *const policy_joint_names", [string(name) for name in names]),
         _floats("first_memory", definition.memory),
         *(_floats(name, values) for name, values in definition.network.arrays().items()),
         _LAYER.strip(),

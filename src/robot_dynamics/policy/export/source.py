@@ -48,13 +48,14 @@ def manual(definition: Definition, usage: str) -> str:
 
 def statements(
     graph: Graph,
-    inputs: Mapping[str, str],
+    inputs: Mapping[str, str | list[str]],
     templates: Mapping[str, str],
     literal: Callable[[float], str],
 ) -> tuple[list[str], dict[str, list[str]]]:
     """Return lines `name = expression`, and the text of each output's entries.
 
-    `inputs` gives the text of each input's array, and `templates` that of each operation.
+    `inputs` gives the text of each input's array, or of its entries; `templates` that of each
+    operation.
     """
     lines: list[str] = []
 
@@ -64,7 +65,12 @@ def statements(
         lines.append(f"v{len(lines)} = {templates[name].format(*operands)}")
         return f"v{len(lines) - 1}"
 
-    entries = {name: [f"{inputs[name]}[{i}]" for i in range(n)] for name, n in graph.inputs.items()}
+    entries = {
+        name: [f"{text}[{i}]" for i in range(size)]
+        if isinstance(text := inputs[name], str)
+        else text
+        for name, size in graph.inputs.items()
+    }
     outputs = graph.replay(entries, apply)
     return lines, outputs
 

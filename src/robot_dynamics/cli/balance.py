@@ -1,0 +1,198 @@
+"""`robodyn balance`."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import tyro
+from tyro.conf import arg
+
+from robot_dynamics.errors import ConfigError, InputWarning
+
+if TYPE_CHECKING:
+    from robot_dynamics.balancer import Design, ImuErrors
+    from robot_dynamics.runs import Run
+
+_SMALL_LEAN, _SMALL_DELAY = 0.15, 0.005  # rad and s: margins under these are worth a warning
+
+
+@dataclass(frozen=True, kw_only=True)
+class Balance:
+    """Design an LQR for a two-wheeled robot, try it on simulated hardware, and export it to C."""
+
+    robot: Annotated[tyro.conf.Positional[str], arg(metavar="[ROBOT]")] = "balancer"
+    """A TOML of measurements, a URDF, xacro or MJCF file, a robot TOML, or a built-in's name."""
+    vx: float = 0.0
+    """Forward speed, m/s."""
+    yaw_rate: float = 0.0
+    """Rate of turning left, rad/s."""
+    goal: Annotated[tuple[float, float] | None, arg(metavar="X Y")] = None
+    """Drive to this point, in m from the start, instead of at a speed."""
+    lean: Annotated[float | None, arg(metavar="RAD")] = None
+    """Start pitched forward by this much; by default, in balance."""
+    push: Annotated[
+        tyro.conf.UseAppendAction[list[tuple[float, float, float, float]]],
+        arg(metavar="T FX FY DURATION"),
+    ] = field(default_factory=list)
+    """Push the body at time T with a force in N, in world axes."""
+    rate: Annotated[float | None, arg(metavar="HZ")] = None
+    """Of the control loop; 200 unless the robot's TOML says otherwise."""
+    delay: Annotated[float | None, arg(metavar="S")] = None
+    """From sensing to the motors' response. It is designed for, and simulated."""
+    true_delay: Annotated[float | None, arg(metavar="S")] = None
+    """Simulate this delay instead, without telling the design."""
+    seconds: float = 10.0
+    """Simulated time."""
+    engine: Literal["mujoco", "native", "model"] = "mujoco"
+    """The simulator: MuJoCo, our own, or the three equations."""
+    ideal: bool = False
+    """Simulate perfect sensors, and no dead band or backlash."""
+    sweep: bool = False
+    """Also try 4,096 wrongly measured robots, and say which error topples it first."""
+    export: Annotated[Path | None, arg(metavar="FILE.h")] = None
+    """Write the estimator and the controller as one C header."""
+    config: Annotated[Path | None, arg(metavar="FILE.toml")] = None
+    """Change settings with the tables [lqr] and [sensors] of this file."""
+    out: Annotated[Path | None, arg(metavar="DIR")] = None
+    """Save the run and its report.html in this folder."""
+    overwrite: bool = False
+    """Replace an earlier run or header."""
+    seed: int = 0
+    """For the sensors' errors."""
+    threads: Annotated[int | None, arg(metavar="N")] = None
+    """The most threads for a sweep to use; by default one for each usable CPU."""
+    json: bool = False
+    """Print one JSON object and nothing else."""
+
+    def run(self) -> int:
+        """Run the command and return its exit status."""
+        from robot_dynamics.balancer import Firmware, sweep
+        from robot_dynamics.cli.output import progress
+        from robot_dynamics.files import write_new_files
+        from robot_dynamics.runs import run
+        from robot_dynamics.runs.record import check_destination
+
+        self._check_flags()
+        if self.out:
+            check_destination(self.out, self.overwrite)
+        design, imu = self._design()
+        controller, plant = self._loop(design, imu)
+        self._warn(design)
+        # A header that is to go into the run's own folder must wait for that folder.
+        is_inside = self.out and self.export and self.out.resolve() in self.export.resolve().parents
+        is_exported = self.export and design.margins.is_stable
+        header = {self.export: Firmware(design).to_c().encode()} if is_exported else {}
+        if not is_inside:
+            write_new_files(header, self.overwrite)  # type: ignore[arg-type]
+
+        with progress("Balancing", self.seconds) as show:
+            result = run(controller, plant, seconds=self.seconds, on_step=lambda x: show(x.time))
+        given = {"source": self.robot, "seed": self.seed, "lean": self.lean, "ideal": self.ideal}
+        result = replace(result, settings=given | result.settings)
+        if self.sweep:
+            with progress("Sweeping"):
+                found = sweep(design, imu=imu, seed=self.seed, threads=self.threads)
+            result = replace(result, metrics=result.metrics | {"sweep": found.to_table()})
+        if self.out:
+            with progress("Drawing the report"):
+                result.save(self.out, overwrite=self.overwrite)
+        if is_inside:
+            write_new_files(header, self.overwrite)  # type: ignore[arg-type]
+        self._print(result, design)
+        return int(result.fell or not design.margins.is_stable)
+
+    def _check_flags(self) -> None:
+        if self.export and self.export.suffix.lower() not in (".h", ".hpp"):
+            raise ConfigError(f"--export is {self.export}. It writes C, so end the name in .h.")
+        if self.threads is not None and self.threads < 1:
+            raise ConfigError(f"threads is {self.threads}; use 1 or more.")
+
+    def _design(self) -> tuple["Design", "ImuErrors"]:
+        from robot_dynamics.balancer import Design, ImuErrors, LqrSettings
+        from robot_dynamics.loading import load_robot
+        from robot_dynamics.settings import SettingsFile
+
+        robot = load_robot(self.robot)
+        settings, imu = LqrSettings.of(robot), ImuErrors()
+        if self.config:
+            file = SettingsFile(self.config, ("lqr", "sensors"))
+            settings, imu = file.applied(settings, "lqr"), file.applied(imu, "sensors")
+        flags = {"rate": self.rate, "delay": self.delay}
+        return Design(
+            robot, settings.updated({k: x for k, x in flags.items() if x is not None})
+        ), imu
+
+    def _loop(self, design: "Design", imu: "ImuErrors") -> tuple[Any, Any]:
+        from robot_dynamics.balancer import Firmware, Rig
+        from robot_dynamics.hardware import Goal, Velocity
+        from robot_dynamics.runs import Push
+
+        target = Goal(*self.goal) if self.goal else Velocity(self.vx, 0.0, self.yaw_rate)
+        rig = Rig(
+            Firmware(design),
+            target=target,
+            imu=imu,
+            delay=self.true_delay,
+            seed=self.seed,
+            ideal=self.ideal,
+        )
+        return rig, rig.plant(self.engine, lean=self.lean, pushes=[Push(*x) for x in self.push])
+
+    def _warn(self, design: "Design") -> None:
+        from robot_dynamics.balancer.law import reachable
+
+        notes, margins = list(design.robot.problems), design.margins
+        speed, turn = map(float, reachable(design, self.vx, self.yaw_rate))
+        if self.goal and (self.vx or self.yaw_rate):
+            notes.append("--goal sets the way, so --vx and --yaw-rate are ignored.")
+        elif (speed, turn) != (self.vx, self.yaw_rate):
+            notes.append(
+                f"It will go at {speed:.3g} m/s and {turn:.3g} rad/s: more would leave its motors "
+                "too little to balance with, or tip it over sideways."
+            )
+        if any(time >= self.seconds for time, *_ in self.push):
+            notes.append("A push comes after the end of the run.")
+        advice = "Raise the rate, shorten the delay, or lower lqr.tolerances.torque."
+        if not margins.is_stable:
+            withheld = ", so no header is written" * bool(self.export)
+            notes.append(f"The loop is not stable{withheld}. {advice}")
+        elif margins.delay < _SMALL_DELAY:
+            notes.append(f"Only {1000 * margins.delay:.1f} ms more delay would topple it. {advice}")
+        if margins.is_stable and design.largest_lean < _SMALL_LEAN:
+            notes.append(
+                f"It recovers from a lean of only {design.largest_lean:.2f} rad: its motors are "
+                "too weak or too slow for its size, or the delay is too long."
+            )
+        for note in notes:
+            warnings.warn(note, InputWarning, stacklevel=1)
+
+    def _print(self, result: "Run", design: "Design") -> None:
+        from robot_dynamics.balancer import INPUTS, STATES
+        from robot_dynamics.cli.output import print_json, print_line, print_table
+        from robot_dynamics.runs.metrics import summary_lines, verdict
+
+        if self.json:
+            print_json(result.metrics)
+            return
+        print_line(
+            verdict(result.robot.name, result.metrics), "bold red" if result.fell else "bold"
+        )
+        print_table(summary_lines(result.metrics))
+        print_line("\nGain, in N·m at each wheel for a unit of each state", "bold")
+        columns = zip(STATES, design.gain.T, strict=True)
+        print_table(
+            ((name, *(f"{x:.4g}" for x in gains)) for name, gains in columns), ("", *INPUTS)
+        )
+        if found := result.metrics.get("sweep"):
+            print_line("\nThe errors that topple it", "bold")
+            rows = ((x["label"], x["text"], f"{x['size']:.1f}") for x in found["limits"])
+            print_table(rows, ("", "error", "times the usual"))
+        print_line("")
+        if result.robot.repairs or result.robot.guesses:
+            print_line("`robodyn inspect` lists what was repaired or guessed in the robot's file.")
+        if self.export and design.margins.is_stable:
+            print_line(f"Wrote {self.export}. Run its bench check before the first try.")
+        print_line(
+            f"Report: {self.out / 'report.html'}" if self.out else "For a report, add --out DIR."
+        )

@@ -1,0 +1,55 @@
+"""The table [motor] of a robot TOML: what drives a balancer's wheels."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from robot_dynamics.errors import suggest
+from robot_dynamics.loading.description import Description
+from robot_dynamics.robot import Robot
+from robot_dynamics.robot.wheel_motors import DcMotor, StepperMotor, TorqueMotor, WheelMotor
+from robot_dynamics.settings import SettingsFile, to_table
+
+_KINDS: dict[str, type[WheelMotor]] = {k.kind: k for k in (DcMotor, StepperMotor, TorqueMotor)}
+_RPM, _KG_CM = math.pi / 30, 0.0980665
+# The units in which datasheets give these.
+_OTHER_UNITS = {
+    "no_load_rpm": ("no_load_speed", _RPM),
+    "max_rpm": ("max_speed", _RPM),
+    "stall_torque_kgcm": ("stall_torque", _KG_CM),
+    "holding_torque_kgcm": ("holding_torque", _KG_CM),
+}
+
+
+def read_motor(file: SettingsFile, earlier: WheelMotor | None) -> WheelMotor | None:
+    """Return the file's motor. One of the same kind as the `earlier` needs only its changes."""
+    if "motor" not in file.content:
+        return earlier
+    name = file.table("motor").get("kind", earlier and earlier.kind)
+    if not isinstance(name, str) or name not in _KINDS:
+        found = "missing" if name is None else repr(name)
+        raise file.error(f"motor.kind is {found}. {suggest(str(name), _KINDS)}")
+    kind: Any = _KINDS[name]
+    defaults = to_table(earlier) if isinstance(earlier, kind) else {}
+    return file.built(kind, "motor", other_units=_OTHER_UNITS, defaults=defaults, skip=("kind",))
+
+
+def with_wheel_motor(robot: Robot, description: Description) -> tuple[Robot, Description]:
+    """Give the wheels' joints the limits of the description's motor, unless they have their own."""
+    if not (motor := description.wheel_motor):
+        return robot, description
+    if robot.kind != "balancer":
+        raise robot.tuning[-1].error(
+            f"motor is for a robot on two wheels, which {robot.name} is not. Set a joint's limits "
+            "in a table [joint.NAME]."
+        )
+    values = {"torque_limit": motor.max_torque, "speed_limit": motor.max_speed}
+    values |= {"armature": motor.rotor_inertia}
+    bodies, stated = list(robot.bodies), set(description.stated)
+    for wheel in robot.wheels:
+        joint = robot.joints[wheel - 1]
+        changes: Any = {k: x for k, x in values.items() if x and (joint.name, k) not in stated}
+        bodies[wheel] = replace(bodies[wheel], joint=replace(joint, **changes))
+        stated |= {(joint.name, key) for key in changes}
+    robot = replace(robot, bodies=tuple(bodies), wheel_motor=motor)
+    return robot, replace(description, stated=frozenset(stated))
