@@ -29,6 +29,7 @@ GLUE = """#include "balance.h"
 static balance_memory memory;
 static balance_bench bench;
 void reset(void) { balance_reset(&memory); balance_bench_reset(&bench); }
+void peek(float *copy) { memcpy(copy, &memory, sizeof memory); }
 int step(const balance_inputs *in, balance_outputs *out) { return balance_step(&memory, in, out); }
 int check(const balance_inputs *in, balance_outputs *out) {
     return (int)balance_bench_step(&bench, in, out);
@@ -101,11 +102,14 @@ def matches_model(design):
     return f"pitch to {errors[0]:.1%} and position to {errors[1]:.1%} of their peaks"
 
 
-def is_unstable(design, extra):
-    """Return whether it falls, or rocks more at the end of 12 s than a stable robot would."""
+def is_unstable(design, extra, seconds=12):
+    """Return whether it falls, or rocks through ten times the lean that it started with.
+
+    Backlash keeps up a smaller rocking at any delay.
+    """
     rig = Rig(Firmware(design), delay=design.settings.delay + extra)
-    result = run(rig, rig.plant(lean=design.axle.balance_lean + 0.02), seconds=12)
-    return result.fell or np.ptp(last_second(result, pitch_of(result))) > 0.06
+    result = run(rig, rig.plant(lean=design.axle.balance_lean + 0.02), seconds=seconds)
+    return result.fell or np.ptp(last_second(result, pitch_of(result))) > 0.2
 
 
 def delay_margin_holds(design):
@@ -129,7 +133,7 @@ def compiles(design, folder, compiler, *flags):
 
 
 class Compiled(Firmware):
-    """The header, loaded as a library. It drives, and the Python twin follows to be compared."""
+    """The header, loaded as a library. It drives; Python takes each same step, to be compared."""
 
     def __init__(self, design, folder):
         super().__init__(design)
@@ -152,6 +156,10 @@ class Compiled(Firmware):
 
     def step(self, gyro, accelerometer, wheel_travel=(0, 0), *, speed=0, turn=0, battery=0, trim=0):
         sensed = [np.float32(x) for x in (gyro, accelerometer, wheel_travel)]
+        copy = np.zeros(sum(map(len, self.memory.values())), np.float32)
+        self.library.peek(copy.ctypes)
+        for values in self.memory.values():
+            values[:], copy = copy[: len(values)], copy[len(values) :]
         motors = self.call("step", *sensed, battery, speed, turn, trim)[1]
         twin = super().step(*sensed, speed=speed, turn=turn, battery=battery, trim=trim)
         self.largest_error = max(self.largest_error, np.abs(motors - twin).max() / self._full)
@@ -170,15 +178,21 @@ def header_balances(folder, motor, inertias=(1, 0.5, 1.5), seconds=8):
         metrics = run(rig, rig.plant(lean=0.2, robot=robot), seconds=seconds).metrics
         assert not metrics["fell"] and abs(metrics["mean_vx"] - 0.3) < 0.03, (factor, metrics)
         errors.append(firmware.largest_error)
+    assert max(errors) < 1e-4, errors
     return errors
 
 
 def header_check(folder, motor):
     errors = header_balances(folder, motor)
     design = Design(with_motor(folder, motor), LqrSettings(delay=0.005))
+    rigs = [Rig(each, ideal=True) for each in (Firmware(design), Compiled(design, folder))]
+    gap = np.abs(np.subtract(*(pitch_of(run(x, x.plant(lean=0.2), seconds=4)) for x in rigs))).max()
+    assert gap < 1e-5, gap
     compiles(design, folder, "g++", "-std=c++11", "-x", "c++", "-c")
     compiles(design, folder, "avr-gcc", "-std=c99", "-mmcu=atmega328p", "-c")
-    return f"differs from Python by {max(errors):.1e} of full scale"
+    return (
+        f"a step differs from Python's by {max(errors):.1e} of full scale, a run by {gap:.1e} rad"
+    )
 
 
 def balancer_checks(data, scratch):

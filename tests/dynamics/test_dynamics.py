@@ -45,6 +45,16 @@ def test_dynamics_match_pinocchio(data, urdf):
         assert_close(forward[k], oracle.forward(qpos[k], qvel[k], qacc[k]), 1e-8)
 
 
+def test_a_balancer_that_was_turned_to_face_forward_keeps_its_dynamics(data):
+    path = data / "robots/balancebot_urdf/balancebot_simple.xml"
+    robot = load_robot(path)
+    qpos, qvel, qacc = (values[0] for values in random_states(robot, 1))
+    theirs = Pinocchio(path, robot).evaluate(qpos, qvel, qacc)["mass_matrix"]
+    # How the joints respond to their torques does not depend on the base's frame.
+    ours = Dynamics(robot).mass_matrix(qpos)
+    assert_close(np.linalg.inv(ours)[6:, 6:], np.linalg.inv(theirs)[6:, 6:], 1e-8)
+
+
 def test_builtin_anymal_equals_its_urdf(anymal, anymal_urdf):
     assert anymal.joint_names == anymal_urdf.joint_names
     assert anymal.mass == pytest.approx(52.1348, abs=1e-4)

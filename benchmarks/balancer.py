@@ -1,0 +1,76 @@
+"""The time of a balancer's design, and its robustness sweep beside `mujoco.batch`.
+
+python benchmarks/balancer.py [ROBOT ...]
+"""
+
+from time import perf_counter
+
+from robot_dynamics import load_robot
+from robot_dynamics.balancer import Design, Firmware
+
+ROBOTS, SECONDS = 4096, 5.0
+
+
+def design_seconds(source):
+    """Everything from the file to the header: gain, margins and the largest lean."""
+    start = perf_counter()
+    design = Design(load_robot(source))
+    design.summary()
+    Firmware(design).to_c()
+    return perf_counter() - start, design
+
+
+def mujoco_seconds(design, solver, robots, seconds, threads):
+    """Return the time in MuJoCo's steps alone, or infinity if the robots do not stay up.
+
+    Its robots are all alike, and their controller, a plain state feedback, is not timed.
+    """
+    robot, axle, period = design.robot, design.axle, design.settings.period
+    model = mujoco.MjModel.from_xml_string(robot.to_mjcf(design.timestep))
+    option, disabled = model.opt, mujoco.mjtDisableBit
+    option.solver, option.cone = (
+        getattr(mujoco.mjtSolver, f"mjSOL_{solver[0]}"),
+        getattr(mujoco.mjtCone, f"mjCONE_{solver[1]}"),
+    )
+    option.impratio, option.iterations = 1, 4  # as many as our sweeps
+    option.disableflags |= int(disabled.mjDSBL_SENSOR) | int(disabled.mjDSBL_ISLAND)
+    batch = mujoco.batch.Batch(model, robots, threads)
+    leans = axle.balance_lean + np.random.default_rng(0).uniform(-0.1, 0.1, robots)
+    batch.qpos = np.array([leaning_qpos(robot, lean) for lean in leans])
+    total, wheels, gain = 0.0, list(axle.joints), design.gain[0, [0, 1, 3, 4]]
+    for _ in range(round(seconds / period)):
+        qpos, qvel, torques = batch.qpos, batch.qvel, np.zeros((robots, len(robot.joints)))
+        state = qpos[:, 0], 2 * np.arcsin(qpos[:, 5]) - axle.balance_lean, qvel[:, 0], qvel[:, 4]
+        torques[:, wheels] = np.outer(-gain @ state, axle.signs)
+        batch.ctrl = torques
+        start = perf_counter()
+        batch.step(nstep=round(period / design.timestep))
+        total += perf_counter() - start
+    return total if np.abs(batch.qpos[:, 5]).max() < 0.1 else np.inf
+
+
+def our_seconds(design, threads):
+    """The whole call, with tracing, sensors, firmware and motors. The kernel is in the cache."""
+    start = perf_counter()
+    sweep(design, ROBOTS, SECONDS, threads=threads)
+    return perf_counter() - start
+
+
+def main(sources):
+    for source in sources:
+        times = [design_seconds(source)[0] for _ in range(5)]
+        print(f"{source}: designed in {times[0]:.2f} s at first, then {np.median(times):.2f} s")
+    design = design_seconds("balancer")[1]
+    solvers = [(s, cone) for s in ("PGS", "CG", "NEWTON") for cone in ("PYRAMIDAL", "ELLIPTIC")]
+    best = min(solvers, key=lambda solver: mujoco_seconds(design, solver, 256, 1, 1))
+    our_seconds(design, 1)
+    for threads in (1, 2):
+        before = our_seconds(design, threads)
+        theirs = mujoco_seconds(design, best, ROBOTS, SECONDS, threads)
+        ours = (before + our_seconds(design, threads)) / 2
+        print(f"Sweep on {threads} thread(s): {ours:.2f} s; MuJoCo {best} {theirs:.1f} s", end="")
+        print(f", {theirs / ours:.1f} times as long", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["balancer"])
