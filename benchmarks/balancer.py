@@ -3,10 +3,15 @@
 python benchmarks/balancer.py [ROBOT ...]
 """
 
+import sys
 from time import perf_counter
 
+import mujoco
+import mujoco.batch
+import numpy as np
+
 from robot_dynamics import load_robot
-from robot_dynamics.balancer import Design, Firmware
+from robot_dynamics.balancer import Design, Firmware, leaning_qpos, sweep
 
 ROBOTS, SECONDS = 4096, 5.0
 

@@ -114,7 +114,8 @@ def urdf(file_R_robot, signs=(1, 1), com=(0.01, 0, 0.3), floor=0.05):
         text += f"""<link name="{name}"><inertial><mass value="0.1"/>
             <inertia ixx="1e-4" iyy="1e-4" izz="1.5e-4"/></inertial>
             <collision><geometry><cylinder radius="0.05" length="0.03"/></geometry></collision>
-            </link><joint name="{name}" type="continuous"><parent link="body"/><child link="{name}"/>
+            </link>
+            <joint name="{name}" type="continuous"><parent link="body"/><child link="{name}"/>
             {at((0, y, floor), (0, 0, np.pi / 2))}<axis xyz="0 0 {sign}"/></joint>"""
     return text + "</robot>"
 
