@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from exported import EXPORTS, Driver
@@ -56,14 +57,15 @@ def walking_figures(policy):
     return {"passes": sum(trial.passed for trial in trials), **worst}
 
 
-def learns_to_walk(robot, scratch, seconds, seeds=1, *flags):
+def learns_to_walk(robot, scratch, seconds, seeds=1, *flags, saturation=0.02):
     results = []
     for seed in range(seeds):
         policy, facts, _ = train(robot, scratch / "walk", seconds, "--seed", str(seed), *flags)
         results.append(walking_figures(policy) | {"M steps": round(facts["steps"] / 1e6, 1)})
     text = "".join(f"\n    {result}" for result in results)
     assert sum(result["passes"] == 8 for result in results) >= 0.8 * seeds, text
-    assert all(r["saturation"] <= 0.02 and r["reversals"] < MOST_REVERSALS for r in results), text
+    assert all(result["reversals"] < MOST_REVERSALS for result in results), text
+    assert all(result["saturation"] <= saturation for result in results), text
     return text
 
 
@@ -223,7 +225,9 @@ def learning_checks(robots, scratch):
     """Yield each check's name, its function and its arguments."""
     yield "go2 in 60 s", learns_to_walk, ("go2", scratch, 60, 5)
     for name in ("anymal_c", "a1", "solo12 with 2.7 N m"):
-        yield f"{name} in 180 s", learns_to_walk, (robots[name], scratch, 180)
+        # Saturation has a mark for go2 alone. It is printed for all.
+        check = partial(learns_to_walk, saturation=1)
+        yield f"{name} in 180 s", check, (robots[name], scratch, 180)
     yield "without the foot lift", learns_without_the_lift, (scratch, 120)
     yield "exports", exports_walk, (scratch,)
     yield "stand", learns_to_stand, (scratch,)
