@@ -159,9 +159,9 @@ class SettingsFile:
                 f"{where}: this is not valid TOML: {error}. Mend that line."
             ) from None
         if (version := self.content.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+            fix = "Upgrade robot-dynamics." if isinstance(version, int) else "Give a bare number."
             raise self.error(
-                f"format_version is {version!r}, and this release reads {FORMAT_VERSION}. "
-                "Upgrade robot-dynamics."
+                f"format_version is {version!r}, and this release reads {FORMAT_VERSION}. {fix}"
             )
         for name in self.content:
             if name not in known:

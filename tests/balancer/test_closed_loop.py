@@ -14,6 +14,7 @@ from robot_dynamics import (
     Measurement,
     MujocoPlant,
     NativePlant,
+    Push,
     Velocity,
     load_robot,
     run,
@@ -24,6 +25,7 @@ from robot_dynamics.balancer import (
     LqrSettings,
     ModelPlant,
     Rig,
+    fleet,
     leaning_qpos,
     sweep,
 )
@@ -149,6 +151,23 @@ def test_misuse_is_refused(design):
         run(Rig(Firmware(design)), MujocoPlant(robot), seconds=0.1)
 
 
+def falls_in_the_sweeps_manoeuvre(design, robot, seconds):
+    """In MuJoCo: let go leaning, drive a curve, stop, and be pushed."""
+    rig, (start, stop) = Rig(Firmware(design)), np.multiply(fleet._DRIVING, seconds)
+    force = fleet._PUSH * robot.weight / design.pace / fleet._PUSH_TIME
+    heading = fleet._TURN * (stop - start)
+    way = force * np.array([np.cos(heading), np.sin(heading)])
+    push = Push(fleet._PUSHED * seconds, *way, fleet._PUSH_TIME)
+
+    def steer(now):
+        rig.target = (
+            Velocity(fleet._SPEED, 0, fleet._TURN) if start < now.time < stop else Velocity()
+        )
+
+    plant = rig.plant(robot=robot, lean=0.1, pushes=[push])
+    return run(rig, plant, seconds=seconds, on_step=steer).fell
+
+
 def test_a_sweep_finds_the_limits_that_other_methods_do(design):
     found = sweep(design, 1024, 4, threads=1)
     limits = {limit.parameter: limit for limit in reversed(found.limits)}
@@ -164,4 +183,4 @@ def test_a_sweep_finds_the_limits_that_other_methods_do(design):
         real = replace(
             design.robot, bodies=(replace(base, inertia=inertia), *design.robot.bodies[1:])
         )
-        assert trial(design, 5, robot=real, lean=0.1).fell == falls
+        assert falls_in_the_sweeps_manoeuvre(design, real, 4) == falls

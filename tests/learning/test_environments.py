@@ -11,7 +11,7 @@ from robot_dynamics import InputError
 VELOCITY, GOAL, STAND = (f"RobotDynamics/Quadruped{x}-v0" for x in ("Velocity", "Goal", "Stand"))
 
 
-@pytest.mark.parametrize("name", [VELOCITY, GOAL, STAND])
+@pytest.mark.parametrize("name", [VELOCITY, GOAL, STAND, "RobotDynamics/Balancer-v0"])
 def test_gymnasiums_checker_passes(name):
     check_env(gym.make(name, render_mode="rgb_array").unwrapped)
 

@@ -144,7 +144,7 @@ def test_foot_contact_fades_with_height(go2):
 def test_a_wheeled_robot_drives(data):
     robot = load_robot(data / "robots/balancer_mjcf/scene.xml")
     sim = Simulator(robot)
-    signs = np.array([joint.axis[0] for joint in robot.joints])
+    signs = np.array([joint.axis[1] for joint in robot.joints])
     sim.step(JointCommand(velocity=10 * signs, kd=0.02), 600)  # it topples, and drags its body
     before = sim.qpos[0]
     sim.step(substeps=200)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from trainings import MOST_REVERSALS, by_direction, dropped, goals_in_our_engine
 
-from robot_dynamics import MujocoPlant, Velocity, run
+from robot_dynamics import InputWarning, MujocoPlant, Velocity, load_robot, run
 from robot_dynamics.evaluation import judge_walk
-from robot_dynamics.learning import GoalTask, StandTask, TaskVectorEnv, VelocityTask
+from robot_dynamics.learning import BalanceTask, GoalTask, StandTask, TaskVectorEnv, VelocityTask
 from robot_dynamics.runs.metrics import tilt
 from robot_dynamics.training import train
 
@@ -20,6 +20,18 @@ def test_go2_learns_a_trot_that_neither_skates_nor_shakes_in_mujoco(go2):
         trial = judge_walk(run(training.policy, MujocoPlant(go2), seconds=5), command)
         assert trial.failures == []
         assert trial.figures["reversals"] < MOST_REVERSALS and trial.figures["saturation"] < 0.02
+
+
+@pytest.mark.slow
+def test_a_balancer_learns_to_drive_in_mujoco():
+    robot = load_robot("balancer")
+    policy = train(BalanceTask(robot), steps=1_500_000, threads=1).policy
+    policy.target = Velocity(0.4, 0, 1)
+    metrics = run(policy, MujocoPlant(robot), seconds=6).metrics
+    assert not metrics["fell"]
+    assert (metrics["mean_vx"], metrics["mean_yaw_rate"]) == pytest.approx((0.4, 1), rel=0.2)
+    with pytest.warns(InputWarning, match="goes no faster"):
+        policy.target = Velocity(vy=0.2)
 
 
 def test_dog_improves_within_ten_updates(dog):

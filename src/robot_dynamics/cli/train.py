@@ -33,7 +33,7 @@ class Train:
     """A URDF, xacro or MJCF file, a robot TOML, or a built-in's name; go2, dog for goal and
     stand, or balancer."""
     task: Annotated[str | None, arg(metavar="{velocity,goal,stand,balance,FILE.py}")] = None
-    """What to learn; velocity unless given. A file is run as Python."""
+    """What to learn; by default velocity, or balance on two wheels. A file is run as Python."""
     seconds: Annotated[float | None, arg(metavar="S")] = None
     """Wall-clock time from the start of this command; 60 unless --steps is given."""
     steps: Annotated[int | None, arg(metavar="N")] = None
@@ -65,9 +65,10 @@ class Train:
         file = SettingsFile(self.config, ("task", "ppo")) if self.config else None
         if file:
             file.applied(PpoSettings(), "ppo")  # for an error at its line
-        out = self.out or self._default_folder()
+        name = self.task or _default_task(self.robot)
+        out = self.out or Path(f"{Path(self.robot or _default_robot(name)).stem}-{Path(name).stem}")
         stored = self._stored(out)
-        name = self.task or stored.get("task", "velocity")
+        name = self.task or stored.get("task", name)
         source = self.robot or stored.get("source") or _default_robot(name)
         with blaming(name), _interruptible() as interrupted, _display() as show:
             training = train(
@@ -86,10 +87,6 @@ class Train:
             )
         self._print(training, source, out, interrupted.is_set())
         return 130 * interrupted.is_set()
-
-    def _default_folder(self) -> Path:
-        task = self.task or "velocity"
-        return Path(f"{Path(self.robot or _default_robot(task)).stem}-{Path(task).stem}")
 
     def _stored(self, out: Path) -> dict[str, Any]:
         """Return the recipe of the training that is being resumed, if any."""
@@ -139,6 +136,12 @@ class Train:
             check = "walk --vx 0.3"
         files = shlex.join([source, "--policy", policy.as_posix()])
         print_line(f"Try it in MuJoCo: robodyn {check} {files}")
+
+
+def _default_task(source: str | None) -> str:
+    from robot_dynamics.loading import load_robot
+
+    return "balance" if source and load_robot(source).kind == "balancer" else "velocity"
 
 
 def _default_robot(task: str) -> str:

@@ -75,7 +75,7 @@ class Walk(MpcFlags):
         robot = load_robot(source)
         self.check(robot, has_mpc=not policy)
         period, make_controller = self._policy(policy, robot) if policy else self._mpc(robot)
-        timestep = timestep_for(period)
+        timestep = timestep_for(period, robot)
         count_steps(self.seconds, timestep)
         make_plant = self._plant_maker(timestep, policy)
         self._warn_of_idle_requests()

@@ -71,8 +71,11 @@ class Policy:
                 f"{'a goal only' if follows == 'goal' else 'no command'}. To set its speed, train "
                 "one on the velocity task."
             )
-        limits = self.definition.training.get("task_settings", {}).get("commands")
-        if limits and isinstance(target, Velocity) and (np.abs(astuple(target)) > limits).any():
+        limits = np.ravel(self.definition.training.get("task_settings", {}).get("commands", ()))
+        if len(limits) == 2:  # wheels cannot go sideways
+            limits = np.insert(limits, 1, 0)
+        is_limited = isinstance(target, Velocity) and len(limits) == 3
+        if is_limited and (np.abs(astuple(target)) > limits).any():
             warnings.warn(
                 f"The policy was trained up to {', '.join(map(str, limits))} in vx, vy and "
                 "yaw_rate, and goes no faster. For more, train it with higher task.commands.",

@@ -62,8 +62,8 @@ def _frames(run: "Run") -> Figure:
 def _tracking(run: "Run") -> Figure:
     data = thinned(run)
     time, qpos = data["time"], data["qpos"]
-    figure, axes = panels(5, 7.5)
-    measured = [*heading_velocity(qpos, data["qvel"]).T, qpos[:, 2]]
+    measured = [*heading_velocity(qpos, data["qvel"]).T, *[qpos[:, 2]] * (not run.robot.wheels)]
+    figure, axes = panels(len(measured) + 1, 1.5 * (len(measured) + 1))
     unknown = np.zeros((0, 3))
     asked = [*data.get("reference_velocity", unknown).T, data.get("reference_height", unknown)]
     labels = ("forward (m/s)", "left (m/s)", "turn (rad/s)", "height (m)")
@@ -72,10 +72,10 @@ def _tracking(run: "Run") -> Figure:
         if len(reference):
             panel.plot(time, reference, "k--", lw=1, label="reference")
         panel.set_ylabel(label)
-    axes[4].plot(time, quat_to_zyx(qpos[:, 3:7])[:, 1:], lw=1, label=["pitch", "roll"])
-    axes[4].set_ylabel("angle (rad)")
+    axes[-1].plot(time, quat_to_zyx(qpos[:, 3:7])[:, 1:], lw=1, label=["pitch", "roll"])
+    axes[-1].set_ylabel("angle (rad)")
     legend(axes[0])
-    legend(axes[4])
+    legend(axes[-1])
     return figure
 
 

@@ -11,14 +11,17 @@ if TYPE_CHECKING:
     from robot_dynamics.runs.record import Run
 
 
+FIGURES = *plots.FIGURES, *balancer_plots.FIGURES
+
+
 def write_report(run: "Run") -> str:
     """Return the page's text."""
-    figures = *plots.FIGURES, *balancer_plots.FIGURES
+
     return page(
         verdict(run.robot.name, run.metrics),
         is_bad=run.fell,
         rows=summary_lines(run.metrics),
-        figures=((title, text, figure) for title, text, draw in figures if (figure := draw(run))),
+        figures=((title, text, figure) for title, text, draw in FIGURES if (figure := draw(run))),
         details={
             "Repairs to the robot's file": "\n".join(run.robot.repairs),
             "Settings": json.dumps(run.settings, indent=1, ensure_ascii=False),
