@@ -12,7 +12,7 @@ from robot_dynamics.files import DECIMAL
 from robot_dynamics.orientation import Array, Expr
 from robot_dynamics.robot import Robot
 from robot_dynamics.robot.geometry import FrozenArrays, spread_directions
-from robot_dynamics.robot.mjcf import write_mjcf
+from robot_dynamics.robot.mjcf import FLOOR_FRICTION, write_mjcf
 
 __all__ = ["Terrain", "parse_terrain"]
 
@@ -121,7 +121,9 @@ class Terrain(FrozenArrays):
         ground = self.height(np.expand_dims(x, -1) + px, np.expand_dims(y, -1) + py)
         return (ground - pz).max(axis=-1) - robot.standing_height
 
-    def to_mjcf(self, robot: Robot, timestep: float = 0.0025) -> str:
+    def to_mjcf(
+        self, robot: Robot, timestep: float = 0.0025, friction: float = FLOOR_FRICTION
+    ) -> str:
         """Return a self-contained MuJoCo model of a robot that stands on this ground."""
         lowest, relief = float(self.heights.min()), float(np.ptp(self.heights)) or 1e-9
         half = np.multiply(self.spacing, np.subtract(self.heights.shape, 1)) / 2
@@ -132,7 +134,7 @@ class Terrain(FrozenArrays):
             "elevation": ((self.heights.T[::-1] - lowest) / relief).round(7),  # as in an image
             "pos": (*(half + self.origin), lowest),
         }
-        return write_mjcf(robot, timestep, attributes, float(self.lift(robot)))
+        return write_mjcf(robot, timestep, attributes, float(self.lift(robot)), friction)
 
 
 def parse_terrain(text: str, seed: int = 0) -> Terrain | None:

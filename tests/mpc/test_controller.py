@@ -27,9 +27,11 @@ def test_a_failed_solve_keeps_the_plan_is_counted_and_restarts_cold(anymal, monk
     assert controller.solve(standing(anymal, 0.02, speed=1e200)) is good
     assert controller.failed_solves == controller.summary()["metrics"]["failed_solves"] == 1
 
-    guesses, solve = [], controller._solver.solve
+    guesses, solve = [], controller._planner.solver.solve
     monkeypatch.setattr(
-        controller._solver, "solve", lambda *a, **k: guesses.append(k["guess"]) or solve(*a, **k)
+        controller._planner.solver,
+        "solve",
+        lambda *a, **k: guesses.append(k["guess"]) or solve(*a, **k),
     )
     fresh = controller.solve(standing(anymal, 0.04))
     controller.solve(standing(anymal, 0.06))
@@ -40,13 +42,13 @@ def test_a_failed_solve_keeps_the_plan_is_counted_and_restarts_cold(anymal, monk
 
 def test_it_trots_through_failed_solves(anymal, monkeypatch):
     controller = make(anymal, target=Velocity(0.4))
-    solve = controller._solver.solve
+    solve = controller._planner.solver.solve
 
     def flaky(time, *arguments, **keywords):
         plan = solve(time, *arguments, **keywords)
         return replace(plan, status="failed") if 1.49 < time < 1.59 else plan
 
-    monkeypatch.setattr(controller._solver, "solve", flaky)
+    monkeypatch.setattr(controller._planner.solver, "solve", flaky)
     result = run(controller, MujocoPlant(anymal), seconds=3)
     assert result.metrics["failed_solves"] == 5
     assert result.metrics["max_tilt"] < 0.1
@@ -101,7 +103,7 @@ def test_the_qps_torques_and_forces_obey_the_dynamics_and_the_pyramid(anymal, mo
 def test_kernels_match_the_interpreter(anymal, method):
     controller = make(anymal, method, target=Velocity(0.5))
     run(controller, MujocoPlant(anymal), seconds=0.71)
-    for part in (controller._wbc, controller._observer):
+    for part in (controller._wbc, controller._planner.observer):
         assert_kernel_matches_interpreter(part.program, part._batch)
 
 

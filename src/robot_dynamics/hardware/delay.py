@@ -1,4 +1,4 @@
-"""Things that arrive a whole number of steps after they are sent."""
+"""Timing: things that arrive some steps after they are sent, and things that come due."""
 
 import math
 from collections import deque
@@ -28,3 +28,19 @@ class DelayLine(Generic[T]):
     def next_arrival(self) -> float:
         """The step at which the next value arrives; infinite if none is on its way."""
         return self.waiting[0][0] if self.waiting else math.inf
+
+
+class Cadence:
+    """Picks, from times that come unevenly, those nearest to one every `period`."""
+
+    def __init__(self, period: float) -> None:
+        self._period = period
+        self._time = self._due = -math.inf
+
+    def is_due(self, time: float) -> bool:
+        """Return whether this time is one. After a long gap it does not catch up."""
+        slack, self._time = min(time - self._time, self._period) / 2, time
+        if time < self._due - slack:
+            return False
+        self._due = (self._due if self._due > time - self._period else time) + self._period
+        return True

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robot_dynamics.errors import MeasurementError
 from robot_dynamics.hardware.actuators import JointCommand
 from robot_dynamics.hardware.sensors import Readings
+from robot_dynamics.hardware.wiring import base_rotation
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
 
@@ -33,10 +35,20 @@ class Measurement:
     qpos: Array  # (nq,)
     qvel: Array  # (nv,)
     readings: Readings | None = None  # from a plant that has sensors
+    contacts: NDArray[np.bool_] | None = None  # (legs,) which feet are down, from an estimator
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "qpos", np.array(self.qpos, dtype=float))
         object.__setattr__(self, "qvel", np.array(self.qvel, dtype=float))
+
+    @staticmethod
+    def of_readings(robot: Robot, time: float, readings: Readings) -> "Measurement":
+        """Return what a real robot can tell. The base's position and velocity are left at 0."""
+        readings.check(robot, time)
+        quat, spin = base_rotation(robot.imu.rotation, readings.orientation, readings.gyro)
+        qpos = np.concatenate([(0, 0, 0), quat, readings.joint_positions])
+        qvel = np.concatenate([(0, 0, 0), spin, readings.joint_velocities])
+        return Measurement(time, qpos, qvel, readings)
 
     def check(self, robot: Jointed) -> None:
         """Raise a `MeasurementError` unless this is a finite state of the robot."""

@@ -1,18 +1,18 @@
 """An IMU, joint encoders and foot contacts. Both engines use these definitions."""
 
-from collections.abc import Callable
+import math
 from dataclasses import dataclass, field, fields
-from typing import NamedTuple
 
 import numpy as np
 
-from robot_dynamics.hardware.delay import DelayLine
-from robot_dynamics.orientation import Array, Expr, maths_for, quat_to_rotmat, rotmat_to_quat
+from robot_dynamics.errors import MeasurementError
+from robot_dynamics.orientation import Array, Expr, maths_for
 from robot_dynamics.robot import Robot
 from robot_dynamics.settings import Settings, bounded
 
 CONTACT_FADE = 0.05  # m
 LOADED = 0.02  # of the robot's weight: a foot that carries more is loaded
+_ABSURD = 1e6  # no reading is this large
 
 
 def contact_fade(clearance: Expr, fade: Expr = CONTACT_FADE) -> Expr:
@@ -41,6 +41,19 @@ class Sensors(Settings):
     foot_contact: Noise = field(default_factory=Noise)
     delay: float = bounded(0.0, 0, 1)  # s, rounded to whole steps
 
+    @staticmethod
+    def typical() -> "Sensors":
+        """Return the errors of a low-cost quadruped's sensors, and 10 ms of delay."""
+        return Sensors(
+            orientation=Noise(0.005, 0.01),
+            gyro=Noise(0.02, 0.005),
+            accelerometer=Noise(0.3, 0.1),
+            joint_positions=Noise(0.001, 0.005),
+            joint_velocities=Noise(0.1),
+            foot_contact=Noise(0.02),
+            delay=0.01,
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Readings:
@@ -51,57 +64,30 @@ class Readings:
     accelerometer: Array  # (3,) m/s², in the IMU's axes; at rest it points up
     joint_positions: Array  # rad
     joint_velocities: Array  # rad/s
-    foot_contact: Array  # (legs,) from 0 to 1
+    foot_contact: Array = field(default_factory=lambda: np.zeros(0))  # (legs,) 0 to 1, or empty
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            object.__setattr__(self, name, np.array(value, dtype=float))
+
+    def check(self, robot: Robot, time: float) -> None:
+        """Raise a `MeasurementError` unless these could be one robot's readings at a time."""
+        joints, feet = len(robot.joints), len(robot.legs) if self.foot_contact.size else 0
+        if not math.isfinite(time):
+            raise MeasurementError(f"The measurement's time is {time}. Check the clock.")
+        sizes = 4, 3, 3, joints, joints, feet
+        for (name, values), size in zip(vars(self).items(), sizes, strict=True):
+            if values.shape != (size,) or not math.hypot(*values.tolist()) < _ABSURD:
+                raise MeasurementError(
+                    f"At {time:.4f} s, the reading {name} is {values}; {robot.name} needs {size} "
+                    "finite numbers, in SI units. Check that sensor."
+                )
+        if not 0.5 < math.hypot(*self.orientation.tolist()) < 2:
+            raise MeasurementError(
+                f"At {time:.4f} s, the reading orientation is {self.orientation}. "
+                "Give a unit quaternion (w, x, y, z)."
+            )
 
     def of_world(self, world: int) -> "Readings":
         """Return one world's readings."""
         return Readings(*(getattr(self, item.name)[world] for item in fields(self)))
-
-
-class Truth(NamedTuple):
-    """What the sensors sense, with worlds in the first axis."""
-
-    qpos: Array
-    qvel: Array
-    base_acceleration: Array  # (worlds, 6): `qacc[:6]` over the last step
-    foot_contact: Array
-
-
-class SensorModel:
-    """Turns the truth into readings. A world's errors depend on the seed and its index alone."""
-
-    def __init__(
-        self, robot: Robot, sensors: Sensors, timestep: float, seed: int, worlds: int
-    ) -> None:
-        self._robot, self._seed = robot, seed
-        self.history = DelayLine[Truth | None](sensors.delay, timestep, None)
-        sizes = 3, 3, 3, len(robot.joints), len(robot.joints), len(robot.legs)
-        errors = [getattr(sensors, item.name) for item in fields(Readings)]
-        self._noise, bias = np.repeat([(e.noise, e.bias) for e in errors], sizes, axis=0).T
-        self._bias, self._cuts = bias * self._draw(0, worlds), np.cumsum(sizes)[:-1]
-
-    def _draw(self, stream: int, worlds: int) -> Array:
-        return np.random.default_rng([self._seed, stream]).standard_normal(
-            (worlds, len(self._noise))
-        )
-
-    def read(self, step: int, now: Callable[[], Truth]) -> Readings:
-        """Return the readings at a step: of the truth `now`, or with a delay from `history`."""
-        qpos, qvel, acceleration, contact = self.history.at(step) or now()
-        errors = self._bias + (self._noise.any() and self._noise * self._draw(step + 1, len(qpos)))
-        tilt, gyro, shake, offsets, jitter, doubt = np.split(errors, self._cuts, axis=1)
-
-        imu, world_R_base, spin = self._robot.imu, quat_to_rotmat(qpos[:, 3:7]), qvel[:, 3:6]
-        upward = np.add(acceleration[:, :3], (0, 0, self._robot.gravity))
-        force = np.einsum("wij,wi->wj", world_R_base, upward)
-        force += np.cross(acceleration[:, 3:], imu.position)
-        force += np.cross(spin, np.cross(spin, imu.position))
-        wobble = quat_to_rotmat(np.c_[np.ones(len(qpos)), tilt / 2])
-        return Readings(
-            orientation=rotmat_to_quat(world_R_base @ imu.rotation @ wobble),
-            gyro=np.einsum("wi,ij->wj", spin, imu.rotation) + gyro,
-            accelerometer=np.einsum("wi,ij->wj", force, imu.rotation) + shake,
-            joint_positions=qpos[:, 7:] + offsets,
-            joint_velocities=qvel[:, 6:] + jitter,
-            foot_contact=np.clip(contact + doubt, 0, 1),
-        )

@@ -14,6 +14,8 @@ from robot_dynamics.mpc.formulas import (
     weight_compensating_input,
 )
 from robot_dynamics.mpc.gait import Gait, ModeSchedule
+from robot_dynamics.mpc.ground import Ground
+from robot_dynamics.mpc.limits import foot_clearance, joint_position_limits, joint_speed_limits
 from robot_dynamics.mpc.model import CentroidalModel
 from robot_dynamics.mpc.ocs2 import read_ocs2
 from robot_dynamics.mpc.plan import Plan, Reference
@@ -26,6 +28,7 @@ from robot_dynamics.mpc.settings import (
     WbcSettings,
 )
 from robot_dynamics.mpc.sqp import Solver
+from robot_dynamics.mpc.terms import Moment, Term, cost, equality, inequality, load_terms
 from robot_dynamics.mpc.wbc.direct import jacobian_torques, rnea_torques
 
 __all__ = [
@@ -33,7 +36,9 @@ __all__ = [
     "FrictionSettings",
     "Gait",
     "Goal",
+    "Ground",
     "ModeSchedule",
+    "Moment",
     "Mpc",
     "MpcSettings",
     "Plan",
@@ -41,12 +46,20 @@ __all__ = [
     "Solver",
     "SqpSettings",
     "SwingSettings",
+    "Term",
     "Velocity",
     "WbcSettings",
+    "cost",
     "derive_settings",
+    "equality",
+    "foot_clearance",
     "friction_cone",
     "friction_pyramid",
+    "inequality",
     "jacobian_torques",
+    "joint_position_limits",
+    "joint_speed_limits",
+    "load_terms",
     "momentum_rate",
     "read_ocs2",
     "relaxed_barrier",

@@ -1,7 +1,10 @@
 """The controller: a plan at the MPC's rate, and torques at whole-body control's."""
 
 import math
-from array import array
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from time import perf_counter
 from typing import Any
 
@@ -9,14 +12,14 @@ import numpy as np
 
 from robot_dynamics.errors import ConfigError, check_types, suggest
 from robot_dynamics.hardware import Goal, JointCommand, Measurement, Velocity
-from robot_dynamics.mpc.gait import Gait, GaitScheduler
+from robot_dynamics.mpc.gait import GAITS, Gait
 from robot_dynamics.mpc.model import JOINTS
-from robot_dynamics.mpc.observer import Observer
 from robot_dynamics.mpc.plan import Plan
+from robot_dynamics.mpc.planner import Outlook, Planner
 from robot_dynamics.mpc.scaling import derive_settings
 from robot_dynamics.mpc.settings import MpcSettings, WbcSettings
-from robot_dynamics.mpc.sqp import Solver
-from robot_dynamics.mpc.targets import Guide
+from robot_dynamics.mpc.terms import Term
+from robot_dynamics.mpc.timings import Timings
 from robot_dynamics.mpc.wbc import WholeBodyControl
 from robot_dynamics.robot import Robot
 from robot_dynamics.settings import to_table
@@ -29,8 +32,11 @@ class Mpc:
     seconds the first time for a robot, and then comes from the cache.
     """
 
+    standing_gait = GAITS["stance"]
     _gait: str | Gait
     _cycle: Gait
+    _thread: ThreadPoolExecutor | None = None
+    _job: Future[tuple[Outlook, float]] | None = None
 
     def __init__(
         self,
@@ -40,6 +46,7 @@ class Mpc:
         *,
         gait: str | Gait = "trot",
         target: Velocity | Goal | None = None,
+        terms: Iterable[Term] = (),
     ) -> None:
         check_types(
             robot=(robot, Robot),
@@ -50,11 +57,9 @@ class Mpc:
             derived = derive_settings(robot)
             settings, wbc = settings or derived[0], wbc or derived[1]
         self.settings, self.wbc_settings = settings, wbc
-        self._scheduler: GaitScheduler | None = None
         self.gait, self.target = gait, target or Velocity()
-        self._solver = Solver(robot, self.settings)
-        self.model = self._solver.model
-        self._observer, self._guide = Observer(self.model), Guide(self.model, self.settings)
+        self._planner = Planner(robot, self.settings, terms)
+        self.model = self._planner.solver.model
         self._wbc = WholeBodyControl(self.model, self.settings, self.wbc_settings)
 
         self.robot = self.model.standing_at(self.settings.initial_state[JOINTS])
@@ -75,10 +80,7 @@ class Mpc:
         gaits = self.settings.gaits
         if not isinstance(gait, Gait) and gait not in gaits:
             raise ConfigError(f"There is no gait named {gait!r}. {suggest(str(gait), gaits)}")
-        cycle = gait if isinstance(gait, Gait) else gaits[gait]
-        if self._scheduler is not None and cycle != self._cycle:
-            self._scheduler.switch(cycle, self._solved_at + self.settings.horizon)
-        self._gait, self._cycle = gait, cycle
+        self._gait, self._cycle = gait, gait if isinstance(gait, Gait) else gaits[gait]
 
     @property
     def target(self) -> Velocity | Goal:
@@ -91,92 +93,132 @@ class Mpc:
             raise ConfigError(f"The target is {target!r}; give a Velocity or a Goal.")
         self._target = target
 
+    @property
+    def terms(self) -> Mapping[str, Term]:
+        """The added costs and constraints by name, with their parameters as they are now."""
+        return dict(self._planner.solver.terms)
+
+    def tune(self, term: str, /, **parameters: Any) -> None:
+        """Give some of a term's parameters new values, from the next solve on. Nothing compiles."""
+        self._planner.solver.tune(term, **parameters)
+
     def reset(self) -> None:
-        """Forget the plan, the schedule and the statistics. The gait and target stay."""
+        """Forget the plan, the schedule and the statistics. The gait, target and terms stay."""
+        if self._job:
+            wait([self._job])
         self.plan: Plan | None = None  # the last good one
-        self.failed_solves = 0
-        self._guess: Plan | None = None
-        self._scheduler = None
+        self.failed_solves, self._job = 0, None
+        self._followed: Outlook | None = None
+        self._waiting: deque[Outlook] = deque()  # until their delay is over
         self._solved_at: float = -math.inf
         self._next_solve = -math.inf
-        self._solve_ms, self._wbc_ms = array("f"), array("f")
-        for part in (self._observer, self._guide, self._wbc):
-            part.reset()
+        self._solve_ms, self._wbc_ms = Timings(), Timings()
+        self._planner.reset()
+        self._wbc.reset()
+
+    @contextmanager
+    def in_background(self) -> Iterator[None]:
+        """Inside this, `step` hands its solves to a thread, and follows the newest plan.
+
+        That is for a plant that does not wait. If plans stop coming, `step` raises `TimeoutError`.
+        """
+        self._thread = ThreadPoolExecutor(1, "mpc")
+        try:
+            yield
+        finally:
+            self._thread.shutdown()
+            self._thread = self._job = None
 
     def solve(self, measurement: Measurement | None = None) -> Plan:
         """Plan from a measurement (by default, of the standing robot), and return the plan to use.
 
         After a failed solve that is the last good plan, if any, and the next solve starts cold.
         """
-        start, robot, settings = perf_counter(), self.robot, self.settings
+        robot = self.robot
         measurement = measurement or Measurement(0.0, robot.standing_qpos, np.zeros(robot.nv))
         measurement.check(robot)
-        time = measurement.time
-        if time < self._solved_at:
+        if measurement.time < self._solved_at:
             self.reset()
-        if self._scheduler is None or time > self._solved_at + 10 * settings.horizon:
-            self._scheduler = GaitScheduler(
-                settings.opening, self._cycle, time, settings.transition_stance
-            )
-        schedule, observer = self._scheduler.around(time, settings.horizon), self._observer
-        state = observer.update(measurement, schedule.footfalls[schedule.phase_at(time), 0])
-        reference = self._guide.lead(
-            time, state, observer.ground, self._target, self._scheduler.can_travel
-        )
-        plan = self._solver.solve(
-            time, state, schedule, reference, guess=self._guess, ground=observer.foot_level
-        )
-        if plan.ok:
-            self.plan, self._guess = plan, None if settings.cold_start else plan
+        self._solved_at = measurement.time
+        outlook = self._accept(*self._timed_plan(measurement))
+        return self.plan or outlook.plan
+
+    def _timed_plan(self, measurement: Measurement) -> tuple[Outlook, float]:
+        start = perf_counter()
+        outlook = self._planner.plan(measurement, self._cycle, self._target)
+        return outlook, 1e3 * (perf_counter() - start)
+
+    def _accept(self, outlook: Outlook, ms: float) -> Outlook:
+        self._solve_ms.add(ms)
+        if outlook.plan.ok:
+            self.plan = outlook.plan
+            self._waiting.append(outlook)
+            self._release(outlook.plan.times[0])
         else:
             self.failed_solves += 1
-            self._guess = None
-            observer.doubt_ground()
-        self._solved_at = time
-        self._solve_ms.append(1e3 * (perf_counter() - start))
-        return self.plan or plan
+        return outlook
+
+    def _release(self, time: float) -> None:
+        """Follow the newest plan whose delay is over. The first has none."""
+        ready = time - self.settings.delay + self.period / 2
+        while self._waiting and (not self._followed or self._waiting[0].plan.times[0] <= ready):
+            self._followed = self._waiting.popleft()
 
     def step(self, measurement: Measurement) -> JointCommand:
         """Return finite joint torques within the motors' limits, solving first if it is due."""
         time = measurement.time
-        if not self._solved_at <= time < self._next_solve - self.period / 2:
-            self.solve(measurement)
+        measurement.check(self.robot)
+        if time < self._solved_at:
+            self.reset()
+        if self._job and self._job.done():
+            job, self._job = self._job, None
+            self._accept(*job.result())
+        if not self._job and time >= self._next_solve - self.period / 2:
+            if self._thread and self.plan:
+                self._solved_at = time
+                self._job = self._thread.submit(self._timed_plan, measurement)
+            else:
+                self.solve(measurement)
             interval = 1 / self.settings.rate
             is_on_time = self._next_solve > time - interval
             self._next_solve = (self._next_solve if is_on_time else time) + interval
+        if self._thread and self.plan and time - self.plan.times[0] > self.settings.horizon / 4:
+            raise TimeoutError(
+                f"The MPC has had no new plan for {time - self.plan.times[0]:.2f} s."
+            )
         start = perf_counter()
-        measurement.check(self.robot)
-        torques = self._wbc.torques(measurement, self.plan, self._observer.ground)
-        self._wbc_ms.append(1e3 * (perf_counter() - start))
+        self._release(time)
+        torques = self._wbc.torques(measurement, self._followed)
+        self._wbc_ms.add(1e3 * (perf_counter() - start))
         return JointCommand(torque=torques)
 
     def signals(self) -> dict[str, Any]:
         """Return what a run records at each step."""
+        outlook = self._followed
         return {
-            "reference_velocity": self._guide.velocity,
-            "reference_height": self._observer.ground + self.settings.base_height,
+            "reference_velocity": outlook.velocity if outlook else (0, 0, 0),
+            "reference_height": outlook.height if outlook else self.settings.base_height,
             "planned_contacts": self._wbc.contacts,
             "planned_forces": self._wbc.forces,
-            "mpc_ms": self._solve_ms[-1],
-            "wbc_ms": self._wbc_ms[-1],
+            "mpc_ms": self._solve_ms.latest,
+            "wbc_ms": self._wbc_ms.latest,
         }
 
     def summary(self) -> dict[str, Any]:
         """Return the settings, and the statistics since the last reset."""
-        settings = {
+        settings: dict[str, Any] = {
             "gait": self._gait,
             "target": self._target,
             "mpc": self.settings,
             "wbc": self.wbc_settings,
         }
+        if self.terms:
+            settings["terms"] = {name: term.parameters for name, term in self.terms.items()}
         metrics: dict[str, float] = {
-            "solves": len(self._solve_ms),
+            "solves": self._solve_ms.count(),
             "failed_solves": self.failed_solves,
-            "late_solves": sum(ms > 1e3 / self.settings.rate for ms in self._solve_ms),
+            "late_solves": self._solve_ms.count(over=1e3 / self.settings.rate),
             "wbc_fallbacks": self._wbc.fallbacks,
         }
-        for name, samples in (("mpc", self._solve_ms), ("wbc", self._wbc_ms)):
-            if samples:
-                median, p99 = np.percentile(samples, (50, 99)).tolist()
-                metrics |= {f"{name}_ms_median": median, f"{name}_ms_p99": p99}
+        metrics |= self._solve_ms.metrics("mpc") | self._wbc_ms.metrics("wbc")
         return {"settings": to_table(settings), "metrics": metrics}

@@ -1,13 +1,18 @@
 """The problem at one node of the horizon, on symbols: its data, cost and constraints."""
 
+from collections.abc import Sequence
+
 import casadi as ca
 import numpy as np
 
 from robot_dynamics.compiler import Layout
 from robot_dynamics.compiler.parameters import Parameters
 from robot_dynamics.mpc import formulas
+from robot_dynamics.mpc.ground import Ground
+from robot_dynamics.mpc.lagrangian import Lagrangian
 from robot_dynamics.mpc.model import FORCES, INPUTS, STATES, CentroidalModel
 from robot_dynamics.mpc.settings import MpcSettings, as_matrix
+from robot_dynamics.mpc.terms import Moment, Term
 from robot_dynamics.orientation import Array, Expr
 
 # OCS2 lowers the curvature of each friction margin by this, in every state and input.
@@ -29,12 +34,16 @@ class Node:
     # What the solver writes for each interval, side by side in the field "node".
     COLUMNS = (STATES, STATES, INPUTS, STATES, 1, 1, 4, 4, 4)
 
-    def __init__(self, layout: Layout, model: CentroidalModel, settings: MpcSettings) -> None:
+    def __init__(
+        self, layout: Layout, model: CentroidalModel, settings: MpcSettings, terms: Sequence[Term]
+    ) -> None:
         self.model = model
         parts = ca.vertsplit(layout.field("node", sum(self.COLUMNS)), np.cumsum([0, *self.COLUMNS]))
         self.state, self.next_state, self.inputs, self.reference = parts[:4]
         self._time, self.dt, self.contacts, self._lift_off, self._swing_duration = parts[4:]
-        self._ground = layout.field("ground", 1, "shared")  # the height of a foot that is down
+        self._ground = Ground(*ca.vertsplit(layout.field("ground", 4, "shared")))
+        given = self._time, self.state, self.inputs, self.reference, self.contacts, self._ground
+        self.terms = Lagrangian(layout, terms, Moment(model, *given))
 
         self.parameters = Parameters(layout)
         self._state_weights = self.parameters.matrix("Q", as_matrix(settings.state_weights))
@@ -43,7 +52,7 @@ class Node:
         self._friction = self.parameters.settings("friction", settings.friction)
 
     def _margins(self, force: Expr) -> Expr:
-        friction = self._friction
+        friction, force = self._friction, self._ground.local(force)
         if friction.shape == "pyramid":
             return formulas.friction_pyramid(force, friction.coefficient)
         return formulas.friction_cone(force, friction.coefficient, friction.smoothing)
@@ -55,7 +64,7 @@ class Node:
         return ca.sum1(penalty(margins, friction.weight, friction.threshold))
 
     def cost(self, state: Expr, inputs: Expr) -> Expr:
-        """Return the interval's cost."""
+        """Return the interval's cost, as OCS2 has it."""
         robot = self.model.robot
         nominal = formulas.weight_compensating_input(robot.mass, self.contacts, robot.gravity)
         running = formulas.tracking_cost(
@@ -92,15 +101,17 @@ class Node:
     def foot_errors(self, state: Expr, flow: Expr) -> Expr:
         """Return how far each foot's velocity is from what its phase demands: (12,), m/s.
 
-        Only the entries in `constrained` count: a swinging foot is free to move sideways.
+        Only the entries in `constrained` count: a swinging foot is free to move along the ground.
         """
-        errors = self.model.foot_velocities(state, flow)
-        heights = self.model.foot_positions(state)[:, 2] - self._ground
+        errors, ground = self.model.foot_velocities(state, flow), self._ground
+        feet = self.model.foot_positions(state)
         for i in range(4):
+            above = feet[i, 2] - ground.under(feet[i, :]) - ground.foot_offset
+            errors[i, 2] -= ground.rise(errors[i, :])
             elapsed, swinging = self._time - self._lift_off[i], ca.logic_not(self.contacts[i])
             height, climb, _ = formulas.swing_height(elapsed, self._swing_duration[i], self._swing)
             gain = self._swing.position_gain
-            errors[i, 2] += gain * heights[i] - ca.if_else(swinging, climb + gain * height, 0)
+            errors[i, 2] += gain * above - ca.if_else(swinging, climb + gain * height, 0)
         return ca.vec(errors.T)
 
     @property

@@ -1,16 +1,18 @@
-"""From a measurement to what the MPC starts from: its state, and the height of the ground."""
+"""From a measurement to what the MPC starts from: its state, and the ground."""
 
 import math
 
 import casadi as ca
+import numpy as np
 
 from robot_dynamics.compiler import Batch, Layout, Program
 from robot_dynamics.dynamics.floating import FloatingTree
 from robot_dynamics.hardware import Measurement
+from robot_dynamics.mpc.ground import Ground
 from robot_dynamics.mpc.model import YAW, CentroidalModel
 from robot_dynamics.orientation import Array
 
-_GROUND_LAG = 0.2  # s
+_GROUND_LAG = 0.1  # s
 
 
 class Observer:
@@ -21,42 +23,60 @@ class Observer:
         qpos, qvel = layout.field("qpos", robot.nq), layout.field("qvel", robot.nv)
         at = FloatingTree.at(robot, qpos)
         soles = [
-            at.in_world(at.tree.point(leg.bodies[-1], leg.sole_center))[2] - leg.sole_radius
+            at.in_world(at.tree.point(leg.bodies[-1], leg.sole_center))
+            - ca.vertcat(0, 0, leg.sole_radius)
             for leg in robot.legs
+        ]
+        offsets = [
+            at.in_world(foot)[2] - sole[2] for foot, sole in zip(at.tree.feet, soles, strict=True)
         ]
         self.program = Program(layout)
         self.program.stage(
-            state=model.state(qpos, qvel),
-            heights=ca.vertcat(*soles, *(at.in_world(foot)[2] for foot in at.tree.feet)),
+            state=model.state(qpos, qvel), soles=ca.vertcat(*soles), offset=sum(offsets) / 4
         )
         self._kernel, self._batch = self.program.compile(), Batch(layout, 1)
+        self._soles, self._spread = (
+            self._batch.first("soles").reshape(4, 3),
+            robot.legs[0].length / 20,
+        )
         self.reset()
 
     def reset(self) -> None:
         """Forget the past."""
-        self._time, self._yaw = -math.inf, 0.0
-        self.ground = 0.0  # m, the height of the soles that are on the ground
-        self.foot_level = 0.0  # m, the height of their foot frames
+        self._yaw = 0.0
+        self.doubt_ground()
 
     def doubt_ground(self) -> None:
-        """Take the ground's height from the next measurement alone."""
-        self._time = -math.inf
+        """Take the ground from the next measurement alone."""
+        self._time, self.ground = -math.inf, Ground()
+        self._footholds, self._were_down = np.zeros((4, 3)), np.ones(4, bool)
 
-    def update(self, measurement: Measurement, contacts: Array) -> Array:
+    @property
+    def bumps(self) -> Array:
+        """How far above the ground's plane each foot (4,) last stood, m."""
+        return self._footholds[:, 2] - self.ground.under(self._footholds.T)
+
+    def update(self, measurement: Measurement, scheduled: Array) -> Array:
         """Return the state (24,), given which feet (4,) are scheduled to be down."""
         batch = self._batch
         batch.first("qpos")[:], batch.first("qvel")[:] = measurement.qpos, measurement.qvel
         self._kernel(batch)
-        state, heights = batch.first("state").copy(), batch.first("heights").tolist()
+        state = batch.first("state").copy()
         self._yaw += math.remainder(state[YAW] - self._yaw, math.tau)
         state[YAW] = self._yaw
 
-        down = [foot for foot in range(4) if contacts[foot]]
-        if down or self._time == -math.inf:
-            # A foot that should be down may still be in the air; none is ever under the ground.
-            lowest = min(down or range(4), key=heights.__getitem__)
-            share = -math.expm1((self._time - measurement.time) / _GROUND_LAG)
-            self.ground = (1 - share) * self.ground + share * heights[lowest]
-            self.foot_level = (1 - share) * self.foot_level + share * heights[4 + lowest]
-        self._time = measurement.time
+        down = scheduled > 0
+        if self._time == -math.inf:
+            self._footholds[:] = self._soles
+            # A foot that is in the air is over the ground; none is ever under it.
+            self._footholds[~down, 2] = self._soles[:, 2].min()
+        # With nothing to say so, a foot that is only now due is not yet counted as down.
+        standing = down & (
+            self._were_down if measurement.contacts is None else measurement.contacts
+        )
+        self._footholds[standing] = self._soles[standing]
+        share = -math.expm1((self._time - measurement.time) / _GROUND_LAG)
+        ground = self.ground._replace(foot_offset=float(batch.first("offset")[0]))
+        self.ground = ground.towards(self._footholds, share, self._spread)
+        self._time, self._were_down = measurement.time, down
         return state

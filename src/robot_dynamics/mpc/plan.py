@@ -80,6 +80,7 @@ class Plan:
     inputs: Array  # (n, 24)
     gains: Array  # (n, 24, 24): the best change of input per unit change of state
     foot_velocities: Array  # (n, 4, 3) m/s, in world axes
+    multipliers: Array  # (n, values of added terms): how hard each constraint pushes
     schedule: ModeSchedule
     phases: NDArray[Any]  # (n,) indices in the schedule's modes
     cost: float

@@ -79,7 +79,7 @@ def derive_settings(robot: Robot) -> tuple[MpcSettings, WbcSettings]:
             if (unit := name.rpartition("_")[2]) in powers
         }
     )
-    wbc = wbc.updated({"rate": 100 * max(round(wbc.rate / 100), 4)})
+    wbc = wbc.updated({"rate": 100 * max(round(wbc.rate / 100), 4), "reach_speed": speed})
     mpc = mpc.updated({"rate": wbc.rate / 8})
     for file in robot.tuning:
         mpc, wbc = file.applied(mpc, "mpc"), file.applied(wbc, "wbc")

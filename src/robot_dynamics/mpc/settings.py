@@ -68,6 +68,7 @@ class MpcSettings(Settings):
     model: Literal["srbd", "full"] = "srbd"
     horizon: float = positive(1.0, 100)  # s
     rate: float = positive(50.0)  # Hz, of solving
+    delay: float = bounded(0.0, 0)  # s, from a measurement to the first use of its plan
     feedback: bool = True  # between solves, correct the inputs with the plan's gains
     cold_start: bool = False  # never start from the previous plan
     sqp: SqpSettings = field(default_factory=SqpSettings)
@@ -97,6 +98,8 @@ class MpcSettings(Settings):
                 f"horizon is {self.horizon} s in steps of {self.sqp.dt} s; "
                 f"use from 1 to {MAX_INTERVALS} steps."
             )
+        if self.delay > self.horizon / 2:
+            raise ConfigError(f"delay is {self.delay} s; use half the horizon at most.")
         if not isinstance(self.gaits, Mapping):
             raise ConfigError("gaits is not a table; give each gait under its name.")
         checked = {
@@ -130,6 +133,11 @@ class WbcSettings(Settings):
     swing_kp: float = bounded(400.0, 0)  # 1/s²
     swing_kd: float = bounded(40.0, 0)  # 1/s
     stance_kd: float = bounded(20.0, 0)  # 1/s, stops a foot that slips or lands late
+    # With estimated contacts: the share of a swing after which a foot that touches stays down; how
+    # long an overdue foot may push on nothing; and how fast it then reaches down.
+    early_touchdown: float = bounded(0.75, 0, 1)
+    late_touchdown: float = bounded(0.03, 0)  # s
+    reach_speed: float = positive(1.0)  # m/s
     # Each weight multiplies a squared acceleration in m/s². A force counts as the acceleration
     # that it would give the whole robot, and a rotation as that of a point at the base's height.
     base_weight: float = bounded(3.0, 0)

@@ -1,6 +1,7 @@
 """Multiple-shooting SQP, step for step as in OCS2."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,13 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robot_dynamics.compiler import Batch
-from robot_dynamics.errors import ConfigError, MeasurementError
+from robot_dynamics.errors import ConfigError, MeasurementError, suggest
 from robot_dynamics.mpc.formulas import weight_compensating_input
 from robot_dynamics.mpc.gait import CONTACTS, ModeSchedule
+from robot_dynamics.mpc.ground import Ground
+from robot_dynamics.mpc.lagrangian import packed
 from robot_dynamics.mpc.model import INPUTS, STATES, CentroidalModel
 from robot_dynamics.mpc.plan import Plan, Reference, time_grid
 from robot_dynamics.mpc.riccati import RiccatiSweep
 from robot_dynamics.mpc.settings import MpcSettings, SqpSettings
+from robot_dynamics.mpc.terms import Term, by_name
 from robot_dynamics.mpc.transcription import Transcription
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
@@ -44,10 +48,10 @@ class Solver:
     Making one compiles it, or loads it from the cache. Use it from one thread at a time.
     """
 
-    def __init__(self, robot: Robot, settings: MpcSettings) -> None:
-        self.settings = settings
+    def __init__(self, robot: Robot, settings: MpcSettings, terms: Iterable[Term] = ()) -> None:
+        self.settings, self.terms = settings, by_name(terms)
         self.model = CentroidalModel(robot, settings.model, settings.default_joints)
-        self._programs = programs = Transcription(self.model, settings)
+        self._programs = programs = Transcription(self.model, settings, list(self.terms.values()))
         self._linearise, self._recover, self._evaluate = (
             program.compile()
             for program in (programs.linearise, programs.recover, programs.evaluate)
@@ -58,6 +62,13 @@ class Solver:
             [weight_compensating_input(robot.mass, c, robot.gravity) for c in CONTACTS]
         )
 
+    def tune(self, term: str, /, **parameters: Any) -> None:
+        """Give some of a term's parameters new values, from the next solve on. Nothing compiles."""
+        if term not in self.terms:
+            hint = suggest(term, self.terms) if self.terms else "Give it to the MPC in `terms`."
+            raise ConfigError(f"There is no term named {term!r}. {hint}")
+        self.terms[term] = self.terms[term].tuned(**parameters)
+
     @np.errstate(over="ignore", invalid="ignore")  # these end in the status "failed"
     def solve(
         self,
@@ -67,12 +78,12 @@ class Solver:
         reference: Reference,
         *,
         guess: Plan | None = None,
-        ground: float = 0.0,
+        ground: Ground | float = 0.0,
     ) -> Plan:
         """Return a plan for one horizon from a state (24,). Check its `ok` before following it.
 
-        `guess` is an earlier plan to start from. `ground` is the height of a foot frame that is on
-        the ground, m; it matters only with a `position_gain`.
+        `guess` is an earlier plan to start from. `ground` may be one number: the height of a
+        level one, m.
         """
         start, sqp = np.asarray(state, dtype=float), self.settings.sqp
         if start.shape != (STATES,) or not math.isfinite(time + start.sum()):
@@ -88,25 +99,35 @@ class Solver:
         starts = times[:-1, None]
         data = reference.at(times[:-1]), starts, times[1:, None] - starts, footfalls
         batch = self._batch_for(len(phases))
-        batch["ground"] = ground
+        batch["ground"] = ground if isinstance(ground, Ground) else Ground(ground)
+        multipliers = self._first_multipliers(times[:-1], guess)
+        if self.terms:
+            batch["terms"] = packed(list(self.terms.values()))
 
         status: Any = "iterating"
         iterations = 0
         while status == "iterating" and iterations < sqp.iterations:
             iterations += 1
             batch["node"] = np.concatenate([states[:-1], states[1:], inputs, *data], axis=1)
+            if self.terms:
+                batch["multipliers"] = multipliers
             first_step = start - states[0]
             status, merit, fraction = self._iterate(batch, first_step)
             trial = batch["trial"]
             if status != "failed":
                 states = np.concatenate([[states[0] + fraction * first_step], trial[:, INPUTS:-12]])
                 inputs = trial[:, :INPUTS]
+            if status != "failed" and self.terms:
+                earlier, multipliers = multipliers, batch["next_multipliers"]
+                is_moving = np.abs(multipliers - earlier).max(initial=0) > sqp.step_tolerance
+                status = "iterating" if is_moving and status == "converged" else status
         return Plan(
             times=times,
             states=states,
             inputs=inputs,
             gains=batch["gains"].reshape(-1, INPUTS, STATES),
             foot_velocities=trial[:, -12:].reshape(-1, 4, 3),
+            multipliers=multipliers,
             schedule=schedule,
             phases=phases,
             cost=merit.cost,
@@ -134,6 +155,14 @@ class Solver:
             states[known + 1 :] = states[known]
         inputs[known:-1] = self._nominal_inputs[np.array(schedule.modes)[phases[known:]]]
         return states, inputs[:-1]
+
+    def _first_multipliers(self, times: Array, guess: Plan | None) -> Array:
+        """Take those of an earlier plan's interval at each time."""
+        count = self._programs.node.terms.count
+        if guess is None or not count or guess.multipliers.shape[1] != count:
+            return np.zeros((len(times), count))
+        middles = (guess.times[:-1] + guess.times[1:]) / 2
+        return guess.multipliers.take(middles.searchsorted(times), axis=0, mode="clip")
 
     def _merit(self, batch: Batch, squared_gap: float) -> _Merit:
         cost, squared_violation = batch["merit"].sum(axis=0).tolist()

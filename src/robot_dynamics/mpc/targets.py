@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from robot_dynamics.hardware import Goal, Velocity
+from robot_dynamics.mpc.ground import Ground
 from robot_dynamics.mpc.model import JOINTS, STATES, YAW, CentroidalModel
 from robot_dynamics.mpc.plan import Reference
 from robot_dynamics.mpc.settings import MpcSettings
@@ -58,7 +59,7 @@ class Guide:
         self,
         time: float,
         state: Array,
-        ground: float,
+        ground: Ground,
         target: Velocity | Goal,
         can_travel: Callable[[float], bool],
     ) -> Reference:
@@ -75,15 +76,16 @@ class Guide:
             then = time + settings.horizon * knot / (_KNOTS - 1)
             path.append(self._advanced(path[-1], then, target, can_travel))
         states = np.zeros((_KNOTS, STATES))
-        states[:, : YAW + 1] = [self._base_state(motion, ground) for motion in path]
+        states[:, :12] = [self._base_state(motion, ground) for motion in path]
         states[:, JOINTS] = settings.default_joints
         return Reference(np.array([motion.time for motion in path]), states)
 
-    def _base_state(self, motion: _Motion, ground: float) -> tuple[float, ...]:
+    def _base_state(self, motion: _Motion, ground: Ground) -> tuple[float, ...]:
         velocity, position = motion.velocity * cmath.rect(1, motion.yaw), motion.position
-        momentum = velocity.real, velocity.imag, 0, 0, 0, self._spin * motion.yaw_rate
-        height = ground + self._settings.base_height
-        return (*momentum, position.real, position.imag, height, motion.yaw)
+        way, place = (velocity.real, velocity.imag), (position.real, position.imag)
+        momentum = *way, ground.rise(way), 0, 0, self._spin * motion.yaw_rate
+        height = ground.under(place) + self._settings.base_height
+        return (*momentum, *place, height, motion.yaw, *ground.attitude(motion.yaw))
 
     def _advanced(
         self,

@@ -5,6 +5,8 @@ force, or a swinging foot's horizontal velocity and a dummy. Everything is then 
 z = (w, δx, 1): the input step is U z, the next state's step is G z, and the cost is ½ zᵀ H z.
 """
 
+from collections.abc import Sequence
+
 import casadi as ca
 
 from robot_dynamics.compiler import Layout, Program
@@ -12,6 +14,7 @@ from robot_dynamics.dynamics.spatial import inverse_3x3
 from robot_dynamics.mpc.model import FORCES, JOINTS, STATES, CentroidalModel
 from robot_dynamics.mpc.node import Node
 from robot_dynamics.mpc.settings import MpcSettings
+from robot_dynamics.mpc.terms import Term
 from robot_dynamics.orientation import Expr
 
 FREE = 12
@@ -60,13 +63,16 @@ class Transcription:
 
     `linearise` writes U, G, H and "merit": the interval's cost and squared violation. The sweep
     writes "policy", "step" and "next_step". `recover` writes "input_step", "gains" and "progress":
-    the cost's slope and the squared lengths of the two steps. `evaluate` writes "merit" and "trial"
-    (input, next state, foot velocities) for a step of the size in the shared field "fraction".
+    the cost's slope and the squared lengths of the two steps. `evaluate` writes "merit", "trial"
+    (input, next state, foot velocities) and "next_multipliers", for a step of the size in the
+    shared field "fraction".
     """
 
-    def __init__(self, model: CentroidalModel, settings: MpcSettings) -> None:
+    def __init__(
+        self, model: CentroidalModel, settings: MpcSettings, terms: Sequence[Term]
+    ) -> None:
         self.layout = Layout()
-        self.node = Node(self.layout, model, settings)
+        self.node = Node(self.layout, model, settings, terms)
         self._passes = _RUNGE_KUTTA[settings.sqp.integrator]
         self.linearise, self.recover, self.evaluate = (Program(self.layout) for _ in range(3))
 
@@ -127,6 +133,7 @@ class Transcription:
         moved = ca.vertcat(moved, node.dt * layout["U"][JOINTS, :])
         violation = node.squared_violation(node.inputs, layout["errors"], defect)
         cost = node.cost(node.state, node.inputs) + node.landing_cost(layout["errors"])
+        cost += node.dt * node.terms.at(node.state, node.inputs)[0]
         program.stage(G=start + moved + _affine(offset=defect), merit=ca.vertcat(cost, violation))
 
     def _increment(self, slopes: list[Expr]) -> Expr:
@@ -140,6 +147,9 @@ class Transcription:
         variables = ca.vertcat(node.state, node.inputs)
         hessian, gradient = ca.hessian(node.cost(node.state, node.inputs), variables)
         hessian = ca.sparsify(hessian) + node.curvature_shift() * ca.SX.eye(variables.numel())
+        if node.terms.count:
+            curvature, slope = program.keep(*(node.dt * part for part in node.terms.expansion()))
+            hessian, gradient = hessian + curvature, gradient + slope
         steps = ca.vertcat(_affine(state=ca.SX.eye(STATES)), self.layout["U"])
         [weighted] = program.stage("local", weighted=hessian @ steps + _affine(offset=gradient))
         # A swinging foot's free inputs are the steps of its own horizontal velocity, and a dummy.
@@ -174,7 +184,10 @@ class Transcription:
         defect = state + self._increment(slopes) - next_state
         errors = node.foot_errors(state, slopes[0])
         violation = node.squared_violation(inputs, errors, defect)
+        added, multipliers = node.terms.at(state, inputs)
+        cost = node.cost(state, inputs) + node.landing_cost(errors) + node.dt * added
         self.evaluate.stage(
-            merit=ca.vertcat(node.cost(state, inputs) + node.landing_cost(errors), violation),
+            merit=ca.vertcat(cost, violation),
+            next_multipliers=multipliers,
             trial=ca.vertcat(inputs, next_state, ca.vec(model.foot_velocities(state, slopes[0]).T)),
         )

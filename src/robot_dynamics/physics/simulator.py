@@ -15,7 +15,7 @@ from robot_dynamics.compiler import Batch, Kernel
 from robot_dynamics.errors import ConfigError, InputError, check_types
 from robot_dynamics.hardware import Actuators, JointCommand, Readings, Sensors
 from robot_dynamics.hardware.delay import DelayLine
-from robot_dynamics.hardware.sensors import SensorModel, Truth
+from robot_dynamics.hardware.sensor_model import SensorModel, Truth
 from robot_dynamics.orientation import Array
 from robot_dynamics.physics.arrays import Arrays, PerWorld, broadcast
 from robot_dynamics.physics.engine import Engine

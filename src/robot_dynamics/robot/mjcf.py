@@ -16,7 +16,11 @@ FLOOR_FRICTION = 0.8
 
 
 def write_mjcf(
-    robot: "Robot", timestep: float, field: dict[str, Any] | None = None, lift: float = 0.0
+    robot: "Robot",
+    timestep: float,
+    field: dict[str, Any] | None = None,
+    lift: float = 0.0,
+    friction: float = FLOOR_FRICTION,
 ) -> str:
     """Return the model's text. Numbers keep every digit, so MuJoCo sees exactly our robot.
 
@@ -35,7 +39,7 @@ def write_mjcf(
     if any(robot.joints[wheel - 1].damping for wheel in robot.wheels):
         option.set("integrator", "discrete")
     # The robot's shapes meet the floor, and not each other.
-    _add(_add(model, "default"), "geom", contype=1, conaffinity=0, friction=FLOOR_FRICTION)
+    _add(_add(model, "default"), "geom", contype=1, conaffinity=0, friction=friction)
     assets, world = _add(model, "asset"), _add(model, "worldbody")
     _add_floor(world, assets, field)
     standing = robot.standing_qpos

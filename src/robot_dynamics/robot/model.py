@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from robot_dynamics.errors import ModelError
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot.geometry import FrozenArrays, Inertia, Pose, Shape, axis_rotation_terms
+from robot_dynamics.robot.mjcf import FLOOR_FRICTION, write_mjcf
 from robot_dynamics.robot.wheel_motors import WheelMotor
 from robot_dynamics.settings import SettingsFile
 
@@ -172,6 +173,16 @@ class Robot(FrozenArrays):
             )
         return replace(self, standing_joints=positions)
 
+    def carrying(self, mass: float) -> "Robot":
+        """Return the same robot with a point mass, kg, on its back.
+
+        That is over the base's centre of mass, by a fifth of the standing height.
+        """
+        base = self.bodies[0]
+        load = Inertia(mass, np.add(base.inertia.com, (0, 0, self.standing_height / 5)))
+        loaded = replace(base, inertia=Inertia.combined([base.inertia, load]))
+        return replace(self, bodies=(loaded, *self.bodies[1:])) if mass else self
+
     def joint_values(self, attribute: str) -> Array:
         """Return one attribute of every joint, such as "torque_limit", in `qpos` order."""
         return np.array([getattr(joint, attribute) for joint in self.joints], dtype=float)
@@ -191,8 +202,6 @@ class Robot(FrozenArrays):
             poses.append(poses[body.parent] @ body.pose_in_parent(position))
         return poses
 
-    def to_mjcf(self, timestep: float = 0.0025) -> str:
+    def to_mjcf(self, timestep: float = 0.0025, friction: float = FLOOR_FRICTION) -> str:
         """Return a self-contained MuJoCo model: the robot, a motor per joint, and a floor."""
-        from robot_dynamics.robot.mjcf import write_mjcf
-
-        return write_mjcf(self, timestep)
+        return write_mjcf(self, timestep, friction=friction)

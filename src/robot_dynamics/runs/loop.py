@@ -1,20 +1,20 @@
 """The one loop that joins a controller to a plant."""
 
 import math
+import os
 from collections.abc import Callable
 from time import perf_counter
 from typing import Any
-
-import numpy as np
 
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.hardware import Controller, Measurement, Plant
 from robot_dynamics.orientation import Array
 from robot_dynamics.runs.metrics import motion_metrics
 from robot_dynamics.runs.record import Run
+from robot_dynamics.runs.recorder import Recorder
 from robot_dynamics.terrain import Terrain
 
-MAX_STEPS = 1_000_000
+MAX_STEPS = 2_000_000
 _FALLEN_TILT = 1.0  # rad
 _FALLEN_HEIGHT = 0.5  # as a share of the standing height
 
@@ -34,15 +34,17 @@ def run(
     *,
     seconds: float,
     on_step: Callable[[Measurement], object] | None = None,
+    scratch: str | os.PathLike[str] | None = None,
 ) -> Run:
     """Reset both, then run them in lock step until the time is up or the robot has fallen.
 
     The plant waits for the controller, so the result does not depend on the machine's load.
     `on_step` sees each measurement before the controller does: use it to steer or to show progress.
+    A long run is recorded on disk: in the folder `scratch`, or else in the temporary one.
     """
     steps, robot = count_steps(seconds, plant.timestep), plant.robot
     sources = [part.signals for part in (controller, plant) if hasattr(part, "signals")]
-    columns: dict[str, Array] = {}
+    recorder = Recorder(steps, scratch)
     if hasattr(controller, "fit"):
         controller.fit(robot)
     controller.reset()
@@ -54,11 +56,11 @@ def run(
     lowest = first - (1 - _FALLEN_HEIGHT) * robot.standing_height
     if not robot.legs:  # its base may be anywhere, even on the floor, so only tilt can tell
         lowest = -math.inf
-    start, due, rows, fell = perf_counter(), 0.0, 0, False
-    while rows < steps and not fell:
+    start, due, fell = perf_counter(), 0.0, False
+    while recorder.rows < steps and not fell:
         if on_step:
             on_step(measurement)
-        if rows >= due - 0.5:
+        if recorder.rows >= due - 0.5:
             command = controller.step(measurement)
             due += controller.period / plant.timestep
         row: dict[str, Any] = {"time": measurement.time, "qpos": measurement.qpos}
@@ -66,30 +68,35 @@ def run(
         measurement, row["ctrl"] = plant.step(command)
         for signals in sources:
             row = signals() | row
-        for name, value in row.items():
-            if name not in columns:
-                columns[name] = np.zeros((steps, *np.shape(value)))
-            columns[name][rows] = value
-        rows += 1
-    elapsed = perf_counter() - start
+        recorder.add(row)
+    speed = recorder.rows * plant.timestep / (perf_counter() - start)
+    metrics = {"fell": fell, "seconds": recorder.rows * plant.timestep, "realtime_factor": speed}
+    return finished_run(controller, plant, recorder.finish(), {"seconds": seconds}, metrics)
 
-    trajectory = {name: column[:rows] for name, column in columns.items()}
-    settings = {"robot": robot.name, "seconds": seconds, "timestep": plant.timestep}
-    duration = rows * plant.timestep
-    metrics = {"fell": fell, "seconds": duration, "realtime_factor": duration / elapsed}
-    metrics |= motion_metrics(trajectory)
+
+def finished_run(
+    controller: Controller,
+    plant: Plant,
+    trajectory: dict[str, Array],
+    settings: dict[str, Any],
+    metrics: dict[str, Any],
+) -> Run:
+    """Return a run, with what its trajectory, controller and plant have to add."""
+    robot = plant.robot
+    settings = {"robot": robot.name, **settings, "timestep": plant.timestep}
+    metrics = metrics | motion_metrics(trajectory)
+    metrics.setdefault("seconds", float(trajectory["time"][-1] + plant.timestep))
     for part in (controller, plant):
         summary = part.summary() if hasattr(part, "summary") else {}
         settings |= summary.get("settings", {})
         metrics |= summary.get("metrics", {})
-    mjcf = plant.to_mjcf() if hasattr(plant, "to_mjcf") else robot.to_mjcf(plant.timestep)
     return Run(
         robot=robot,
-        mjcf=mjcf,
+        mjcf=plant.to_mjcf() if hasattr(plant, "to_mjcf") else robot.to_mjcf(plant.timestep),
         trajectory=trajectory,
         settings=settings,
         metrics=metrics,
-        terrain=terrain,
+        terrain=getattr(plant, "terrain", None),
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from robot_dynamics.orientation import Array, quat_to_rotmat, quat_to_yaw, unwrap_angles
+from robot_dynamics.runs.recorder import blocks
 
 
 def heading_velocity(qpos: Array, qvel: Array) -> Array:
@@ -25,16 +26,29 @@ def tilt(qpos: Array) -> Array:
 def motion_metrics(trajectory: Mapping[str, Array]) -> dict[str, Any]:
     """Return where the robot went and what it took. Speeds are means over the second half."""
     qpos, qvel = trajectory["qpos"], trajectory["qvel"]
-    yaw, half = unwrap_angles(quat_to_yaw(qpos[:, 3:7])), len(qpos) // 2
-    speeds = heading_velocity(qpos[half:], qvel[half:]).mean(axis=0).tolist()
+    half, yaw, most_tilt = len(qpos) // 2, quat_to_yaw(qpos[0, 3:7]), 0.0
+    for piece in blocks(qpos):
+        yaw = unwrap_angles(np.r_[yaw, quat_to_yaw(piece[:, 3:7])])[-1]
+        most_tilt = max(most_tilt, tilt(piece).max())
+    pairs = zip(blocks(qpos, half), blocks(qvel, half), strict=True)
+    speeds = np.sum([heading_velocity(*pair).sum(axis=0) for pair in pairs], axis=0) / (
+        len(qpos) - half
+    )
     return {
-        **dict(zip(("mean_vx", "mean_vy", "mean_yaw_rate"), speeds, strict=True)),
+        **dict(zip(("mean_vx", "mean_vy", "mean_yaw_rate"), speeds.tolist(), strict=True)),
         "distance": float(np.linalg.norm(qpos[-1, :2] - qpos[0, :2])),
         "final_position": qpos[-1, :3].tolist(),
-        "turned": float(yaw[-1] - yaw[0]),
-        "max_tilt": float(tilt(qpos).max()),
-        "peak_torque": float(np.abs(trajectory["ctrl"]).max(initial=0)),
+        "turned": float(yaw - quat_to_yaw(qpos[0, 3:7])),
+        "max_tilt": float(most_tilt),
+        "peak_torque": float(peak_and_rms(trajectory["ctrl"])[0].max(initial=0)),
     }
+
+
+def peak_and_rms(column: Array, first: int = 0) -> tuple[Array, Array]:
+    """Return the largest magnitude and the root mean square of each entry, from a row on."""
+    parts = [(np.abs(x).max(axis=0), np.square(x).sum(axis=0)) for x in blocks(column, first)]
+    peaks, squares = zip(*parts, strict=True)
+    return np.max(peaks, axis=0), np.sqrt(np.sum(squares, axis=0) / (len(column) - first))
 
 
 # How a summary shows metrics: a label, and a format that names the metrics that it needs.
@@ -47,6 +61,7 @@ _LINES = (
     ("MPC call", "{mpc_ms_median:.2f} ms median, {mpc_ms_p99:.2f} ms p99"),
     ("Solves", "{solves}: {failed_solves} failed, {late_solves} slower than their period"),
     ("Whole-body step", "{wbc_ms_median:.3f} ms median, {wbc_fallbacks} fallbacks"),
+    ("Late steps", "{late_steps}"),
     ("Balances at", "a pitch of {balance_lean:z.3f} rad"),
     ("Recovers from", "a lean of {largest_lean:.2f} rad, in the model"),
     ("Gain margin", "{gain_margin[0]:.2f} to {gain_margin[1]:.1f} times"),
@@ -59,6 +74,8 @@ _LINES = (
 
 def verdict(name: str, metrics: Mapping[str, Any]) -> str:
     """Return one sentence on how a robot's run ended."""
+    if metrics.get("fault"):
+        return f"{name} was put into damping after {metrics['seconds']:.4g} s. {metrics['fault']}"
     return (
         f"{name} {'fell after' if metrics['fell'] else 'stayed up for'} {metrics['seconds']:.4g} s."
     )

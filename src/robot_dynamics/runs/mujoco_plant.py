@@ -15,7 +15,8 @@ from robot_dynamics.runs.stepped import SteppedPlant
 class MujocoPlant(SteppedPlant):
     """A `Plant` in MuJoCo. `model` and `data` are MuJoCo's own, for those who want to look inside.
 
-    Its options are `timestep`, `pushes`, `terrain`, `actuators`, `sensors`, `seed` and `start`.
+    Its options are `timestep`, `pushes`, `terrain`, `actuators`, `sensors`, `seed`, `start`,
+    `payload` and `friction`.
     """
 
     engine = "mujoco"

@@ -20,9 +20,12 @@ class NativePlant(SimulatedPlant):
     def __init__(
         self, robot: Robot, *, physics: PhysicsSettings | None = None, **options: Any
     ) -> None:
-        super().__init__(robot, **options)
+        physics = physics or PhysicsSettings()
+        super().__init__(robot, **{"friction": physics.friction or 1e-9} | options)
+        if "friction" in options:
+            physics = physics.updated({"friction": self.friction})
         self.simulator = Simulator(
-            robot,
+            self._laden,
             dt=self.timestep,
             terrain=self.terrain,
             settings=physics,

@@ -9,7 +9,8 @@ from robot_dynamics.drawing import LEG_COLORS, draw_robot
 from robot_dynamics.hardware.sensors import LOADED
 from robot_dynamics.orientation import Array, quat_to_zyx
 from robot_dynamics.robot.model import LEG_NAMES
-from robot_dynamics.runs.metrics import heading_velocity
+from robot_dynamics.runs.metrics import heading_velocity, peak_and_rms
+from robot_dynamics.runs.recorder import blocks
 
 if TYPE_CHECKING:
     from robot_dynamics.runs.record import Run
@@ -38,7 +39,7 @@ def legend(axes: Any) -> None:
 def thinned(run: "Run") -> dict[str, Array]:
     """Return no more rows of the trajectory than a plot can show."""
     skip = len(run.trajectory["time"]) // _MAX_POINTS + 1
-    return {name: values[::skip] for name, values in run.trajectory.items()}
+    return {name: np.concatenate([*blocks(x, skip=skip)]) for name, x in run.trajectory.items()}
 
 
 def _ending(run: "Run") -> dict[str, Array]:
@@ -119,9 +120,9 @@ def _torques(run: "Run") -> Figure | None:
         return None
     figure, [axes] = panels(1, 3.2, "")
     figure.subplots_adjust(bottom=0.32)
-    places, peaks = np.arange(len(limits)), np.abs(applied).max(axis=0)
+    places, (peaks, rms) = np.arange(len(limits)), peak_and_rms(applied)
     axes.bar(places, peaks, color="#a9cce3", label="peak")
-    axes.bar(places, np.sqrt(np.mean(applied**2, axis=0)), color=LEG_COLORS[0], label="RMS")
+    axes.bar(places, rms, color=LEG_COLORS[0], label="RMS")
     near = limits < 5 * peaks.max()
     axes.hlines(limits[near], places[near] - 0.4, places[near] + 0.4, "black", label="limit")
     axes.set_xticks(places, run.robot.joint_names, rotation=35, ha="right", parse_math=False)
@@ -131,12 +132,14 @@ def _torques(run: "Run") -> Figure | None:
 
 
 def _solve_times(run: "Run") -> Figure | None:
-    data = run.trajectory
+    data = thinned(run)
     if "mpc_ms" not in data or "wbc_ms" not in data:
         return None
     figure, [axes] = panels(1, 2.4)
     for name, label in (("mpc_ms", "MPC"), ("wbc_ms", "whole body")):
-        axes.semilogy(data["time"], data[name], lw=0.7, label=label)
+        axes.semilogy(
+            data["time"], np.where(data[name] > 0, data[name], np.nan), lw=0.7, label=label
+        )
     axes.set_ylabel("duration (ms)")
     legend(axes)
     return figure

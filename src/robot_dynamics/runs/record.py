@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from robot_dynamics.archive import read_arrays, versions
 from robot_dynamics.errors import InputError
 from robot_dynamics.files import read_text, temporary_beside
 from robot_dynamics.loading import load_robot
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
+from robot_dynamics.runs.recorder import write_trajectory
 from robot_dynamics.terrain import Terrain
 
 FORMAT_VERSION = 1
@@ -54,7 +53,7 @@ class Run:
             draft.mkdir(parents=True)
             (draft / "run.json").write_text(text + "\n", encoding="utf-8")
             (draft / "model.xml").write_text(self.mjcf, encoding="utf-8")
-            np.savez(draft / "trajectory.npz", allow_pickle=False, **self.trajectory)
+            write_trajectory(draft / "trajectory.npz", self.trajectory)
             (draft / "report.html").write_text(write_report(self), encoding="utf-8")
             _publish(draft, check_destination(folder, overwrite))
         except OSError as error:

@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike
 from robot_dynamics.errors import ConfigError, check_types
 from robot_dynamics.hardware import Actuators, Measurement, Sensors
 from robot_dynamics.robot import Robot
+from robot_dynamics.robot.mjcf import FLOOR_FRICTION
 from robot_dynamics.robot.wheel_motors import DcMotor, StepperMotor
 from robot_dynamics.settings import Settings, bounded, finite_array, positive, to_table
 from robot_dynamics.terrain import Terrain
 
 MAX_TIMESTEP = 0.0025  # s
 _MAX_PUSH = 100  # times the robot's weight
+_MAX_PAYLOAD = 10  # times its mass
 _MOST_DIVISIONS = 25
 
 
@@ -50,7 +52,8 @@ class Push(Settings):
 class SimulatedPlant:
     """The robot, at rest in its standing pose or at the `qpos` of `start`, on a terrain or a floor.
 
-    With `sensors`, each measurement has `readings`, whose errors are drawn from `seed`.
+    With `sensors`, each measurement has `readings`, whose errors are drawn from `seed`. A
+    `payload` in kg is carried unknown to the controller; `friction` is the ground's.
     """
 
     engine: str
@@ -66,6 +69,8 @@ class SimulatedPlant:
         sensors: Sensors | None = None,
         seed: int = 0,
         start: ArrayLike | None = None,
+        payload: float = 0.0,
+        friction: float = FLOOR_FRICTION,
     ) -> None:
         check_types(robot=(robot, Robot), terrain=(terrain, Terrain | None))
         self.robot, self.pushes = robot, tuple(pushes)
@@ -77,6 +82,12 @@ class SimulatedPlant:
         self.sensors, self.seed = sensors, seed
         if seed < 0:
             raise ConfigError(f"seed is {seed}; use 0 or more.")
+        if not 0 <= payload <= _MAX_PAYLOAD * robot.mass:
+            most = _MAX_PAYLOAD * robot.mass
+            raise ConfigError(f"payload is {payload} kg; use from 0 to {most:.3g}.")
+        if not 0 < friction <= 100:
+            raise ConfigError(f"friction is {friction}; use more than 0, up to 100.")
+        self.payload, self.friction, self._laden = payload, friction, robot.carrying(payload)
         limit = _MAX_PUSH * robot.weight
         if any(math.hypot(push.fx, push.fy) > limit for push in self.pushes):
             raise ConfigError(
@@ -86,8 +97,8 @@ class SimulatedPlant:
     def to_mjcf(self) -> str:
         """Return the robot and its ground as a MuJoCo model."""
         if self.terrain:
-            return self.terrain.to_mjcf(self.robot, self.timestep)
-        return self.robot.to_mjcf(self.timestep)
+            return self.terrain.to_mjcf(self._laden, self.timestep, self.friction)
+        return self._laden.to_mjcf(self.timestep, self.friction)
 
     def summary(self) -> dict[str, Any]:
         """Return the plant's settings."""
@@ -95,6 +106,8 @@ class SimulatedPlant:
             "engine": self.engine,
             "terrain": self.terrain.name if self.terrain else "flat",
             "pushes": self.pushes,
+            "payload": self.payload,
+            "friction": self.friction,
             "actuators": self.actuators,
             "sensors": self.sensors,
         }

@@ -8,9 +8,10 @@ from robot_dynamics.compiler import Batch, Layout, Program
 from robot_dynamics.hardware import JointCommand, Measurement
 from robot_dynamics.hardware.actuators import UNLIMITED, Motors
 from robot_dynamics.mpc.model import FORCES, CentroidalModel
-from robot_dynamics.mpc.plan import Plan
+from robot_dynamics.mpc.planner import Outlook
 from robot_dynamics.mpc.settings import MpcSettings, WbcSettings
 from robot_dynamics.mpc.wbc.direct import trace_jacobian, trace_rnea
+from robot_dynamics.mpc.wbc.footing import Footing
 from robot_dynamics.mpc.wbc.instant import Instant, InstantWriter
 from robot_dynamics.mpc.wbc.qp import TorqueQp, trace_qp
 from robot_dynamics.orientation import Array
@@ -33,6 +34,7 @@ class WholeBodyControl:
         now.parameters.write(self._batch)
         self._writer = InstantWriter(self._batch)
         self._qp = TorqueQp(self._batch, len(model.robot.joints)) if wbc.method == "qp" else None
+        self._footing = Footing(wbc)
         caps = np.full(len(model.robot.joints), UNLIMITED)
         if wbc.torque_limits:
             caps[model.joints] = wbc.torque_limits * 4
@@ -42,11 +44,12 @@ class WholeBodyControl:
         self.reset()
 
     def reset(self) -> None:
-        """Start counting afresh the steps at which the method failed."""
+        """Stand on all feet, and start counting afresh the steps at which the method failed."""
+        self._footing.reset()
         self.fallbacks = 0
 
     @np.errstate(over="ignore", invalid="ignore")  # these end in a fallback
-    def torques(self, measurement: Measurement, plan: Plan | None, ground: float) -> Array:
+    def torques(self, measurement: Measurement, outlook: Outlook | None) -> Array:
         """Return finite torques that the motors can give, N·m.
 
         If the QP fails, its unconstrained answer is clipped. With no answer at all, or no plan for
@@ -54,8 +57,8 @@ class WholeBodyControl:
         """
         least, most = self._motors.bounds(measurement.qvel[6:])
         torques, is_solved = None, False
-        if plan is not None and measurement.time <= plan.times[-1]:
-            self._writer.write(measurement, plan, ground)
+        if outlook and measurement.time <= outlook.plan.times[-1]:
+            self._writer.write(measurement, outlook, self._footing if self._qp else None)
             self._kernel(self._batch)
             if self._qp:
                 torques, is_solved = self._qp.solve(least, most)

@@ -8,9 +8,11 @@ from robot_dynamics.dynamics.floating import FloatingTree
 from robot_dynamics.dynamics.spatial import constant
 from robot_dynamics.hardware import Measurement
 from robot_dynamics.mpc.formulas import swing_height
+from robot_dynamics.mpc.ground import Ground
 from robot_dynamics.mpc.model import FORCES, INPUTS, JOINTS, STATES, YAW, CentroidalModel
-from robot_dynamics.mpc.plan import Plan
+from robot_dynamics.mpc.planner import Outlook
 from robot_dynamics.mpc.settings import MpcSettings, WbcSettings
+from robot_dynamics.mpc.wbc.footing import Footing
 from robot_dynamics.orientation import Expr, wrap_to_pi
 
 _CREEP = 0.2  # rad/s, over which friction compensation fades in
@@ -30,7 +32,9 @@ class Instant:
 
         self.qpos, self.qvel = layout.field("qpos", robot.nq), layout.field("qvel", robot.nv)
         self.measured = FloatingTree.at(robot, self.qpos)
-        self._time, share, dt, self._ground = ca.vertsplit(layout.field("clock", 4))
+        self._time, share, dt = ca.vertsplit(layout.field("clock", 3))
+        self.ground = Ground(*ca.vertsplit(layout.field("ground", 4)))
+        self._bumps, self.reaching = layout.field("bumps", 4), layout.field("reaching", 4)
         footfalls = layout.field("footfalls", 12)
         self.contacts, self._lift_off, self._swing_duration = ca.vertsplit(footfalls, 4)
 
@@ -63,9 +67,24 @@ class Instant:
     def sole_height(self, foot: int) -> tuple[Expr, Expr, Expr]:
         """Return the height that a sole's centre should have, and its first two derivatives."""
         elapsed, duration = self._time - self._lift_off[foot], self._swing_duration[foot]
-        lift = swing_height(elapsed, duration, self._swing)
+        height, speed, acceleration = swing_height(elapsed, duration, self._swing)
+        # The foot leaves from wherever it stood, and lands on the plane.
+        sinking = self._bumps[foot] / duration
+        lift = height + sinking * (duration - elapsed), speed - sinking, acceleration
         height, speed, acceleration = (ca.if_else(self.contacts[foot], 0, term) for term in lift)
-        return self._ground + self.model.robot.legs[foot].sole_radius + height, speed, acceleration
+        ground, radius = self.ground, self.model.robot.legs[foot].sole_radius
+        x, v, a = self._planned_sole(foot)
+        return (
+            ground.under(x) + radius + height,
+            ground.rise(v) + speed,
+            ground.rise(a) + acceleration,
+        )
+
+    def _planned_sole(self, foot: int) -> tuple[Expr, Expr, Expr]:
+        leg, planned = self.model.robot.legs[foot], self.planned
+        sole = planned.tree.point(leg.bodies[-1], leg.sole_center)
+        velocity = planned.jacobian(leg.bodies[-1], sole) @ self.planned_qvel
+        return planned.in_world(sole), velocity, self._foot_accelerations[foot]
 
     def sole_target(self, foot: int) -> tuple[Expr, Expr, Expr]:
         """Return the position, velocity and acceleration that a sole's centre should have.
@@ -73,13 +92,8 @@ class Instant:
         The height comes from the swing curve and the ground. The plan's own starts wherever the
         foot was measured, so following it would let errors add up from one solve to the next.
         """
-        leg, planned = self.model.robot.legs[foot], self.planned
-        sole = planned.tree.point(leg.bodies[-1], leg.sole_center)
-        velocity = planned.jacobian(leg.bodies[-1], sole) @ self.planned_qvel
-        level = planned.in_world(sole), velocity, self._foot_accelerations[foot]
-        x, v, a = (
-            ca.vertcat(xy[:2], z) for xy, z in zip(level, self.sole_height(foot), strict=True)
-        )
+        pairs = zip(self._planned_sole(foot), self.sole_height(foot), strict=True)
+        x, v, a = (ca.vertcat(xy[:2], z) for xy, z in pairs)
         return x, v, a
 
 
@@ -93,13 +107,18 @@ class InstantWriter:
             if field.space == "state"
         }
 
-    def write(self, measurement: Measurement, plan: Plan, ground: float) -> None:
+    def write(self, measurement: Measurement, outlook: Outlook, footing: Footing | None) -> None:
         """Write a measurement, and the nodes of the plan on either side of it."""
-        fields, time = self._fields, measurement.time
+        fields, time, plan = self._fields, measurement.time, outlook.plan
         index, following, share = plan.interval(time)
         fields["qpos"][:], fields["qvel"][:] = measurement.qpos, measurement.qvel
-        fields["clock"][:] = time, share, plan.times[index + 1] - plan.times[index], ground
-        fields["footfalls"][:] = plan.schedule.footfalls[plan.phases[index]].ravel()
+        fields["clock"][:] = time, share, plan.times[index + 1] - plan.times[index]
+        footfalls = plan.schedule.footfalls[plan.phases[index]]
+        fields["footfalls"][:], fields["reaching"][:] = footfalls.ravel(), 0
+        if footing and measurement.contacts is not None:
+            feet = footing.update(time, footfalls.tolist(), list(measurement.contacts))
+            fields["footfalls"][:4], fields["reaching"][:] = feet
+        fields["ground"][:], fields["bumps"][:] = outlook.ground, outlook.bumps
         fields["states"][:] = plan.states[index : index + 2].ravel()
         fields["inputs"][:], fields["next_inputs"][:] = plan.inputs[index], plan.inputs[following]
         fields["velocities"][:] = plan.foot_velocities[index].ravel()

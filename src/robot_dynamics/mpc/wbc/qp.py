@@ -51,6 +51,8 @@ def _foot(now: Instant, foot: int) -> tuple[Expr, Expr]:
     position, speed, acceleration = now.sole_target(foot)
     error = position - at.in_world(center)
     swinging = acceleration + gains.swing_kp * error + gains.swing_kd * (speed - velocity)
+    reaching = gains.swing_kd * (ca.vertcat(0, 0, -gains.reach_speed) - velocity)
+    swinging = ca.if_else(now.reaching[foot], reaching, swinging)
     wanted = ca.if_else(down, -gains.stance_kd * velocity, swinging)
     return jacobian, wanted - at.point_drift(body, center, now.qvel)
 
@@ -98,7 +100,7 @@ def trace_qp(now: Instant, program: Program) -> None:
         (ca.repmat(_REGULARISATION * now.height, 12), accelerations[now.model.joints, :]),
     ]
     force = ca.SX.sym("force", 3)
-    faces = ca.jacobian(friction_pyramid(force, gains.friction), force)
+    faces = ca.jacobian(friction_pyramid(now.ground.local(force), gains.friction), force)
     program.stage(
         residuals=ca.densify(ca.vertcat(*(ca.diag(root) @ rows for root, rows in tasks))).T,
         constraints=ca.densify(ca.vertcat(torques, ca.diagcat(*[faces] * 4) @ forces)).T,

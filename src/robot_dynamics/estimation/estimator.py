@@ -1,0 +1,149 @@
+"""The estimator: one compiled step of all its filters, and what starts them."""
+
+import math
+
+import casadi as ca
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robot_dynamics.compiler import Batch, Layout, Program
+from robot_dynamics.compiler.parameters import Parameters
+from robot_dynamics.dynamics.spatial import constant
+from robot_dynamics.dynamics.tree import Tree
+from robot_dynamics.errors import MeasurementError, ModelError, check_types
+from robot_dynamics.estimation import filters
+from robot_dynamics.estimation.filters import BIAS, POSITION, ROWS, VELOCITY
+from robot_dynamics.estimation.settings import EstimatorSettings
+from robot_dynamics.hardware import Measurement, Readings
+from robot_dynamics.hardware.wiring import base_rotation
+from robot_dynamics.orientation import (
+    Expr,
+    quat_multiply,
+    quat_to_rotmat,
+    quat_to_yaw,
+    rotmat_to_quat,
+    zyx_to_quat,
+)
+from robot_dynamics.robot import Robot
+
+_FIRST_VARIANCES = (0, 0.01, 0.01, 0, 0, 0, 0)
+_LONGEST_GAP = 0.1  # s; over more, the accelerometer is not integrated
+_SENSED = "orientation", "gyro", "accelerometer", "joint_positions", "joint_velocities"
+
+
+def _trace(robot: Robot, layout: Layout, settings: Expr) -> Program:
+    program, joints, imu = Program(layout), len(robot.joints), robot.imu
+    orientation, gyro, accelerometer, positions, speeds = map(
+        layout.field, _SENSED, (4, 3, 3, joints, joints)
+    )
+    dt, has_sensors, has_torques = ca.vertsplit(layout.field("clock", 3))
+    sensed, torques = layout.field("foot_contact", 4), layout.field("torques", joints)
+    heading, quat = layout.field("heading", 4), layout.field("quat", 4)
+    rates_before, loads = layout.field("rates", 3 + joints), layout.field("loads", 4)
+    mean, covariance = layout.field("mean", (ROWS, 3)), layout.field("covariance", (ROWS, ROWS))
+
+    base_R_imu, arm = constant(imu.rotation), constant(imu.position)
+    spin, force = base_R_imu @ gyro, base_R_imu @ accelerometer
+    unmounted = quat_multiply(orientation, constant(rotmat_to_quat(imu.rotation.T)))
+    measured = quat_multiply(heading, unmounted)
+    turned = filters.fused_orientation(quat, spin, measured, dt, settings.orientation_lag)
+    world_R_base, tree = quat_to_rotmat(turned), Tree(robot, positions)
+
+    rates = ca.vertcat(spin, speeds)
+    velocity, change = ca.vertcat(ca.SX.zeros(3), rates), (rates - rates_before) / dt
+    at_base = force - ca.cross(change[:3], arm) - ca.cross(spin, ca.cross(spin, arm))
+    forces = filters.foot_forces(tree, velocity, ca.vertcat(at_base, change), torques)
+    upward = (world_R_base[2, :] @ ca.horzcat(*forces)).T / robot.weight
+    loads = filters.smoothed(loads, has_torques * upward, dt, settings.load_lag)
+    is_pressed = ca.if_else(has_torques, loads > settings.contact_load, 1)
+    contacts = ca.if_else(has_sensors, sensed >= settings.contact_threshold, is_pressed)
+    firmness = ca.fmin(ca.fmax(loads / (2 * settings.contact_load), 0), 1) ** 2
+
+    offsets, rolls, velocities = filters.leg_odometry(tree, velocity, world_R_base)
+    acceleration = world_R_base @ force - ca.vertcat(0, 0, robot.gravity)
+    trust = contacts * ca.if_else(has_torques, firmness, 1)
+    expected = mean[VELOCITY, :].T + dt * acceleration
+    trust = filters.doubted(trust, velocities, expected, settings.slip_speed)
+    # The bias is fixed in the robot, so it turns with it.
+    mean = ca.SX(mean)
+    mean[BIAS, :] = mean[BIAS, :] @ quat_to_rotmat(quat) @ world_R_base.T
+    both = filters.predicted(mean, covariance, acceleration, rolls, trust, dt, settings)
+    mean, covariance = filters.corrected(*both, offsets, velocities, trust, dt, settings)
+    program.stage(
+        quat=turned,
+        rates=rates,
+        loads=loads,
+        mean=mean,
+        covariance=covariance,
+        contacts=contacts,
+        qpos=ca.vertcat(mean[POSITION, :].T - world_R_base @ arm, turned, positions),
+        qvel=ca.vertcat(mean[VELOCITY, :].T - world_R_base @ ca.cross(spin, arm), rates),
+    )
+    return program
+
+
+class Estimator:
+    """Turns a quadruped's `Readings` into its state.
+
+    Its world starts under the robot, with x along its heading and the lowest sole at z = 0.
+    Nothing on board can see position, so that drifts. Making one compiles it.
+    """
+
+    def __init__(self, robot: Robot, settings: EstimatorSettings | None = None) -> None:
+        check_types(robot=(robot, Robot), settings=(settings, EstimatorSettings | None))
+        if not robot.legs:
+            raise ModelError(
+                f"The estimator is for quadrupeds, not {robot.name}. {robot.why_no_legs}"
+            )
+        self.robot, self.settings = robot, settings or EstimatorSettings()
+        layout = Layout(lanes=1)
+        parameters = Parameters(layout)
+        self.program = _trace(robot, layout, parameters.settings("settings", self.settings))
+        self._kernel, self._batch = self.program.compile(), Batch(layout, 1)
+        parameters.write(self._batch)
+        fields = (name for name, field in layout.fields.items() if field.space == "state")
+        self._fields = {name: self._batch.first(name) for name in fields}
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the past. The next readings should be of a robot at rest."""
+        self._time = math.inf
+
+    def update(
+        self, time: float, readings: Readings, torques: ArrayLike | None = None
+    ) -> Measurement:
+        """Return the state at a time, with the feet's `contacts`.
+
+        `torques` are what the joints gave since the last readings, N·m. They show which feet carry
+        load. With neither them nor foot sensors, all feet count as down.
+        """
+        readings.check(self.robot, time)
+        fields, settings = self._fields, self.settings
+        if torques is not None and not np.isfinite(torques).all():
+            raise MeasurementError(f"At {time:.4f} s the torques are {torques}; give finite ones.")
+        if time != self._time:
+            for name in _SENSED:
+                fields[name][:] = getattr(readings, name)
+            if time < self._time:
+                self._start(readings)
+            if has_sensors := settings.foot_sensors and len(readings.foot_contact) > 0:
+                fields["foot_contact"][:] = readings.foot_contact
+            fields["torques"][:] = 0 if torques is None else torques
+            dt = min(max(time - self._time, 1e-6), _LONGEST_GAP)
+            fields["clock"][:] = dt, has_sensors, torques is not None
+            self._kernel(self._batch)
+            self._time = time
+        return Measurement(time, fields["qpos"], fields["qvel"], readings, fields["contacts"] > 0)
+
+    def _start(self, readings: Readings) -> None:
+        robot, fields = self.robot, self._fields
+        quat, spin = base_rotation(robot.imu.rotation, readings.orientation, readings.gyro)
+        fields["heading"][:] = zyx_to_quat(np.array([-quat_to_yaw(quat), 0, 0]))
+        fields["quat"][:] = quat_multiply(fields["heading"], quat)
+        fields["rates"][:], fields["loads"][:] = np.r_[spin, readings.joint_velocities], 0.25
+        poses = robot.body_poses(np.asarray(readings.joint_positions))
+        soles = [poses[leg.bodies[-1]].apply(leg.sole_center) for leg in robot.legs]
+        points = np.array([robot.imu.position, *soles]) @ quat_to_rotmat(fields["quat"]).T
+        points[:, 2] -= (points[1:, 2] - [leg.sole_radius for leg in robot.legs]).min()
+        fields["mean"][:] = np.vstack([points[0], np.zeros((2, 3)), points[1:]]).T.ravel()
+        fields["covariance"][:] = np.diag(_FIRST_VARIANCES).ravel()

@@ -1,0 +1,60 @@
+"""The ground as the MPC sees it: one plane, fitted to where the feet last stood."""
+
+import math
+from typing import NamedTuple
+
+import casadi as ca
+import numpy as np
+
+from robot_dynamics.orientation import Array, Expr
+
+_STEEPEST = 0.7  # the tangent of 35 degrees
+
+
+class Ground(NamedTuple):
+    """The plane z = height + slope_x x + slope_y y, in numbers or in symbols."""
+
+    height: Expr = 0.0  # m, at the world's origin
+    slope_x: Expr = 0.0
+    slope_y: Expr = 0.0
+    foot_offset: Expr = 0.0  # m, of a foot's frame above it when the foot is down
+
+    def rise(self, way: Expr) -> Expr:
+        """Return how much higher it gets along a displacement or a velocity (x, y, ...)."""
+        return self.slope_x * way[0] + self.slope_y * way[1]
+
+    def under(self, point: Expr) -> Expr:
+        """Return its height under a point (x, y, ...), m."""
+        return self.height + self.rise(point)
+
+    def local(self, vector: Expr) -> Expr:
+        """Return a symbolic vector (3,) in the plane's own axes, whose z is the normal."""
+        along, normal = ca.vertcat(1, 0, self.slope_x), ca.vertcat(-self.slope_x, -self.slope_y, 1)
+        along, normal = along / ca.norm_2(along), normal / ca.norm_2(normal)
+        return ca.horzcat(along, ca.cross(normal, along), normal).T @ vector
+
+    def attitude(self, yaw: float) -> tuple[float, float]:
+        """Return the pitch and roll of a base that is parallel to it, at a heading, rad."""
+        cos, sin = math.cos(yaw), math.sin(yaw)
+        pitch = -math.atan(self.rise((cos, sin)))
+        return pitch, math.atan(self.rise((-sin, cos)) * math.cos(pitch))
+
+    def towards(self, points: Array, share: float, spread: float) -> "Ground":
+        """Return the plane moved some share of the way to that which best fits points (n, 3).
+
+        Across a line of points that is narrower than `spread`, m, the slope stays as it is.
+        """
+        center = points.sum(axis=0) / len(points)
+        arms = points - center
+        (xx, xy, xz), (_, yy, yz), _ = (arms.T @ arms).tolist()
+        xz, yz = xz - self.rise((xx, xy)), yz - self.rise((xy, yy))
+        xx, yy = xx + spread**2, yy + spread**2
+        scale = share / (xx * yy - xy * xy)
+        slopes = (
+            self.slope_x + scale * (yy * xz - xy * yz),
+            self.slope_y + scale * (xx * yz - xy * xz),
+        )
+        tilted = Ground(0.0, *(min(max(slope, -_STEEPEST), _STEEPEST) for slope in slopes))
+        x, y, z = np.asarray(center).tolist()
+        level = (1 - share) * self.under((x, y)) + share * z
+        return tilted._replace(height=level - tilted.rise((x, y)), foot_offset=self.foot_offset)

@@ -1,0 +1,45 @@
+"""The terms that come with the library. None is on unless it is asked for."""
+
+import math
+from itertools import combinations
+
+import casadi as ca
+
+from robot_dynamics.mpc.terms import Moment, inequality
+from robot_dynamics.orientation import Expr
+
+
+@inequality(scale=0.05)
+def joint_position_limits(at: Moment, margin: Expr = 0.05) -> list[Expr]:
+    """Keep each leg joint `margin` inside its range, rad."""
+    return [
+        side * (limit - at.joint_positions[i]) - margin
+        for i, joint in enumerate(at.robot.joints[index] for index in at.model.joints)
+        for side, limit in ((-1, joint.lower), (1, joint.upper))
+        if math.isfinite(limit)
+    ]
+
+
+@inequality(scale=0.1)
+def joint_speed_limits(at: Moment, share: Expr = 0.8) -> list[Expr]:
+    """Keep each leg joint under a share of its speed limit. Past 0.8, a motor's torque fades."""
+    return [
+        share - side * at.joint_velocities[i] / limit
+        for i, limit in enumerate(at.robot.joint_values("speed_limit")[at.model.joints].tolist())
+        for side in (-1, 1)
+        if math.isfinite(limit)
+    ]
+
+
+@inequality(scale=0.02)
+def foot_clearance(at: Moment, gap: Expr = 0.03) -> list[Expr]:
+    """Keep a gap between any two feet as seen from above, m."""
+    feet, legs = at.foot_positions, at.robot.legs
+    return [
+        ca.sqrt(ca.sumsqr(feet[i, :2] - feet[j, :2]) + 1e-8)
+        - (legs[i].sole_radius + legs[j].sole_radius + gap)
+        for i, j in combinations(range(4), 2)
+    ]
+
+
+LIMITS = {term.name: term for term in (joint_position_limits, joint_speed_limits, foot_clearance)}
