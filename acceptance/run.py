@@ -13,7 +13,9 @@ from pathlib import Path
 
 from balancers import balancer_checks
 from engine import stands_still, survives_abuse, trots_agree
+from fieldwork import field_checks
 from quadrupeds import REFERENCE_FILES, dog_trots, pass_walking_test, quadrupeds
+from realtime import live_checks
 from scenarios import SCENARIOS, walker
 from trainings import learning_checks
 
@@ -39,6 +41,10 @@ def checks(data):
             yield f"learning {name}", partial(check, *arguments)
         for name, check, arguments in balancer_checks(data, Path(scratch)):
             yield f"balancer {name}", partial(check, *arguments)
+        for name, check in field_checks(robot, (mpc, wbc), Path(scratch)):
+            yield f"field {name}", check
+    for name, check, arguments in live_checks():
+        yield f"live {name}", partial(check, *arguments)
     yield "dog trots", dog_trots
     yield "engine trot", partial(trots_agree, robot, mpc, wbc)
     for name in ("solo12 without meshes", "a1", "go2 mjcf", "anymal_c urdf"):

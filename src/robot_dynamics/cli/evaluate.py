@@ -1,15 +1,18 @@
 """`robodyn evaluate`."""
 
 import json
+import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 import tyro
 from tyro.conf import arg
 
-from robot_dynamics.cli.flags import MpcFlags
+from robot_dynamics.cli.flags import MPC_TABLES, MpcFlags, blaming, users_controller
 from robot_dynamics.errors import ConfigError, InputError
 from robot_dynamics.files import write_new_files
 
@@ -19,6 +22,10 @@ if TYPE_CHECKING:
     from robot_dynamics.robot import Robot
 
 FORMAT_VERSION = 1
+_Makers: TypeAlias = dict[str, Callable[[], Any]]
+# Whether each controller passed, more for the JSON, more files, and what prints it all.
+_Results: TypeAlias = tuple[dict[str, bool], dict[str, Any], dict[str, str], Callable[[], None]]
+_Files: TypeAlias = tyro.conf.UseAppendAction[list[list[Path]]]
 _COLUMNS = {  # by figure: its heading and format
     "speed_error": ("speed\nerror", ".3f"),
     "turn_error": ("turn\nerror", ".3f"),
@@ -33,20 +40,24 @@ _COLUMNS = {  # by figure: its heading and format
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluate(MpcFlags):
-    """Put a quadruped and its controller through the walking test, in MuJoCo."""
+    """Put a quadruped's controllers through the walking test or the robustness suite, in MuJoCo."""
+
+    _TABLES = (*MPC_TABLES, "sensors", "estimator", "robustness")
 
     robot: Annotated[tyro.conf.Positional[str], arg(metavar="ROBOT")]
     """A URDF, xacro or MJCF file, a robot TOML, or a built-in's name."""
     mpc: bool = False
     """Test the MPC, which is also what is tested when no controller is named."""
-    policy: Annotated[tyro.conf.UseAppendAction[list[list[Path]]], arg(metavar="FILE ...")] = field(
-        default_factory=list
-    )
+    policy: Annotated[_Files, arg(metavar="FILE ...")] = field(default_factory=list)
     """Test these trained policies."""
-    suite: Literal["walking"] = "walking"
+    variant: Annotated[_Files, arg(metavar="FILE.toml ...")] = field(default_factory=list)
+    """Test the MPC with the changes in each of these files."""
+    controller: Annotated[_Files, arg(metavar="FILE.py ...")] = field(default_factory=list)
+    """Test what each of these files' make_controller(robot) returns."""
+    suite: Literal["walking", "robustness"] = "walking"
     """The test."""
     out: Annotated[Path | None, arg(metavar="DIR")] = None
-    """Save evaluation.json, and each command's run, in this folder."""
+    """Save evaluation.json, and each command's run or trials.csv, in this folder."""
     overwrite: bool = False
     """Replace an earlier evaluation in that folder."""
     json: bool = False
@@ -54,67 +65,133 @@ class Evaluate(MpcFlags):
 
     def run(self) -> int:
         """Run the command and return its exit status."""
-        from robot_dynamics.cli.output import print_json, progress
-        from robot_dynamics.evaluation import walking_commands, walking_test
+        from robot_dynamics.cli.output import print_json
+        from robot_dynamics.evaluation.walking import pace
         from robot_dynamics.loading import load_robot
 
-        robot = load_robot(self.robot)
-        count, files = len(walking_commands(robot)), [file for some in self.policy for file in some]
-        self.check(robot, has_mpc=self.mpc or not files)
-        policies = {str(file): _walking_policy(file, robot) for file in files}
-        names = ["mpc"] * (self.mpc or not files) + list(policies)
-        self._check_destination(len(names), count)
-
-        results: dict[str, list[Trial]] = {}
-        for name in names:
-            controller, trials = (
-                policies.get(name) or self._mpc(robot),
-                results.setdefault(name, []),
-            )
-            with progress("Walking", count) as show:
-                for trial in walking_test(controller.robot, partial(_following, controller)):
-                    trials.append(trial)
-                    show(len(trials))
-        verdicts = {name: all(trial.passed for trial in each) for name, each in results.items()}
+        robot, is_scorecard = load_robot(self.robot), self.suite == "robustness"
+        pace(robot)  # refuses all but quadrupeds
+        if not is_scorecard:
+            self.refuse((), ["robustness"], "is for the other suite. Add --suite robustness.")
+        if not (is_scorecard or self.estimator):
+            self.refuse((), ["sensors"], "needs --estimator; without it all see the true state.")
+        if self.out and (self.out / "evaluation.json").exists() and not self.overwrite:
+            raise InputError(f"{self.out} holds an evaluation. Give another, or use --overwrite.")
+        with blaming(*chain(*self.controller)):
+            test = self._robustness if is_scorecard else self._walking
+            verdicts, details, files, describe = test(robot, self._makers(robot))
         facts = {"robot": robot.name, "suite": self.suite, "passed": all(verdicts.values())}
-        facts["controllers"] = verdicts
-        facts["trials"] = [_facts(name, trial) for name, each in results.items() for trial in each]
-        if self.out:
-            with progress("Drawing the reports"):
-                self._save(self.out, facts, list(results.values()))
+        facts |= {"controllers": verdicts, **details}
         if self.json:
             print_json(facts)
         else:
-            for name, trials in results.items():
-                _describe(robot.name + f" with {name}" * bool(files), trials)
+            describe()
+        if self.out:
+            files["evaluation.json"] = (
+                json.dumps({"format_version": FORMAT_VERSION, **facts}, indent=1) + "\n"
+            )
+            write_new_files({self.out / k: x.encode() for k, x in files.items()}, self.overwrite)
         return int(not facts["passed"])
 
-    def _mpc(self, robot: "Robot") -> Any:
+    def _makers(self, robot: "Robot") -> _Makers:
+        """Return what makes each controller, having read every file."""
+        variants, policies, others = (
+            [*chain(*x)] for x in (self.variant, self.policy, self.controller)
+        )
+        has_plain_mpc = self.mpc or not (variants or policies or others)
+        self.check(
+            robot, has_plain_mpc or bool(variants), self.estimator or self.suite == "robustness"
+        )
+        makers: _Makers = {"mpc": self.mpc_maker(robot)[1]} if has_plain_mpc else {}
+        makers |= {str(file): self.mpc_maker(robot, file)[1] for file in variants}
+        ready = {str(file): _walking_policy(file, robot) for file in policies}
+        ready |= {str(file): users_controller(file, robot) for file in others}
+        return makers | {name: partial(ready.get, name) for name in ready}
+
+    def _walking(self, robot: "Robot", makers: _Makers) -> _Results:
         from robot_dynamics.cli.output import progress
-        from robot_dynamics.mpc import Mpc
-
-        settings = self.settings(robot)
-        with progress("Compiling"):
-            return Mpc(robot, *settings, gait=self.gait)
-
-    def _check_destination(self, controllers: int, commands: int) -> None:
+        from robot_dynamics.estimation import Estimated
+        from robot_dynamics.evaluation import walking_commands, walking_test
         from robot_dynamics.runs.record import check_destination
 
+        count = len(walking_commands(robot))
+        for folder in _run_folders(self.out, len(makers), count) if self.out else ():
+            check_destination(folder, self.overwrite)
+        options = {"sensors": self.sensors(True), "seed": self.seed} if self.estimator else {}
+        estimator, results = self.estimator_settings(), dict[str, list["Trial"]]()
+        for name, make in makers.items():
+            with progress("Walking", count) as show:
+                controller, trials = make(), results.setdefault(name, [])
+                own = getattr(controller, "robot", robot)
+                outer = Estimated(controller, own, estimator) if self.estimator else controller
+                for trial in walking_test(own, partial(_following, controller, outer), **options):
+                    trials.append(trial)
+                    show(len(trials))
         if self.out:
-            for folder in _run_folders(self.out, controllers, commands):
-                check_destination(folder, self.overwrite)
-            if (self.out / "evaluation.json").exists() and not self.overwrite:
-                raise InputError(
-                    f"{self.out} holds an evaluation. Give another, or use --overwrite."
-                )
+            with progress("Drawing the reports"):
+                self._save(self.out, list(results.values()))
 
-    def _save(self, out: Path, facts: dict[str, Any], results: list[list["Trial"]]) -> None:
+        def describe() -> None:
+            for name, trials in results.items():
+                _describe(robot.name + f" with {name}" * (list(results) != ["mpc"]), trials)
+
+        verdicts = {name: all(trial.passed for trial in each) for name, each in results.items()}
+        rows = [_facts(name, trial) for name, each in results.items() for trial in each]
+        return verdicts, {"trials": rows}, {}, describe
+
+    def _robustness(self, robot: "Robot", makers: _Makers) -> _Results:
+        from robot_dynamics.cli.output import print_line, print_table, progress
+        from robot_dynamics.evaluation import (
+            Outcome,
+            RobustnessSettings,
+            Scorecard,
+            robustness_test,
+        )
+        from robot_dynamics.settings import to_table
+
+        settings = self.configured(RobustnessSettings(), "robustness")
+        shared: dict[str, Any] = {
+            "sensors": self.sensors(True),
+            "estimator": self.estimator_settings(),
+            "seed": self.seed,
+        }
+        if self.out:
+            _check_writable(self.out, self.overwrite)
+        outcomes: dict[str, list[Outcome]] = {name: [] for name in makers}
+        for name, make in makers.items():
+            with progress(name, settings.trials) as show:
+                controller = make()
+                own = getattr(controller, "robot", robot)
+                for outcome in robustness_test(own, controller, settings, **shared):
+                    outcomes[name].append(outcome)
+                    show(len(outcomes[name]))
+        card = Scorecard(robot, outcomes)
+
+        def describe() -> None:
+            print_table(card.rows(), [robot.name, *card.scores])
+            print_line(
+                f"Limits are means over {settings.seeds} seeds, with 95% intervals; + is off the "
+                "scale. Cost and torques (N·m) are undisturbed."
+            )
+
+        verdicts = {name: score["passed"] for name, score in card.scores.items()}
+        details = {"scores": card.scores, "settings": to_table({"robustness": settings, **shared})}
+        return verdicts, details, {"trials.csv": card.to_csv()}, describe
+
+    def _save(self, out: Path, results: list[list["Trial"]]) -> None:
         folders = _run_folders(out, len(results), len(results[0]))
         for folder, trial in zip(folders, (x for each in results for x in each), strict=True):
             settings = {"source": self.robot, **self.provenance(), **trial.run.settings}
             replace(trial.run, settings=settings).save(folder, overwrite=self.overwrite)
-        text = json.dumps({"format_version": FORMAT_VERSION, **facts}, indent=1) + "\n"
-        write_new_files({out / "evaluation.json": text.encode()}, self.overwrite)
+
+
+def _check_writable(out: Path, overwrite: bool) -> None:
+    """Refuse now what would be refused after minutes of trials."""
+    if (out / "trials.csv").exists() and not overwrite:
+        raise InputError(f"{out} holds trials.csv. Give another folder, or use --overwrite.")
+    existing = next(path for path in (out.resolve(), *out.resolve().parents) if path.exists())
+    if not (existing.is_dir() and os.access(existing, os.W_OK)):
+        raise InputError(f"{out}: cannot write in {existing}. Give another place.")
 
 
 def _walking_policy(file: Path, robot: "Robot") -> Any:
@@ -123,15 +200,15 @@ def _walking_policy(file: Path, robot: "Robot") -> Any:
     policy = load_policy(file, robot)
     if policy.definition.follows != "velocity":
         raise ConfigError(
-            f"{file} was trained on the {policy.definition.task} task, and the walking test sets "
+            f"{file} was trained on the {policy.definition.task} task, and the tests set "
             "speeds. Try it with `robodyn walk --policy`, or train one on the velocity task."
         )
     return policy
 
 
-def _following(controller: Any, command: "Velocity") -> Any:
+def _following(controller: Any, outer: Any, command: "Velocity") -> Any:
     controller.target = command
-    return controller
+    return outer
 
 
 def _run_folders(out: Path, controllers: int, commands: int) -> list[Path]:

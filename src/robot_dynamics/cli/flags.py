@@ -1,25 +1,33 @@
-"""The flags of every command that runs the MPC."""
+"""The flags of every command that runs a quadruped's controller."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
+import tyro
 from tyro.conf import arg
 
-from robot_dynamics.errors import ConfigError, InputWarning
+from robot_dynamics.errors import ConfigError, InputWarning, suggest
 
 if TYPE_CHECKING:
-    from robot_dynamics.mpc import MpcSettings, WbcSettings
+    from robot_dynamics.estimation import EstimatorSettings
+    from robot_dynamics.hardware import Actuators, Sensors
+    from robot_dynamics.mpc import Mpc, Term
     from robot_dynamics.robot import Robot
-    from robot_dynamics.settings import SettingsFile
+    from robot_dynamics.settings import S, SettingsFile
+
+MPC_TABLES = ("mpc", "wbc", "terms")
 
 
 @dataclass(frozen=True, kw_only=True)
 class MpcFlags:
-    """Which MPC to run."""
+    """Which MPC to run, and what any controller senses."""
 
-    _TABLES: ClassVar[tuple[str, ...]] = ("mpc", "wbc")
+    _TABLES: ClassVar[tuple[str, ...]]
 
     gait: Annotated[str, arg(metavar="NAME")] = "trot"
     """Such as stance, trot, standing_trot, flying_trot, static_walk, dynamic_walk or pace."""
@@ -39,46 +47,148 @@ class MpcFlags:
         None
     )
     """How the MPC enforces that constraint."""
+    terms: Annotated[tyro.conf.UseAppendAction[list[str]], arg(metavar="FILE.py|NAME")] = field(
+        default_factory=list
+    )
+    """Add to the MPC the costs and constraints in a file, which is run; or joint_position_limits,
+    joint_speed_limits or foot_clearance."""
+    estimator: bool = False
+    """Work from noisy sensors that are 10 ms late, in place of the true state."""
+    no_foot_sensors: bool = False
+    """Have the estimator find contacts from the joints' torques."""
     seed: int = 0
-    """For rough ground and sensors' errors. Nothing else in a walk is random."""
+    """For rough ground, disturbances and sensors' errors."""
     threads: int = 1
-    """The most threads to use. A walk needs one."""
+    """The most threads to use. A simulated walk needs one."""
 
-    def check(self, robot: "Robot", has_mpc: bool) -> None:
-        """Warn of a robot's problems, and refuse the MPC's flags if there is no MPC to run."""
+    def check(self, robot: "Robot", has_mpc: bool, has_estimator: bool) -> None:
+        """Warn of a robot's problems, and refuse the flags of any part that is not there."""
         if self.threads < 1:
             raise ConfigError(f"threads is {self.threads}; use 1 or more.")
         for problem in robot.problems:
             warnings.warn(problem, InputWarning, stacklevel=1)
-        file = self.settings_file()
-        flags = "gait", "ocs2", "model", "wbc", "friction", "penalty"
-        given = [f"--{name}" for name in flags if getattr(self, name) != getattr(MpcFlags, name)]
-        given += [f"[{name}]" for name in ("mpc", "wbc") if file and file.table(name)]
-        if given and not has_mpc:
-            raise ConfigError(
-                f"{given[0]} is for the MPC, and a policy takes its place. Remove it."
+        if not has_mpc:
+            flags = "gait", "ocs2", "model", "wbc", "friction", "penalty", "terms"
+            self.refuse(flags, MPC_TABLES, "is for the MPC, which is not being run. Remove it.")
+        if not has_estimator:
+            self.refuse(
+                ["no_foot_sensors"], ["estimator"], "is for the estimator. Add --estimator."
             )
 
-    def settings(self, robot: "Robot") -> tuple["MpcSettings", "WbcSettings"]:
-        """Return the robot's or OCS2's settings, changed by the file and then by the flags."""
-        from robot_dynamics.mpc import derive_settings, read_ocs2
+    def refuse(self, flags: Any, tables: Any, reason: str) -> None:
+        """Raise an error if any of some flags or tables was given."""
+        given = [
+            f"--{name.replace('_', '-')}"
+            for name in flags
+            if getattr(self, name) != getattr(type(self), name, [])
+        ]
+        given += [f"[{name}]" for name in tables if self.file and self.file.table(name)]
+        if given:
+            raise ConfigError(f"{given[0]} {reason}")
+
+    @cached_property
+    def file(self) -> "SettingsFile | None":
+        """The file that --config names."""
+        from robot_dynamics.settings import SettingsFile
+
+        return SettingsFile(self.config, self._TABLES) if self.config else None
+
+    def configured(self, settings: "S", table: str) -> "S":
+        """Return settings, with the changes in one of that file's tables."""
+        return self.file.applied(settings, table) if self.file else settings
+
+    def mpc_maker(
+        self, robot: "Robot", variant: Path | None = None
+    ) -> tuple[float, Callable[[], "Mpc"]]:
+        """Return the MPC's period and the function that compiles it, having checked its settings.
+
+        They are the robot's or OCS2's, changed by the file, then the flags, then a variant's file.
+        """
+        from robot_dynamics.mpc import Mpc, derive_settings, read_ocs2
+        from robot_dynamics.settings import SettingsFile
 
         def given(**flags: object) -> dict[str, object]:
             return {name: value for name, value in flags.items() if value is not None}
 
         mpc, wbc = read_ocs2(self.ocs2, robot) if self.ocs2 else derive_settings(robot)
-        if file := self.settings_file():
-            mpc, wbc = file.applied(mpc, "mpc"), file.applied(wbc, "wbc")
         friction = given(shape=self.friction, penalty=self.penalty)
-        mpc = mpc.updated(given(model=self.model, friction=friction))
-        return mpc, wbc.updated(given(method=self.wbc))
+        mpc = self.configured(mpc, "mpc").updated(given(model=self.model, friction=friction))
+        wbc = self.configured(wbc, "wbc").updated(given(method=self.wbc))
+        terms = _tuned(self._named_terms(), self.file)
+        if variant:
+            file = SettingsFile(variant, MPC_TABLES)
+            mpc, wbc, terms = (
+                file.applied(mpc, "mpc"),
+                file.applied(wbc, "wbc"),
+                _tuned(terms, file),
+            )
+        return 1 / wbc.rate, partial(Mpc, robot, mpc, wbc, gait=self.gait, terms=terms.values())
 
-    def settings_file(self) -> "SettingsFile | None":
-        """Return the file that --config names."""
-        from robot_dynamics.settings import SettingsFile
+    def _named_terms(self) -> dict[str, "Term"]:
+        from robot_dynamics.mpc.limits import LIMITS
+        from robot_dynamics.mpc.terms import by_name, load_terms
 
-        return SettingsFile(self.config, self._TABLES) if self.config else None
+        terms: list[Term] = []
+        for name in dict.fromkeys(self.terms):
+            if name not in LIMITS and not name.lower().endswith(".py"):
+                raise ConfigError(f"--terms has {name!r}. {suggest(name, [*LIMITS, 'FILE.py'])}")
+            terms += [LIMITS[name]] if name in LIMITS else load_terms(name)
+        return by_name(terms)
+
+    def sensors(self, is_typical: bool) -> "Sensors":
+        """Return typical or perfect sensors, changed by the file."""
+        from robot_dynamics.hardware import Sensors
+
+        return self.configured(Sensors.typical() if is_typical else Sensors(), "sensors")
+
+    def actuators(self) -> "Actuators":
+        """Return the file's actuators."""
+        from robot_dynamics.hardware import Actuators
+
+        return self.configured(Actuators(), "actuators")
+
+    def estimator_settings(self, is_simulated: bool = True) -> "EstimatorSettings":
+        """Return the file's settings. Unless it gives a latency, that is the simulation's."""
+        from robot_dynamics.estimation import EstimatorSettings
+
+        latency = min(self.sensors(True).delay + self.actuators().delay, 1) * is_simulated
+        settings = self.configured(EstimatorSettings(latency=latency), "estimator")
+        return settings.updated({"foot_sensors": False}) if self.no_foot_sensors else settings
 
     def provenance(self) -> dict[str, object]:
         """Return what a run records of the flags, beside the settings that they gave."""
         return {"ocs2": self.ocs2 and str(self.ocs2), "seed": self.seed}
+
+
+def _tuned(terms: dict[str, "Term"], file: "SettingsFile | None") -> dict[str, "Term"]:
+    """Return terms with a file's parameters. Naming one of our own there turns it on."""
+    from robot_dynamics.mpc.limits import LIMITS
+
+    known, tuned = LIMITS | terms, dict(terms)
+    for name in file.table("terms") if file else ():
+        assert file
+        if name not in known:
+            raise file.error(f"terms.{name} is no term. {suggest(name, known)} Or add --terms.")
+        changes = file.table("terms", name)
+        try:
+            tuned[name] = known[name].tuned(**changes)
+        except ConfigError as error:
+            raise file.error(f"terms.{error}") from None
+    return tuned
+
+
+def users_controller(path: Path, robot: "Robot") -> Any:
+    """Run a Python file, and return what its `make_controller(robot)` does."""
+    from robot_dynamics.user_code import made_by
+
+    controller = made_by(path, "controller", ("period", "reset", "step", "target"), robot)
+    if not (isinstance(controller.period, int | float) and 1e-4 <= controller.period <= 1):
+        raise ConfigError(f"{path}: period is {controller.period!r}; use 0.0001 to 1 s.")
+    return controller
+
+
+def blaming(*paths: Path | None) -> AbstractContextManager[None]:
+    """Turn an exception that came through one of the user's files into an error at its line."""
+    from robot_dynamics import user_code
+
+    return user_code.blaming(*filter(None, paths))

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import tyro
 from tyro.conf import arg
 
-from robot_dynamics.cli.flags import MpcFlags
-from robot_dynamics.errors import InputError, InputWarning
+from robot_dynamics.cli.flags import MPC_TABLES, MpcFlags, blaming, users_controller
+from robot_dynamics.errors import ConfigError, InputError, InputWarning
 
 if TYPE_CHECKING:
     from robot_dynamics.hardware import Goal, Plant, Velocity
@@ -23,14 +23,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Walk(MpcFlags):
-    """Walk a quadruped in simulation, with centroidal MPC or with a trained policy."""
+    """Walk a quadruped, simulated or real, with centroidal MPC or with a trained policy."""
 
-    _TABLES = ("mpc", "wbc", "actuators", "sensors", "physics")
+    _TABLES = (*MPC_TABLES, "actuators", "sensors", "estimator", "physics", "live")
 
     robot: Annotated[tyro.conf.Positional[str | None], arg(metavar="[ROBOT]")] = None
     """A URDF, xacro or MJCF file, a robot TOML, or a built-in's name; anymal_c, or the policy's."""
     policy: Annotated[Path | None, arg(metavar="FILE")] = None
     """Walk with this trained policy, in place of the MPC."""
+    controller: Annotated[Path | None, arg(metavar="FILE.py")] = None
+    """Walk with the controller that this file's make_controller(robot) returns."""
+    plant: Annotated[Path | None, arg(metavar="FILE.py")] = None
+    """Run against the wall clock, on the plant that this file's make_plant(robot) returns."""
+    check_only: Annotated[bool, arg(name="check")] = False
+    """Only read that plant, while you move it by hand to check its signs."""
     vx: float = 0.0
     """Forward speed, m/s."""
     vy: float = 0.0
@@ -40,12 +46,14 @@ class Walk(MpcFlags):
     goal: Annotated[tuple[float, float] | None, arg(metavar="X Y")] = None
     """Walk to this point, in m from the start, instead of at a speed."""
     seconds: float = 10.0
-    """Simulated time."""
+    """For how long to walk."""
     push: Annotated[
         tyro.conf.UseAppendAction[list[tuple[float, float, float, float]]],
         arg(metavar="T FX FY DURATION"),
     ] = field(default_factory=list)
     """Push the base at time T with a force in N, in world axes."""
+    payload: Annotated[float, arg(metavar="KG")] = 0.0
+    """A load on its back, of which the controller is not told."""
     engine: Literal["mujoco", "native"] = "mujoco"
     """The simulator: MuJoCo, or our own."""
     terrain: Annotated[str, arg(metavar="KIND")] = "flat"
@@ -62,31 +70,25 @@ class Walk(MpcFlags):
         from robot_dynamics.cli.output import progress
         from robot_dynamics.loading import load_robot
         from robot_dynamics.policy import load_policy
-        from robot_dynamics.runs import run
-        from robot_dynamics.runs.loop import count_steps
         from robot_dynamics.runs.record import check_destination
-        from robot_dynamics.runs.simulated import timestep_for
 
         # Refuse bad input before the seconds of compiling.
+        scratch = None
         if self.out:
-            check_destination(self.out, self.overwrite)
+            parents = check_destination(self.out, self.overwrite).parents
+            scratch = next(parent for parent in parents if parent.exists())
         policy = load_policy(self.policy) if self.policy else None
+        self._refuse_clashes(policy)
         source = self.robot or _default_robot(policy)
         robot = load_robot(source)
-        self.check(robot, has_mpc=not policy)
-        period, make_controller = self._policy(policy, robot) if policy else self._mpc(robot)
-        timestep = timestep_for(period, robot)
-        count_steps(self.seconds, timestep)
-        make_plant = self._plant_maker(timestep, policy)
-        self._warn_of_idle_requests()
+        self.check(robot, not (policy or self.controller), self.estimator or bool(self.plant))
+        with blaming(self.controller, self.plant):
+            if self.check_only:
+                return self._check_plant(robot)
+            result, status = (self._live if self.plant else self._simulate)(robot, policy, scratch)
+        if not result:
+            return status
 
-        with progress("Compiling"):
-            controller = make_controller()
-            plant = make_plant(controller.robot)
-        with progress("Walking", self.seconds) as show:
-            result = run(
-                controller, plant, seconds=self.seconds, on_step=lambda now: show(now.time)
-            )
         given = {"source": source, **self.provenance()}
         result = replace(result, settings=given | result.settings)
         if self.goal:
@@ -100,50 +102,132 @@ class Walk(MpcFlags):
         ) / 10:
             note = f"{failed} of the MPC's solves failed, so the robot did not follow it."
             warnings.warn(note, InputWarning, stacklevel=1)
-        self._print(result)
-        return int(result.fell)
+        self._print(result, is_bad=status != 0)
+        return status
 
-    def _mpc(self, robot: "Robot") -> tuple[float, Callable[[], Any]]:
+    def _refuse_clashes(self, policy: "Policy | None") -> None:
+        if policy:
+            self.refuse(["controller"], (), "and --policy each name a controller. Keep one.")
+        if not self.plant:
+            self.refuse((), ["live"], "is for a plant of your own. Add --plant FILE.py.")
+            if self.check_only:
+                raise ConfigError("--check is for a plant of your own. Add --plant FILE.py.")
+            if not (policy or self.controller or self.estimator):
+                self.refuse((), ["sensors"], "needs --estimator; the MPC sees the true state.")
+            if self.engine != "native":
+                self.refuse((), ["physics"], "is for our own engine. Add --engine native.")
+            return
+        flags, tables = (
+            ("push", "payload", "engine", "terrain"),
+            ("sensors", "actuators", "physics"),
+        )
+        self.refuse(flags, tables, "is for a simulation, and --plant takes its place. Remove it.")
+        if not (self.robot or policy):
+            raise ConfigError("Say which robot the plant is: robodyn walk ROBOT --plant FILE.py.")
+
+    def _controller(
+        self, robot: "Robot", policy: "Policy | None"
+    ) -> tuple[float, Callable[[], Any]]:
         """Return the controller's period, and the function that makes it."""
-        from robot_dynamics.mpc import Mpc
+        target, ready = (
+            self._target(),
+            policy or (self.controller and users_controller(self.controller, robot)),
+        )
+        self._warn_of_idle_requests()
+        if policy:
+            policy.fit(robot)
+        if ready:
+            ready.target = target
+            return ready.period, lambda: ready
+        period, make = self.mpc_maker(robot)
 
-        (mpc, wbc), target = self.settings(robot), self._target()
-        is_asked = self.goal or any((self.vx, self.vy, self.yaw_rate))
-        if is_asked and self.gait in mpc.gaits and not mpc.gaits[self.gait].can_travel:
-            note = f"The gait {self.gait} does not lift every foot, so the robot stays put."
-            warnings.warn(note, InputWarning, stacklevel=1)
-        return 1 / wbc.rate, partial(Mpc, robot, mpc, wbc, gait=self.gait, target=target)
+        def make_mpc() -> Any:
+            mpc = make()
+            mpc.target, is_asked = target, self.goal or any((self.vx, self.vy, self.yaw_rate))
+            if is_asked and not mpc.settings.gaits[self.gait].can_travel:
+                note = f"The gait {self.gait} does not lift every foot, so the robot stays put."
+                warnings.warn(note, InputWarning, stacklevel=1)
+            return mpc
 
-    def _policy(self, policy: "Policy", robot: "Robot") -> tuple[float, Callable[[], Any]]:
-        policy.fit(robot)
-        policy.target = self._target()
-        return policy.period, lambda: policy
+        return period, make_mpc
+
+    def _simulate(
+        self, robot: "Robot", policy: "Policy | None", scratch: Path | None
+    ) -> tuple["Run | None", int]:
+        from robot_dynamics.cli.output import progress
+        from robot_dynamics.estimation import Estimated
+        from robot_dynamics.runs import run
+        from robot_dynamics.runs.loop import count_steps
+        from robot_dynamics.runs.simulated import timestep_for
+
+        period, make_controller = self._controller(robot, policy)
+        timestep = timestep_for(period, robot)
+        count_steps(self.seconds, timestep)
+        make_plant, estimator = self._plant_maker(timestep, policy), self.estimator_settings()
+        with progress("Compiling"):
+            controller = make_controller()
+            plant = make_plant(getattr(controller, "robot", robot))
+            if self.estimator:
+                controller = Estimated(controller, plant.robot, estimator)
+        with progress("Walking", self.seconds) as show:
+            result = run(
+                controller,
+                plant,
+                seconds=self.seconds,
+                on_step=lambda now: show(now.time),
+                scratch=scratch,
+            )
+        return result, int(result.fell)
+
+    def _live(
+        self, robot: "Robot", policy: "Policy | None", scratch: Path | None
+    ) -> tuple["Run | None", int]:
+        from robot_dynamics.cli import live
+        from robot_dynamics.cli.output import progress
+        from robot_dynamics.live import LiveSettings
+
+        assert self.plant
+        options = {
+            "settings": self.configured(LiveSettings(), "live"),
+            "estimator": self.estimator_settings(is_simulated=False),
+        }
+        make_controller = self._controller(robot, policy)[1]
+        with progress("Compiling"):
+            controller = make_controller()
+        with live.connected(self.plant, getattr(controller, "robot", robot)) as plant:
+            return live.run_and_tell(
+                controller, plant, seconds=self.seconds, scratch=scratch, **options
+            )
+
+    def _check_plant(self, robot: "Robot") -> int:
+        from robot_dynamics.cli import live
+        from robot_dynamics.live import LiveSettings
+
+        assert self.plant
+        settings = self.configured(LiveSettings(), "live")
+        with live.connected(self.plant, robot) as plant:
+            return live.check_by_hand(plant, settings, self.seconds, self.json)
 
     def _plant_maker(
         self, timestep: float, policy: "Policy | None"
     ) -> Callable[["Robot"], "Plant"]:
-        from robot_dynamics.physics import Actuators, PhysicsSettings, Sensors
+        from robot_dynamics.physics import PhysicsSettings
         from robot_dynamics.runs import MujocoPlant, NativePlant, Push
         from robot_dynamics.terrain import parse_terrain
 
-        file = self.settings_file()
         options: dict[str, Any] = {
             "timestep": timestep,
             "pushes": [Push(*push) for push in self.push],
+            "payload": self.payload,
             "terrain": parse_terrain(self.terrain, self.seed),
-            "actuators": file and file.applied(Actuators(), "actuators"),
+            "actuators": self.actuators(),
         }
-        if file and file.table("sensors"):
-            if not policy:
-                raise file.error("sensors is for a policy; the MPC sees the true state. Remove it.")
-            options |= {"sensors": file.applied(Sensors(), "sensors"), "seed": self.seed}
-        elif policy and "foot_contact" in policy.definition.inputs:
-            options["sensors"] = Sensors()
+        needs_readings = self.controller or (policy and "foot_contact" in policy.definition.inputs)
+        if self.estimator or needs_readings or (self.file and self.file.table("sensors")):
+            options |= {"sensors": self.sensors(self.estimator), "seed": self.seed}
         if self.engine == "native":
-            physics = file.applied(PhysicsSettings(), "physics") if file else None
+            physics = self.configured(PhysicsSettings(), "physics")
             return partial(NativePlant, physics=physics, **options)
-        if file and file.table("physics"):
-            raise file.error("physics is for our own engine. Add --engine native, or remove it.")
         return partial(MujocoPlant, **options)
 
     def _target(self) -> "Velocity | Goal":
@@ -160,16 +244,14 @@ class Walk(MpcFlags):
         for note in notes:
             warnings.warn(note, InputWarning, stacklevel=1)
 
-    def _print(self, result: "Run") -> None:
+    def _print(self, result: "Run", is_bad: bool) -> None:
         from robot_dynamics.cli.output import print_json, print_line, print_table
         from robot_dynamics.runs.metrics import summary_lines, verdict
 
         if self.json:
             print_json(result.metrics)
             return
-        print_line(
-            verdict(result.robot.name, result.metrics), "bold red" if result.fell else "bold"
-        )
+        print_line(verdict(result.robot.name, result.metrics), "bold red" if is_bad else "bold")
         print_table(summary_lines(result.metrics))
         if count := len(result.robot.repairs):
             print_line(f"Repairs made to the robot's file: {count}. `robodyn inspect` lists them.")

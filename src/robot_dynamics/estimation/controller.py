@@ -10,6 +10,7 @@ from robot_dynamics.estimation.settings import EstimatorSettings
 from robot_dynamics.hardware import Controller, JointCommand, Measurement
 from robot_dynamics.hardware.actuators import Motors
 from robot_dynamics.hardware.delay import Cadence
+from robot_dynamics.hardware.interface import summary_of
 from robot_dynamics.robot import Robot
 from robot_dynamics.settings import to_table
 
@@ -83,6 +84,6 @@ class Estimated:
 
     def summary(self) -> dict[str, Any]:
         """Return the controller's summary, with the estimator's settings."""
-        summary = getattr(self.controller, "summary", dict)()
+        summary = summary_of(self.controller)
         own = {"estimator": to_table(self.estimator.settings)}
-        return summary | {"settings": summary.get("settings", {}) | own}
+        return summary | {"settings": summary["settings"] | own}

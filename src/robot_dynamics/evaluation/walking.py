@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,7 @@ class Trial:
         return not self.failures
 
 
-def _pace(robot: Robot) -> float:
+def pace(robot: Robot) -> float:
     """Return the factor on linear speeds and their tolerances, which spares small robots."""
     if not robot.legs:
         raise ModelError(
@@ -57,25 +58,28 @@ def _pace(robot: Robot) -> float:
 
 def walking_commands(robot: Robot) -> list[Velocity]:
     """Return the test's eight commands for a robot."""
-    pace = _pace(robot)
-    return [Velocity(vx * pace, vy * pace, yaw_rate) for vx, vy, yaw_rate in _COMMANDS]
+    factor = pace(robot)
+    return [Velocity(vx * factor, vy * factor, yaw_rate) for vx, vy, yaw_rate in _COMMANDS]
 
 
-def walking_test(robot: Robot, controller_for: Callable[[Velocity], Controller]) -> Iterator[Trial]:
+def walking_test(
+    robot: Robot, controller_for: Callable[[Velocity], Controller], **options: Any
+) -> Iterator[Trial]:
     """Run each command for 8 s from standing, and yield its trial. To pass, all of them must.
 
-    `controller_for` returns a controller that follows a command; it may reuse one.
+    `controller_for` returns a controller that follows a command; it may reuse one. `options` are
+    the plant's, such as `sensors`.
     """
     for command in walking_commands(robot):
         controller = controller_for(command)
-        plant = MujocoPlant(robot, timestep=timestep_for(controller.period))
+        plant = MujocoPlant(robot, timestep=timestep_for(controller.period), **options)
         yield judge_walk(run(controller, plant, seconds=SECONDS), command)
 
 
 def judge_walk(walk: Run, command: Velocity) -> Trial:
     """Judge a run by its states and torques alone. Its first 2 s count only towards falling."""
     robot, qpos, qvel = walk.robot, walk.trajectory["qpos"], walk.trajectory["qvel"]
-    timestep, height, pace = walk.settings["timestep"], robot.standing_height, _pace(robot)
+    timestep, height, factor = walk.settings["timestep"], robot.standing_height, pace(robot)
     first, window = round(_UNSCORED / timestep), round(_WINDOW / timestep)
     feet, is_moving = footwork(walk), command != Velocity()
     figures: dict[str, float | None] = dict.fromkeys([*_MARKS, "saturation", "reversals"])
@@ -104,7 +108,7 @@ def judge_walk(walk: Run, command: Velocity) -> Trial:
         failures.append(f"The run is too short to score; it needs {_UNSCORED + _WINDOW} s.")
 
     for name, (mark, sentence) in _MARKS.items():
-        limit = mark * pace if name == "speed_error" else mark
+        limit = mark * factor if name == "speed_error" else mark
         value = figures[name]
         if value is not None and not (value > limit if name == "clearance" else value <= limit):
             failures.append(sentence.format(value, limit))

@@ -119,3 +119,8 @@ class Plant(Protocol):
 
     def step(self, command: JointCommand) -> tuple[Measurement, Array]:
         """Apply a command for one time step. Return the new state, and the torques applied."""
+
+
+def summary_of(part: Any) -> dict[str, Any]:
+    """Return the "settings" and "metrics" of a controller or a plant, which may have none."""
+    return {"settings": {}, "metrics": {}} | (part.summary() if hasattr(part, "summary") else {})

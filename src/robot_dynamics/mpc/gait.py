@@ -24,6 +24,7 @@ MODE_NAMES = (
     "STANCE",
 )
 _SHORTEST_PHASE = 1e-3  # s
+_NEARLY_OVER = 0.6  # of a swing
 
 
 def mode_number(mode: str | int) -> int:
@@ -152,6 +153,19 @@ class GaitScheduler:
         earlier = [change for change in self._travel if change[0] < time]
         self._travel = [*earlier, (self._events[-1] if gait.can_travel else time, gait.can_travel)]
         self._gait, self._schedule = gait, None
+
+    def calm_moment(self, time: float, patience: float) -> float:
+        """Return when to switch: `time`, or an event soon after, when each swing is nearly over.
+
+        A swing that is cut short would have to be made in a few milliseconds.
+        """
+        self._fill(time + 2 * patience)
+        schedule = ModeSchedule(self._events, [*self._modes, STANCE])
+        for moment in (time, *(x for x in self._events if time < x <= time + patience)):
+            down, lift_offs, durations = schedule.footfalls[bisect_left(self._events, moment)]
+            if ((down > 0) | (moment - lift_offs > _NEARLY_OVER * durations)).all():
+                return moment
+        return time
 
     def can_travel(self, time: float) -> bool:
         """Return whether the gait at a time lifts every foot, so that the robot can go places."""

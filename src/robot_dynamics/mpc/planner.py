@@ -54,7 +54,8 @@ class Planner:
             )
         elif gait != self._gait:
             self._gait = gait
-            self._scheduler.switch(gait, self._time + settings.horizon)
+            moment = self._scheduler.calm_moment(self._time + settings.horizon, settings.horizon)
+            self._scheduler.switch(gait, moment)
         schedule = self._scheduler.around(time, settings.horizon)
         state = observer.update(measurement, schedule.footfalls[schedule.phase_at(time), 0])
         ground, bumps = observer.ground, observer.bumps

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 import casadi as ca
 
@@ -105,36 +105,40 @@ class Term:
         return replace(self, parameters={**self.parameters, **changes})
 
 
-def _decorator(kind: Any, function: Callable[..., Any] | None, **own: float) -> Any:
-    def decorate(function: Callable[..., Any]) -> Term:
-        if not callable(function):
-            raise ConfigError(f"@{kind} got {function!r}. Write @{kind}({next(iter(own))}=...).")
+@dataclass(frozen=True)
+class _Decorator:
+    """Makes terms of one kind. Called with keywords alone, it returns a changed copy of itself."""
+
+    kind: Literal["cost", "equality", "inequality"]
+    strength: str
+    value: float
+
+    @overload
+    def __call__(self, function: Callable[..., Any], /) -> Term: ...
+    @overload
+    def __call__(self, /, **strength: float) -> "_Decorator": ...
+    def __call__(self, function: Any = None, /, **strength: float) -> Any:
+        own = self.strength
+        if strength.keys() - {own} or not (function is None or callable(function)):
+            raise ConfigError(f"@{self.kind} takes one thing. Write @{self.kind}({own}=...).")
+        if function is None:
+            return replace(self, value=strength.get(own, self.value))
         name, arguments = function.__name__, list(inspect.signature(function).parameters.values())
         defaults = {argument.name: argument.default for argument in arguments[1:]}
         if not arguments or any(value is inspect.Parameter.empty for value in defaults.values()):
             raise ConfigError(
                 f"{name} must take the Moment first, and have a default for each other argument."
             )
-        if taken := own.keys() & defaults.keys():
-            raise ConfigError(f"{name} has an argument {taken.pop()}, as @{kind} does. Rename it.")
-        return Term(name, kind, function, defaults | own)
-
-    return decorate if function is None else decorate(function)
+        if own in defaults:
+            raise ConfigError(f"{name} has an argument {own}, as @{self.kind} does. Rename it.")
+        return Term(name, self.kind, function, {**defaults, own: self.value, **strength})
 
 
-def cost(function: Callable[..., Any] | None = None, /, *, weight: float = 1.0) -> Any:
-    """Make a `Term` that adds ½ `weight` times the sum of the squares of a function's values."""
-    return _decorator("cost", function, weight=weight)
-
-
-def equality(function: Callable[..., Any] | None = None, /, *, scale: float = 0.01) -> Any:
-    """Make a `Term` that holds a function's values at zero. `scale` is an error that matters."""
-    return _decorator("equality", function, scale=scale)
-
-
-def inequality(function: Callable[..., Any] | None = None, /, *, scale: float = 0.01) -> Any:
-    """Make a `Term` that keeps a function's values at zero or above, with `scale` as above."""
-    return _decorator("inequality", function, scale=scale)
+# Adds ½ `weight` times the sum of the squares of a function's values.
+cost = _Decorator("cost", "weight", 1.0)
+# Hold its values at zero, or at zero or above. `scale` is an error that matters, in their unit.
+equality = _Decorator("equality", "scale", 0.01)
+inequality = _Decorator("inequality", "scale", 0.01)
 
 
 def by_name(terms: Iterable[Term]) -> dict[str, Term]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.hardware import Controller, Measurement, Plant
+from robot_dynamics.hardware.interface import summary_of
 from robot_dynamics.orientation import Array
 from robot_dynamics.runs.metrics import motion_metrics
 from robot_dynamics.runs.record import Run
@@ -86,10 +87,9 @@ def finished_run(
     settings = {"robot": robot.name, **settings, "timestep": plant.timestep}
     metrics = metrics | motion_metrics(trajectory)
     metrics.setdefault("seconds", float(trajectory["time"][-1] + plant.timestep))
-    for part in (controller, plant):
-        summary = part.summary() if hasattr(part, "summary") else {}
-        settings |= summary.get("settings", {})
-        metrics |= summary.get("metrics", {})
+    for summary in map(summary_of, (controller, plant)):
+        settings |= summary["settings"]
+        metrics |= summary["metrics"]
     return Run(
         robot=robot,
         mjcf=plant.to_mjcf() if hasattr(plant, "to_mjcf") else robot.to_mjcf(plant.timestep),

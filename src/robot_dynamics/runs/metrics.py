@@ -23,19 +23,24 @@ def tilt(qpos: Array) -> Array:
     return np.arccos(np.clip(quat_to_rotmat(qpos[:, 3:7])[:, 2, 2], -1, 1))
 
 
+def mean_speeds(qpos: Array, qvel: Array) -> dict[str, float]:
+    """Return the means of `heading_velocity` over the second half of some rows."""
+    half = len(qpos) // 2
+    pairs = zip(blocks(qpos, half), blocks(qvel, half), strict=True)
+    total = np.sum([heading_velocity(*pair).sum(axis=0) for pair in pairs], axis=0)
+    means = (total / (len(qpos) - half)).tolist()
+    return dict(zip(("mean_vx", "mean_vy", "mean_yaw_rate"), means, strict=True))
+
+
 def motion_metrics(trajectory: Mapping[str, Array]) -> dict[str, Any]:
-    """Return where the robot went and what it took. Speeds are means over the second half."""
+    """Return where the robot went and what it took."""
     qpos, qvel = trajectory["qpos"], trajectory["qvel"]
-    half, yaw, most_tilt = len(qpos) // 2, quat_to_yaw(qpos[0, 3:7]), 0.0
+    yaw, most_tilt = quat_to_yaw(qpos[0, 3:7]), 0.0
     for piece in blocks(qpos):
         yaw = unwrap_angles(np.r_[yaw, quat_to_yaw(piece[:, 3:7])])[-1]
         most_tilt = max(most_tilt, tilt(piece).max())
-    pairs = zip(blocks(qpos, half), blocks(qvel, half), strict=True)
-    speeds = np.sum([heading_velocity(*pair).sum(axis=0) for pair in pairs], axis=0) / (
-        len(qpos) - half
-    )
     return {
-        **dict(zip(("mean_vx", "mean_vy", "mean_yaw_rate"), speeds.tolist(), strict=True)),
+        **mean_speeds(qpos, qvel),
         "distance": float(np.linalg.norm(qpos[-1, :2] - qpos[0, :2])),
         "final_position": qpos[-1, :3].tolist(),
         "turned": float(yaw - quat_to_yaw(qpos[0, 3:7])),
@@ -61,7 +66,7 @@ _LINES = (
     ("MPC call", "{mpc_ms_median:.2f} ms median, {mpc_ms_p99:.2f} ms p99"),
     ("Solves", "{solves}: {failed_solves} failed, {late_solves} slower than their period"),
     ("Whole-body step", "{wbc_ms_median:.3f} ms median, {wbc_fallbacks} fallbacks"),
-    ("Late steps", "{late_steps}"),
+    ("Timing", "{late_steps} late steps; {dropouts} brief spells of damping for stale data"),
     ("Balances at", "a pitch of {balance_lean:z.3f} rad"),
     ("Recovers from", "a lean of {largest_lean:.2f} rad, in the model"),
     ("Gain margin", "{gain_margin[0]:.2f} to {gain_margin[1]:.1f} times"),

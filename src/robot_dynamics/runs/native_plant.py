@@ -21,9 +21,9 @@ class NativePlant(SimulatedPlant):
         self, robot: Robot, *, physics: PhysicsSettings | None = None, **options: Any
     ) -> None:
         physics = physics or PhysicsSettings()
-        super().__init__(robot, **{"friction": physics.friction or 1e-9} | options)
-        if "friction" in options:
-            physics = physics.updated({"friction": self.friction})
+        options.setdefault("friction", physics.friction)
+        super().__init__(robot, **options)
+        physics = physics.updated({"friction": self.friction})
         self.simulator = Simulator(
             self._laden,
             dt=self.timestep,

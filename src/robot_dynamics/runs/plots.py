@@ -137,9 +137,7 @@ def _solve_times(run: "Run") -> Figure | None:
         return None
     figure, [axes] = panels(1, 2.4)
     for name, label in (("mpc_ms", "MPC"), ("wbc_ms", "whole body")):
-        axes.semilogy(
-            data["time"], np.where(data[name] > 0, data[name], np.nan), lw=0.7, label=label
-        )
+        axes.semilogy(data["time"], data[name], lw=0.7, label=label)
     axes.set_ylabel("duration (ms)")
     legend(axes)
     return figure

@@ -19,7 +19,7 @@ _BLOCK = 16_384  # rows that are read back at a time
 
 
 class Recorder:
-    """Takes rows of named values, `most` of them at most. A value that a row lacks is zero.
+    """Takes rows of named values, `most` of them at most. A value that a row lacks is NaN.
 
     Streamed columns are nameless files in `scratch`, by default the system's temporary folder. They
     go when the trajectory does, or the process.
@@ -39,7 +39,7 @@ class Recorder:
         buffers, index = self._buffers, self.rows - self._written
         for name, value in row.items():
             if name not in buffers:
-                buffers[name] = np.zeros((self._capacity, *np.shape(value)))
+                buffers[name] = np.full((self._capacity, *np.shape(value)), np.nan)
             buffers[name][index] = value
         self.rows += 1
 
@@ -48,7 +48,8 @@ class Recorder:
             for name, buffer in self._buffers.items():
                 if name not in self._files:
                     self._files[name] = tempfile.TemporaryFile(dir=self._scratch)  # noqa: SIM115
-                self._files[name].seek(self._written * buffer[0].nbytes)
+                    for _ in range(self._written // self._capacity):
+                        self._files[name].write(np.full_like(buffer, np.nan).tobytes())
                 self._files[name].write(buffer.tobytes())
                 self._files[name].flush()
         except OSError as error:
@@ -57,11 +58,11 @@ class Recorder:
                 f"{where}: {error.strerror}, {self.rows} steps into the recording. Make room there."
             ) from error
         for buffer in self._buffers.values():
-            buffer[:] = 0
+            buffer[:] = np.nan
         self._written += self._capacity
 
     def finish(self) -> dict[str, Array]:
-        """Return the columns. Streamed ones are read-only, and are read from disk as they are used."""
+        """Return the columns. Streamed ones are read-only, and are read as they are used."""
         if not self._files:
             return {name: buffer[: self.rows] for name, buffer in self._buffers.items()}
         self._write()
@@ -78,10 +79,13 @@ class Recorder:
 def blocks(column: Array, first: int = 0, skip: int = 1) -> Iterator[Array]:
     """Yield `column[first::skip]` in pieces, without ever holding all of a streamed one."""
     size = skip * max(_BLOCK // skip, 1)
+    memory: Any = column
+    while isinstance(memory, np.memmap) and memory.mode == "r":
+        memory = memory.base
     for start in range(first, len(column), size):
         piece = np.array(column[start : start + size : skip])
-        if isinstance(column.base, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-            column.base.madvise(mmap.MADV_DONTNEED)
+        if isinstance(memory, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            memory.madvise(mmap.MADV_DONTNEED)
         yield piece
 
 

@@ -85,8 +85,8 @@ class SimulatedPlant:
         if not 0 <= payload <= _MAX_PAYLOAD * robot.mass:
             most = _MAX_PAYLOAD * robot.mass
             raise ConfigError(f"payload is {payload} kg; use from 0 to {most:.3g}.")
-        if not 0 < friction <= 100:
-            raise ConfigError(f"friction is {friction}; use more than 0, up to 100.")
+        if not 0 <= friction <= 100:
+            raise ConfigError(f"friction is {friction}; use from 0 to 100.")
         self.payload, self.friction, self._laden = payload, friction, robot.carrying(payload)
         limit = _MAX_PUSH * robot.weight
         if any(math.hypot(push.fx, push.fy) > limit for push in self.pushes):

@@ -1,0 +1,114 @@
+"""The robustness suite: how much of each disturbance a controller walks through."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from robot_dynamics.errors import ConfigError, InputError, suggest
+from robot_dynamics.estimation import Estimated, EstimatorSettings
+from robot_dynamics.evaluation.disturbances import DISTURBANCES, LEVELS, Setup
+from robot_dynamics.evaluation.walking import pace
+from robot_dynamics.hardware import Sensors, Velocity
+from robot_dynamics.robot import Robot
+from robot_dynamics.runs import MujocoPlant, Run, run
+from robot_dynamics.runs.metrics import peak_and_rms
+from robot_dynamics.runs.simulated import timestep_for
+from robot_dynamics.settings import Settings, bounded, positive
+
+UNDISTURBED = "none"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RobustnessSettings(Settings):
+    """The size of the suite. Each seed takes one trial, and four more for each disturbance."""
+
+    seeds: int = bounded(5, 2, 1000)
+    seconds: float = bounded(6.0, 4, 10)  # of each trial
+    speed: float = positive(0.5, 1)  # m/s, scaled as in the walking test
+    disturbances: Sequence[str] = field(default_factory=lambda: tuple(DISTURBANCES))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(names := self.disturbances, list | tuple):
+            raise ConfigError(f"disturbances is {names!r}; give a list of names.")
+        for name in map(str, names):
+            if name not in DISTURBANCES:
+                raise ConfigError(f"disturbances has {name!r}. {suggest(name, DISTURBANCES)}")
+        object.__setattr__(self, "disturbances", tuple(dict.fromkeys(names)))
+
+    @property
+    def trials(self) -> int:
+        """How many trials a controller takes, if it walks undisturbed."""
+        return self.seeds * (1 + LEVELS.bit_length() * len(self.disturbances))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """One trial. Speed, cost and torques are over its second half."""
+
+    disturbance: str
+    seed: int
+    level: int
+    size: float
+    passed: bool  # it stayed up, and made half of the speed that was asked for
+    fell: bool
+    seconds: float
+    speed: float  # m/s
+    max_tilt: float  # rad
+    cost_of_transport: float | None  # the joints' positive work, over weight times distance
+    peak_torques: list[float]  # N·m, by joint
+    rms_torques: list[float]
+
+
+def robustness_test(
+    robot: Robot,
+    controller: Any,
+    settings: RobustnessSettings | None = None,
+    *,
+    sensors: Sensors | None = None,
+    estimator: EstimatorSettings | None = None,
+    seed: int = 0,
+) -> Iterator[Outcome]:
+    """Find a controller's limits in MuJoCo by bisection, and yield each trial as it ends.
+
+    The controller is told the speed through its `target`. It sees `sensors`, by default the typical
+    ones, and the estimator's state. A seed, a disturbance and a level fix all else about a trial.
+    """
+    settings, sensors = settings or RobustnessSettings(), sensors or Sensors.typical()
+    if not hasattr(controller, "target"):
+        raise InputError("The controller has no `target`. Give it one, which takes a Velocity.")
+    controller.target = target = Velocity(settings.speed * pace(robot))
+    sensing = Estimated(controller, robot, estimator or EstimatorSettings(latency=sensors.delay))
+
+    def trial(setup: Setup, name: str, level: int) -> Outcome:
+        size = DISTURBANCES[name].size(level) if level else 0.0
+        options = {"sensors": sensors, "seed": setup.seed, "timestep": timestep_for(sensing.period)}
+        options |= DISTURBANCES[name].options(setup, size) if level else {}
+        result = run(sensing, MujocoPlant(robot, **options), seconds=settings.seconds)
+        figures = _figures(result, target.vx)
+        return Outcome(disturbance=name, seed=setup.seed, level=level, size=size, **figures)
+
+    for setup in (Setup(robot, sensors, seed + i) for i in range(settings.seeds)):
+        yield (undisturbed := trial(setup, UNDISTURBED, 0))
+        for name in settings.disturbances if undisturbed.passed else ():
+            passed, failed = 0, LEVELS + 1
+            while failed - passed > 1:
+                yield (outcome := trial(setup, name, level := (passed + failed) // 2))
+                passed, failed = (level, failed) if outcome.passed else (passed, level)
+
+
+def _figures(walk: Run, asked: float) -> dict[str, Any]:
+    metrics, rows = walk.metrics, walk.trajectory
+    half, speed = len(rows["time"]) // 2, metrics["mean_vx"]
+    passed = not walk.fell and speed > asked / 2
+    power = np.maximum(rows["ctrl"][half:] * rows["qvel"][half:, 6:], 0).sum(axis=1).mean()
+    peaks, rms = peak_and_rms(rows["ctrl"], half)
+    return {name: metrics[name] for name in ("fell", "seconds", "max_tilt")} | {
+        "passed": passed,
+        "speed": speed,
+        "cost_of_transport": float(power / (walk.robot.weight * speed)) if passed else None,
+        "peak_torques": peaks.tolist(),
+        "rms_torques": rms.tolist(),
+    }

@@ -1,0 +1,142 @@
+"""The loop against the wall clock. However it ends, the joints end in damping."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from robot_dynamics.errors import ConfigError, MeasurementError
+from robot_dynamics.hardware import JointCommand, Measurement, Plant
+from robot_dynamics.hardware.actuators import Motors, within_limits
+from robot_dynamics.live.preflight import checked
+from robot_dynamics.live.routine import PHASES, Routine
+from robot_dynamics.live.settings import LiveSettings
+from robot_dynamics.runs.recorder import Recorder
+
+
+class Toppled(MeasurementError):
+    """The base tilted too far."""
+
+
+class Loop:
+    """After `run`, `cause` is what cut it short, if anything did, and `phase` is when."""
+
+    def __init__(
+        self, plant: Plant, routine: Routine, settings: LiveSettings, recorder: Recorder
+    ) -> None:
+        self._plant, self._routine, self._settings = plant, routine, settings
+        self._limits = Motors(plant.robot).torque_limits
+        self._damping = self._per_joint(routine.damping)
+        self._stale = max(settings.stale, 2 * plant.timestep)
+        self._using_plant, self._is_over = threading.Lock(), threading.Event()
+        self.recorder, self.phase = recorder, PHASES[0]
+        self.cause: BaseException | None = None
+        self.late_steps = self.dropouts = 0
+        self._damping_since = math.inf
+
+    def interrupt(self, *_: object) -> None:
+        """Handle a signal. Damping is not interrupted, unless it has got stuck."""
+        elapsed = time.perf_counter() - self._damping_since
+        if not 0 <= elapsed <= 2 * self._settings.damping_seconds:
+            self._damping_since = time.perf_counter()
+            raise KeyboardInterrupt
+
+    def run(self, leader: Any, first: Measurement, on_step: Callable[..., object] | None) -> None:
+        """Follow `leader`, which is the routine or its estimator, to the end. Then damp."""
+        self._start = first.time
+        self._tick = self._heard = self._sent = time.perf_counter()
+        try:
+            try:
+                threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
+                self._lead(leader, first, on_step)
+            finally:
+                self._damping_since = time.perf_counter()
+        except BaseException as error:
+            self.cause = error
+        self._is_over.set()
+        for _ in range(math.ceil(self._settings.damping_seconds / self._plant.timestep)):
+            try:
+                self._send(self._damping)
+            except Exception as error:  # it may still be able to send
+                self.cause = self.cause or error
+            self._wait()
+
+    def _lead(self, leader: Any, now: Measurement, on_step: Callable[..., object] | None) -> None:
+        plant, routine, newest, was_stale = self._plant, self._routine, -math.inf, False
+        while routine.phase != "damping":
+            if now.time < newest:
+                raise MeasurementError(f"The time went back from {newest} to {now.time} s.")
+            arrived = time.perf_counter()
+            if (silence := arrived - self._heard) > self._stale + self._settings.grace:
+                raise MeasurementError(f"No new measurement came for {1e3 * silence:.0f} ms.")
+            if is_new := now.time > newest:
+                newest, self._heard = now.time, arrived
+                command = self._command(leader, now, on_step)
+            if (age := time.perf_counter() - self._heard) > self._stale + self._settings.grace:
+                raise TimeoutError(f"The controller held up the loop for {1e3 * age:.0f} ms.")
+            is_stale = age > self._stale
+            self.dropouts, was_stale = self.dropouts + (is_stale and not was_stale), is_stale
+            later, torques = self._send(self._damping if is_stale else command)
+            if is_new:
+                self._record(getattr(leader, "estimate", now), torques, leader.signals())
+            self.late_steps += not self._wait()
+            with self._using_plant:
+                now = checked(plant.read() if hasattr(plant, "read") else later, plant.robot)
+
+    def _command(
+        self, leader: Any, now: Measurement, on_step: Callable[..., object] | None
+    ) -> JointCommand:
+        """Return a command that is finite and within the motors' limits."""
+        w, x, y, z = now.qpos[3:7].tolist()
+        if (tilt := 2 * math.atan2(math.hypot(x, y), math.hypot(w, z))) > self._settings.max_tilt:
+            raise Toppled(f"The base tilted by {tilt:.2f} rad.")
+        if on_step:
+            on_step(getattr(leader, "estimate", now), self.phase)
+        try:
+            command, state = self._per_joint(leader.step(now)), (now.qpos[7:], now.qvel[6:])
+        finally:
+            self.phase = self._routine.phase
+        if not np.isfinite(demand := command.demand(*state)).all():
+            raise ConfigError(f"The command gives torques {demand}. Mend the controller.")
+        return within_limits(command, *state, self._limits)
+
+    def _per_joint(self, command: JointCommand) -> JointCommand:
+        zeros = np.zeros(len(self._limits))
+        return JointCommand(**{name: zeros + value for name, value in vars(command).items()})
+
+    def _send(self, command: JointCommand) -> tuple[Measurement, Any]:
+        with self._using_plant:
+            self._sent = time.perf_counter()
+            return self._plant.step(command)
+
+    def _record(self, now: Measurement, torques: Any, signals: dict[str, Any]) -> None:
+        row = {"time": now.time - self._start, "qpos": now.qpos, "qvel": now.qvel, "ctrl": torques}
+        self.recorder.add(signals | row | {"phase": PHASES.index(self.phase)})
+
+    def _wait(self) -> bool:
+        """Sleep until the next step, and return whether it is less than a step late for it."""
+        self._tick += self._plant.timestep
+        if (spare := self._tick - time.perf_counter()) > 0:
+            time.sleep(spare)
+        elif spare < -self._plant.timestep:
+            self._tick -= spare  # too late to catch up
+            return False
+        return True
+
+    def _watch(self) -> None:
+        """Send damping from another thread while the loop is stuck, in the controller or plant."""
+        step = self._plant.timestep
+        while not self._is_over.wait(max(self._sent + self._stale - time.perf_counter(), step / 2)):
+            if time.perf_counter() - self._sent < self._stale:
+                continue
+            sent, is_free = self._sent, self._using_plant.acquire(timeout=step)
+            # A plant with `read` is a real one, on which a second caller is the lesser evil.
+            if sent == self._sent and (is_free or hasattr(self._plant, "read")):
+                with suppress(Exception):
+                    self._plant.step(self._damping)
+            if is_free:
+                self._using_plant.release()

@@ -1,0 +1,121 @@
+"""The order of a live run: gather the feet, rise, run the controller, halt, and lie down."""
+
+import math
+from collections.abc import Generator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from robot_dynamics.errors import MeasurementError
+from robot_dynamics.hardware import Controller, Goal, JointCommand, Measurement, Velocity
+from robot_dynamics.hardware.delay import Cadence
+from robot_dynamics.hardware.interface import summary_of
+from robot_dynamics.live.crouch import Crouch
+from robot_dynamics.live.settings import LiveSettings
+from robot_dynamics.orientation import Array
+from robot_dynamics.robot import Robot
+
+PHASES = "gathering", "rising", "running", "halting", "lying down", "damping"
+_SETTLING = 0.3  # s of standing still, before and after the controller
+_Script: TypeAlias = Generator[JointCommand, None, None]
+
+
+class Routine:
+    """A `Controller` that gives another its turn. A robot with no legs has only that turn."""
+
+    period = 1e-4  # it acts at every measurement
+
+    def __init__(
+        self, controller: Controller, robot: Robot, seconds: float, settings: LiveSettings
+    ) -> None:
+        self._controller: Any = controller
+        self._robot, self._seconds, self._settings = robot, seconds, settings
+        self._kp = settings.stiffness * robot.joint_values("kp")
+        self.damping = JointCommand(kd=settings.damping * robot.joint_values("kd"))
+        self._crouch = Crouch(robot) if robot.legs else None
+        self.longest = seconds + 3 * settings.rise_seconds + 2 * _SETTLING + settings.halt_seconds
+        self._script = self._play()
+
+    def reset(self) -> None:
+        """Go back to the beginning."""
+        self.close()
+        self._controller.reset()
+        self._cadence, self._script = Cadence(self._controller.period), self._play()
+        self.phase, self._signals = PHASES[0], dict[str, Any]()
+        self._summary: dict[str, Any] = {}
+
+    def close(self) -> None:
+        """Give the controller back the target and gait that halting took from it."""
+        self._script.close()
+
+    def step(self, measurement: Measurement) -> JointCommand:
+        """Return the command of the phase that it is in."""
+        self._now = measurement
+        return next(self._script, self.damping)
+
+    def signals(self) -> dict[str, Any]:
+        """Return the controller's signals while it is in charge."""
+        return self._signals
+
+    def summary(self) -> dict[str, Any]:
+        """Return the controller's summary, as it was before halting."""
+        return self._summary or summary_of(self._controller)
+
+    def _play(self) -> _Script:
+        crouch, settings, joints = self._crouch, self._settings, self._now.qpos[7:]
+        if crouch:
+            depth = crouch.nearest(joints)
+            yield from self._moving(crouch, depth, depth, settings.rise_seconds, joints)
+            self.phase = "rising"
+            yield from self._moving(crouch, depth, 0, settings.rise_seconds)
+            yield from self._moving(crouch, 0, 0, _SETTLING)
+        self.phase = "running"
+        yield from self._controlled(self._seconds)
+        self._summary, self.phase = summary_of(self._controller), "halting"
+        yield from self._halting()
+        if crouch:
+            self.phase, self._signals = "lying down", {}
+            yield from self._moving(crouch, 0, 0, _SETTLING, self._now.qpos[7:])
+            yield from self._moving(crouch, 0, 1, settings.rise_seconds)
+        self.phase = "damping"
+
+    def _controlled(self, seconds: float) -> _Script:
+        end, controller = self._now.time + seconds, self._controller
+        while self._now.time < end:
+            if self._cadence.is_due(self._now.time):
+                self._command: JointCommand = controller.step(self._now)
+                self._signals = getattr(controller, "signals", dict)()
+            yield self._command
+
+    def _halting(self) -> _Script:
+        controller, stops = self._controller, dict[str, Any]()
+        if isinstance(getattr(controller, "target", None), Velocity | Goal):
+            stops["target"] = Velocity()
+        if hasattr(controller, "standing_gait"):
+            stops["gait"] = controller.standing_gait
+        before = {name: getattr(controller, name) for name in stops}
+        try:
+            for name, value in stops.items():
+                setattr(controller, name, value)
+            yield from self._controlled(self._settings.halt_seconds)
+        finally:
+            for name, value in before.items():
+                setattr(controller, name, value)
+
+    def _moving(
+        self, crouch: Crouch, first: float, last: float, seconds: float, start: Array | None = None
+    ) -> _Script:
+        """Go smoothly from one depth to another, and from `start` onto the crouch's own poses."""
+        began, offset = self._now.time, 0 if start is None else start - crouch.at(first)[0]
+        while (passed := (self._now.time - began) / seconds) < 1:
+            share = (1 - math.cos(math.pi * passed)) / 2
+            position, torque = crouch.at(first + share * (last - first))
+            position += (1 - share) * offset
+            lags = np.abs(position - self._now.qpos[7:])
+            if lags.max() > self._settings.max_lag:
+                raise MeasurementError(
+                    f"{self._robot.joint_names[lags.argmax()]} is {lags.max():.2f} rad from where "
+                    "it was sent. Check that it is free, that its motor is on, and its sign."
+                )
+            torque *= share if self.phase == "gathering" else 1
+            yield JointCommand(position=position, kp=self._kp, kd=self.damping.kd, torque=torque)

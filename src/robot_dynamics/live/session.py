@@ -1,0 +1,131 @@
+"""A live run from end to end: the check, the loop, and the record."""
+
+import gc
+import math
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robot_dynamics.errors import ConfigError, InputError, MeasurementError
+from robot_dynamics.estimation import Estimated, EstimatorSettings
+from robot_dynamics.hardware import Controller, Measurement, Plant
+from robot_dynamics.live.loop import Loop, Toppled
+from robot_dynamics.live.preflight import check_plant
+from robot_dynamics.live.routine import PHASES, Routine
+from robot_dynamics.live.settings import LiveSettings
+from robot_dynamics.robot import Robot
+from robot_dynamics.runs import Run
+from robot_dynamics.runs.loop import count_steps, finished_run
+from robot_dynamics.runs.metrics import mean_speeds
+from robot_dynamics.runs.recorder import Recorder
+from robot_dynamics.settings import to_table
+from robot_dynamics.user_code import made_by
+
+_SIGNALS = "SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP", "SIGBREAK"
+_SWITCH_INTERVAL = 1e-4  # s that the MPC's thread may keep the loop waiting; Python's own is 5 ms
+
+
+class Fault(RuntimeError):
+    """A live run was cut short, and the joints put into damping. `__cause__` is what did it.
+
+    `run` is the record up to then, or None if there was no step to record.
+    """
+
+    run: Run | None = None
+
+
+def load_plant(path: str | os.PathLike[str], robot: Robot) -> Plant:
+    """Run a Python file, and return what its `make_plant(robot)` does."""
+    return made_by(Path(path).expanduser(), "plant", ("robot", "timestep", "reset", "step"), robot)
+
+
+def run_live(
+    controller: Controller,
+    plant: Plant,
+    *,
+    seconds: float,
+    settings: LiveSettings | None = None,
+    estimator: EstimatorSettings | None = None,
+    on_step: Callable[[Measurement, str], object] | None = None,
+    scratch: str | os.PathLike[str] | None = None,
+) -> Run:
+    """Check a plant, stand it up, run a controller for `seconds`, and lay it down again.
+
+    A quadruped's readings go through the estimator. `on_step` sees each measurement and the name of
+    the phase, and must be quick. A failed check raises `MeasurementError` with nothing sent.
+    Anything that goes wrong later raises `Fault`, once the joints are in damping.
+    """
+    robot, settings = plant.robot, settings or LiveSettings()
+    if not (isinstance(plant.timestep, int | float) and 1e-4 <= plant.timestep <= 0.02):
+        raise ConfigError(f"The plant's timestep is {plant.timestep!r}; use 0.0001 to 0.02 s.")
+    count_steps(seconds, plant.timestep)
+    if hasattr(controller, "fit"):
+        controller.fit(robot)
+    routine = Routine(controller, robot, seconds, settings)
+    estimated = Estimated(routine, robot, estimator) if robot.legs else None
+    controller.reset()
+    # The robot's clock may run at half the wall's.
+    steps = math.ceil(2 * (routine.longest + settings.damping_seconds) / plant.timestep)
+    loop = Loop(plant, routine, settings, Recorder(steps, scratch))
+
+    with _undisturbed(loop), getattr(controller, "in_background", nullcontext)():
+        check = check_plant(plant, settings)
+        if check.problems:
+            raise MeasurementError(
+                "\n".join(["The check failed; nothing was sent.", *check.problems])
+            )
+        leader = estimated if estimated and check.last.readings else routine
+        controller.step(check.last)  # a first call is often slow, so it is made and thrown away
+        leader.reset()
+        loop.run(leader, check.last, on_step)
+    routine.close()
+
+    cause, result = loop.cause, None
+    own: dict[str, Any] = {"fell": isinstance(cause, Toppled), "late_steps": loop.late_steps}
+    own["dropouts"] = loop.dropouts
+    own["fault"] = cause and f"While {loop.phase}: {_describe(cause)}"
+    if loop.recorder.rows:
+        given = {"seconds": seconds, "live": to_table(settings)}
+        result = finished_run(leader, plant, rows := loop.recorder.finish(), given, own)
+        first, end = rows["phase"].searchsorted(PHASES.index("running") + np.array([0, 1]))
+        if end > first:
+            result.metrics.update(mean_speeds(rows["qpos"][first:end], rows["qvel"][first:end]))
+    if cause or not result:
+        fault = Fault(own["fault"])
+        fault.run = result
+        raise fault from cause
+    return result
+
+
+def _describe(cause: BaseException) -> str:
+    if isinstance(cause, KeyboardInterrupt):
+        return "It was interrupted."
+    is_ours = isinstance(cause, InputError | TimeoutError)
+    return str(cause) if is_ours else f"{type(cause).__name__}: {cause}"
+
+
+@contextmanager
+def _undisturbed(loop: Loop) -> Iterator[None]:
+    """Keep Python's own pauses short, and make every request to stop a `KeyboardInterrupt`."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [getattr(signal, name) for name in _SIGNALS if is_main and hasattr(signal, name)]
+    handlers, interval = (
+        [signal.signal(number, loop.interrupt) for number in numbers],
+        sys.getswitchinterval(),
+    )
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    gc.freeze()  # a full collection, over all that has been imported, takes tens of milliseconds
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+        sys.setswitchinterval(interval)
+        for number, handler in zip(numbers, handlers, strict=True):
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)

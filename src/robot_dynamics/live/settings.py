@@ -1,0 +1,22 @@
+"""The settings of a run against the wall clock."""
+
+from dataclasses import dataclass
+
+from robot_dynamics.settings import Settings, bounded, positive
+
+
+@dataclass(frozen=True, kw_only=True)
+class LiveSettings(Settings):
+    """When to give up, and how to get up and down."""
+
+    stale: float = positive(0.012, 1)  # s without news, after which damping is sent
+    grace: float = bounded(0.04, 0, 1)  # s more in which news may come back, and the run go on
+    max_tilt: float = positive(0.7, 3)  # rad
+    max_lag: float = positive(0.7)  # rad, of a joint behind its target while rising or lying down
+    check_seconds: float = positive(0.5, 60)
+    rise_seconds: float = positive(1.5, 60)  # for each of: gathering the feet, rising, lying down
+    halt_seconds: float = positive(2.0, 60)  # for the controller to stop, before lying down
+    damping_seconds: float = positive(1.0, 60)
+    # Both multiply the robot's own gains.
+    stiffness: float = positive(2.0, 100)  # kp, while rising or lying down
+    damping: float = bounded(2.0, 0, 100)  # kd, then and in damping
