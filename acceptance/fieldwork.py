@@ -61,11 +61,10 @@ def carries_a_payload(walker, seconds=10):
     return worst_tilt([walker.trot(seconds, payload=0.2 * walker.robot.mass)])
 
 
-def climbs_slopes(walker):
+def climbs_slopes(walker, starts=(1, 1.1, 1.2, -np.inf), seconds=8):
     """Onto it from the flat, up and down, and starting on it."""
-    starts = 1, 1.1, 1.2, -np.inf
     grounds = (Terrain.slope(degrees, start) for degrees in (15, -15) for start in starts)
-    return worst_tilt(walker.trot(8, terrain=ground) for ground in grounds)
+    return worst_tilt(walker.trot(seconds, terrain=ground) for ground in grounds)
 
 
 def crosses_bumps(walker, seeds=6, seconds=10):

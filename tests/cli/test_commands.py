@@ -32,6 +32,22 @@ def test_walk_saves_a_run_and_prints_only_json(data, tmp_path, capfd):
     assert "://" not in page
 
 
+def test_walk_estimates_and_takes_terms_from_a_settings_file(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(report, "FIGURES", ())
+    (file := tmp_path / "s.toml").write_text("[terms.under_the_bar]\nceiling = 0.5\nbar = [-1, 1]")
+    arguments = ["walk", "--estimator", "--no-foot-sensors", "--config", str(file)]
+    assert main(arguments) == 2
+    assert "s.toml:1: terms.under_the_bar is no term" in capsys.readouterr().err
+    arguments += ["--terms", str(EXAMPLES[0].with_name("height_limit.py")), "--seconds", "1"]
+    assert main([*arguments, "--out", str(tmp_path / "run")]) == 0
+    stored = load_run(tmp_path / "run")
+    assert stored.metrics["final_position"][2] == pytest.approx(0.495, abs=0.01)
+    assert (stored.settings["estimator"]["foot_sensors"], stored.settings["sensors"]["delay"]) == (
+        False,
+        0.01,
+    )
+
+
 def test_a_fall_exits_with_one(capsys):
     assert main(["walk", "--push", "0.2", "0", "5000", "0.3", "--seconds", "3"]) == 1
     assert "fell after" in capsys.readouterr().out
@@ -58,6 +74,14 @@ def test_flags_win_over_the_settings_file(tmp_path, capsys):
         ("walk --seconds -1", "seconds is -1"),
         ("walk --push 1 0 10 -1", "duration is -1"),
         ("walk --out .", "working directory"),
+        ("walk --payload -1", "payload is -1"),
+        ("walk --no-foot-sensors", "Add --estimator"),
+        ("walk --terms foot_clearence", "Did you mean 'foot_clearance'"),
+        ("walk --plant mine.py", "Say which robot"),
+        ("walk go2 --plant mine.py --terrain rough:0.1", "--terrain is for a simulation"),
+        ("walk go2 --plant absent.py --check", "absent.py: no such file"),
+        ("walk --check", "Add --plant"),
+        ("evaluate balancer --suite robustness", "for quadrupeds"),
         ("inspect .", "readable file"),
     ],
 )

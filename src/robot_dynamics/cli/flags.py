@@ -1,7 +1,7 @@
 """The flags of every command that runs a quadruped's controller."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -75,16 +75,18 @@ class MpcFlags:
                 ["no_foot_sensors"], ["estimator"], "is for the estimator. Add --estimator."
             )
 
-    def refuse(self, flags: Any, tables: Any, reason: str) -> None:
+    def refuse(self, flags: Iterable[str], tables: Iterable[str], reason: str) -> None:
         """Raise an error if any of some flags or tables was given."""
         given = [
             f"--{name.replace('_', '-')}"
             for name in flags
             if getattr(self, name) != getattr(type(self), name, [])
         ]
-        given += [f"[{name}]" for name in tables if self.file and self.file.table(name)]
         if given:
             raise ConfigError(f"{given[0]} {reason}")
+        for name in tables:
+            if self.file and self.file.table(name):
+                raise self.file.error(f"{name} {reason}")
 
     @cached_property
     def file(self) -> "SettingsFile | None":

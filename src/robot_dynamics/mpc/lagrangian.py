@@ -6,7 +6,8 @@ meets the constraint exactly. The force has a cap, so that one that cannot be me
 starts outside it, is approached firmly and not violently.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from robot_dynamics.user_code import blaming
 MAX_ROWS = 200
 # In units of a constraint's `scale`, and of cost per second.
 _STIFFNESS, _MOST_FORCE = 2.0, 10.0
+_STIFFENING, _MOST_STIFFENINGS = 1.3, 16
 
 
 class Rows(NamedTuple):
@@ -34,9 +36,12 @@ class Rows(NamedTuple):
     multipliers: Expr  # the next ones
 
 
-def packed(terms: Sequence[Term]) -> Array:
-    """Return the values of the field "terms"."""
-    return np.concatenate([[], *(np.ravel(x) for term in terms for x in term.parameters.values())])
+def packed(terms: Iterable[Term], updates: int = 0) -> Array:
+    """Return the values of the field "terms". k grows within a solve, to converge sooner."""
+    stiffness = _STIFFNESS * _STIFFENING ** min(updates, _MOST_STIFFENINGS)
+    return np.concatenate(
+        [[stiffness], *(np.ravel(x) for term in terms for x in term.parameters.values())]
+    )
 
 
 class Lagrangian:
@@ -45,7 +50,7 @@ class Lagrangian:
     def __init__(self, layout: Layout, terms: Sequence[Term], at: Moment) -> None:
         self._variables = ca.vertcat(at.state, at.inputs)
         numbers = iter(ca.vertsplit(layout.field("terms", len(packed(terms)), "shared")))
-        traced = []
+        stiffness, traced = next(numbers), []
         for term in terms:
             given = {
                 name: ca.vertcat(*(next(numbers) for _ in range(value.size)))
@@ -57,7 +62,7 @@ class Lagrangian:
             raise ConfigError(f"The terms have {len(traced)} values; use {MAX_ROWS} at most.")
         self.count = len(traced)
         multipliers = layout.field("multipliers", self.count)
-        rows = [_row(*row, multipliers[i]) for i, row in enumerate(traced)]
+        rows = [_row(*row, multipliers[i], stiffness) for i, row in enumerate(traced)]
         self._rows = Rows(*(ca.vertcat(ca.SX(0, 1), *(row[i] for row in rows)) for i in range(5)))
 
     def at(self, state: Expr, inputs: Expr) -> tuple[Expr, Expr]:
@@ -73,15 +78,15 @@ class Lagrangian:
         return jacobian.T @ ca.diag(rows.curvatures) @ jacobian, -jacobian.T @ rows.forces
 
 
-def _row(kind: str, strength: Expr, value: Expr, multiplier: Expr) -> Rows:
+def _row(kind: str, strength: Expr, value: Expr, multiplier: Expr, stiffness: Expr) -> Rows:
     if kind == "cost":
         return Rows(value, strength * value**2 / 2, -strength * value, strength, ca.SX(0))
     value = value / strength
-    wanted = multiplier - _STIFFNESS * value
+    wanted = multiplier - stiffness * value
     force = ca.fmin(ca.fmax(wanted, 0 if kind == "inequality" else -_MOST_FORCE), _MOST_FORCE)
-    cost = (force * (2 * wanted - force) - multiplier**2) / (2 * _STIFFNESS)
+    cost = (force * (2 * wanted - force) - multiplier**2) / (2 * stiffness)
     # Past the cap the cost is a straight line. A parabola over it keeps the step from overshooting.
-    curvature = _STIFFNESS * _MOST_FORCE / ca.fmax(ca.fabs(wanted), _MOST_FORCE)
+    curvature = stiffness * _MOST_FORCE / ca.fmax(ca.fabs(wanted), _MOST_FORCE)
     return Rows(value, cost, force, curvature * (wanted > 0 if kind == "inequality" else 1), force)
 
 
@@ -98,10 +103,15 @@ def _values(term: Term, at: Moment, parameters: dict[str, Expr]) -> Expr:
             f"{where}: {term.name} returned a {type(result).__name__}. Return an expression, or a "
             "list of them."
         ) from None
-    if values.numel() and not ca.jacobian(values, ca.vertcat(at.state, at.inputs)).nnz():
+    variables = ca.vertcat(at.state, at.inputs)
+    graph = ca.Function("term", ca.symvar(values), [values])
+    constants = (i for i in range(graph.n_instructions()) if graph.instruction_id(i) == ca.OP_CONST)
+    if any(math.isnan(graph.instruction_constant(i)) for i in constants):
+        raise ConfigError(f"{where}: {term.name} holds a NaN. Use casadi's functions, not math's.")
+    if values.numel() and ca.jacobian(values, variables).is_zero():
         raise ConfigError(
             f"{where}: nothing in the plan can change {term.name} smoothly. Return a difference "
-            "such as `limit - at.height`, not a comparison, and use casadi's functions, not math's."
+            "such as `limit - at.height`, not a comparison."
         )
     return values
 

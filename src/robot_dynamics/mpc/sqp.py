@@ -101,26 +101,28 @@ class Solver:
         batch = self._batch_for(len(phases))
         batch["ground"] = ground if isinstance(ground, Ground) else Ground(ground)
         multipliers = self._first_multipliers(times[:-1], guess)
-        if self.terms:
-            batch["terms"] = packed(list(self.terms.values()))
+        terms = list(self.terms.values())
 
         status: Any = "iterating"
-        iterations = 0
+        iterations = updates = 0
         while status == "iterating" and iterations < sqp.iterations:
             iterations += 1
             batch["node"] = np.concatenate([states[:-1], states[1:], inputs, *data], axis=1)
             if self.terms:
-                batch["multipliers"] = multipliers
+                batch["terms"], batch["multipliers"] = packed(terms, updates), multipliers
             first_step = start - states[0]
             status, merit, fraction = self._iterate(batch, first_step)
             trial = batch["trial"]
             if status != "failed":
                 states = np.concatenate([[states[0] + fraction * first_step], trial[:, INPUTS:-12]])
                 inputs = trial[:, :INPUTS]
-            if status != "failed" and self.terms:
-                earlier, multipliers = multipliers, batch["next_multipliers"]
+            # After a step that was cut short, the forces are not yet those of a minimum.
+            if terms and status != "failed" and not 0 < fraction < 1:
+                earlier, multipliers, updates = multipliers, batch["next_multipliers"], updates + 1
                 is_moving = np.abs(multipliers - earlier).max(initial=0) > sqp.step_tolerance
                 status = "iterating" if is_moving and status == "converged" else status
+            elif terms and status == "converged":
+                status = "iterating"
         return Plan(
             times=times,
             states=states,

@@ -33,6 +33,7 @@ class NativePlant(SimulatedPlant):
             sensors=self.sensors,
             seed=self.seed,
         )
+        self.reset()
 
     def reset(self) -> Measurement:
         """Put the robot at its start, at time zero."""
