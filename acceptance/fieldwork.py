@@ -1,5 +1,6 @@
 """The MPC under the conditions of a real robot: sensors, rough handling, gaits and long runs."""
 
+import os
 import subprocess
 import sys
 import time
@@ -102,15 +103,11 @@ def endures(source, folder, minutes=30):
 
 
 def _endure(source, folder, minutes):
-    import resource
-
     walker, rng, memory = Walker(source), np.random.default_rng(0), []
     gaits, due = ["trot", "trot", "standing_trot", "flying_trot", "stance"], [0.0]
 
     def megabytes():
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (
-            20 if sys.platform == "darwin" else 10
-        )
+        return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(os.getpid())])) // 1024
 
     def steer(now):
         if now.time >= due[0]:
@@ -128,7 +125,7 @@ def _endure(source, folder, minutes):
     print(
         f"{len(result.trajectory['time']):,} steps in {time.perf_counter() - began:.0f} s, tilt "
         f"{result.metrics['max_tilt']:.2f} rad, {result.metrics['failed_solves']} failed solves; "
-        f"peak memory in MB {memory}, and {megabytes()} once saved"
+        f"memory in MB {memory}, and {megabytes()} once saved"
     )
 
 
