@@ -18,6 +18,7 @@ from quadrupeds import REFERENCE_FILES, dog_trots, pass_walking_test, quadrupeds
 from realtime import live_checks
 from scenarios import SCENARIOS, walker
 from trainings import learning_checks
+from watching import holds_real_time, report_is_small
 
 from robot_dynamics import load_robot
 from robot_dynamics.mpc import read_ocs2
@@ -43,6 +44,8 @@ def checks(data):
             yield f"balancer {name}", partial(check, *arguments)
         for name, check in field_checks(robot, (mpc, wbc), Path(scratch)):
             yield f"field {name}", check
+        yield "viewer report of 60 s", partial(report_is_small, Path(scratch))
+    yield "viewer real time", holds_real_time
     for name, check, arguments in live_checks():
         yield f"live {name}", partial(check, *arguments)
     yield "dog trots", dog_trots

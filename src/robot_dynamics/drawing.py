@@ -19,7 +19,7 @@ from robot_dynamics.terrain import Terrain
 
 LEG_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7")  # LF, RF, LH, RH
 _BODY_COLOR = "#b8bec6"
-_VIEW = (1.95, 0.25)  # rad: from the right, a little ahead and above
+VIEW = (1.95, 0.25)  # rad: from the right, a little ahead and above
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False) + 0.01
 _RIM = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 
@@ -57,7 +57,7 @@ def portrait(robot: Robot) -> bytes:
     marks = {"": Inertia.combined([body.inertia.placed(pose) for body, pose in bodies]).com}
     marks |= {leg.name: poses[leg.bodies[-1]].apply(leg.sole_center) for leg in robot.legs}
     views = {
-        "Standing": _VIEW,
+        "Standing": VIEW,
         "From the right: forward is to the right": (np.pi / 2, 0.0),
         "From the front": (np.pi, 0.0),
     }
@@ -67,7 +67,7 @@ def portrait(robot: Robot) -> bytes:
         for name, point in marks.items():
             place = screen @ np.add(point, (0, 0, robot.standing_height))
             axes.plot(*place, "k." if name else "k+", zorder=4)
-            if view == _VIEW:
+            if view == VIEW:
                 axes.annotate(name, place, (7, -7), textcoords="offset points", zorder=4)
     return png(figure)
 
@@ -76,8 +76,9 @@ def draw_robot(
     axes: Axes,
     robot: Robot,
     qpos: Array,
-    view: tuple[float, float] = _VIEW,
+    view: tuple[float, float] = VIEW,
     terrain: Terrain | None = None,
+    widen: float = 1.0,
 ) -> Array:
     """Draw the collision shapes over a floor grid, from a camera that follows the base.
 
@@ -87,14 +88,13 @@ def draw_robot(
     base = Pose(qpos[:3], quat_to_rotmat(qpos[3:7]))
     poses = [base @ pose for pose in robot.body_poses(qpos[7:])]
     forward, left, up = zyx_to_rotmat([quat_to_yaw(qpos[3:7]) + view[0], view[1], 0]).T
-    screen, size = np.array([-left, up]), _size(robot)
-    colors = {body: LEG_COLORS[i] for i, leg in enumerate(robot.legs) for body in leg.bodies}
+    screen, size = np.array([-left, up]), picture_size(robot)
 
     pieces = []
-    for body, shape, is_hidden in _shapes(robot, size):
+    for body, shape, is_hidden in outline_shapes(robot, size):
         placed = shape.placed(poses[body])
         outline = placed.support(_RIM @ screen)
-        color = to_rgb(colors.get(body, _BODY_COLOR))
+        color = to_rgb(body_color(robot, body))
         pieces.append(
             (
                 float(outline.mean(axis=0) @ forward) + 9 * size * is_hidden,
@@ -110,16 +110,24 @@ def draw_robot(
     axes.add_collection(
         PolyCollection(outlines, facecolors=fills, edgecolors="#333", lw=0.4, zorder=3)
     )
-    x, y = screen @ (
-        *qpos[:2],
-        0.6 * robot.standing_height + (terrain.height(*qpos[:2]) if terrain else 0),
+    level = terrain.height(*(qpos[:2] + size / 2 * _RIM).T).mean() if terrain else 0
+    x, y = screen @ (*qpos[:2], 0.6 * robot.standing_height + level)
+    axes.set(
+        xlim=(x - widen * size, x + widen * size),
+        ylim=(y - 0.8 * size, y + 0.8 * size),
+        aspect="equal",
     )
-    axes.set(xlim=(x - size, x + size), ylim=(y - 0.8 * size, y + 0.8 * size), aspect="equal")
     axes.set_axis_off()
     return screen
 
 
-def _size(robot: Robot) -> float:
+def body_color(robot: Robot, body: int) -> str:
+    """Return the colour of a body: its leg's or wheel's, or else grey."""
+    groups = [leg.bodies for leg in robot.legs] or [(wheel,) for wheel in robot.wheels]
+    return next((LEG_COLORS[i % 4] for i, group in enumerate(groups) if body in group), _BODY_COLOR)
+
+
+def picture_size(robot: Robot) -> float:
     """Return half the width of a picture that holds the standing robot, m."""
     poses = robot.body_poses(robot.standing_joints)
     center, directions = (0, 0, -0.4 * robot.standing_height), np.vstack([np.eye(3), -np.eye(3)])
@@ -131,7 +139,7 @@ def _size(robot: Robot) -> float:
     return 1.2 * float(np.abs((np.vstack(extremes) - center) * (1, 1, 1.25)).max()) or 1.0
 
 
-def _shapes(robot: Robot, size: float) -> Iterator[tuple[int, Shape, bool]]:
+def outline_shapes(robot: Robot, size: float) -> Iterator[tuple[int, Shape, bool]]:
     """Yield each body's shapes, and a thin bone to each joint and foot that it carries.
 
     Each comes with whether it goes behind all else, as the bones of a body with shapes do.

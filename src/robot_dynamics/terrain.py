@@ -98,6 +98,19 @@ class Terrain(FrozenArrays):
         heights = np.outer(rise * (5 - np.abs(passed - 5)), np.ones(41))
         return Terrain(heights, (_RISER, 0.5), (start - before * _RISER, -10.0), f"stairs:{rise:g}")
 
+    @staticmethod
+    def of_mjcf(text: str) -> "Terrain | None":
+        """Return the ground of a model that `to_mjcf` wrote, or None if it is flat."""
+        import mujoco
+
+        model = mujoco.MjModel.from_xml_string(text)
+        if not model.nhfield:
+            return None
+        (*half, relief, _), (*middle, lowest) = model.hfield_size[0], model.geom("floor").pos
+        shares = model.hfield_data.reshape(model.hfield_nrow[0], model.hfield_ncol[0]).T
+        spacing = np.multiply(half, 2) / np.subtract(shares.shape, 1)
+        return Terrain(lowest + relief * shares, tuple(spacing), tuple(np.subtract(middle, half)))
+
     def height(self, x: ArrayLike, y: ArrayLike) -> Array:
         """Return the ground's height under some points, m."""
         cells = []

@@ -12,6 +12,7 @@ from robot_dynamics.cli import main
 from robot_dynamics.evaluation import walking
 from robot_dynamics.mpc import derive_settings
 from robot_dynamics.runs import report
+from robot_dynamics.viewer.window import Window
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
 
@@ -80,6 +81,8 @@ def test_flags_win_over_the_settings_file(tmp_path, capsys):
         ("walk --plant mine.py", "Say which robot"),
         ("walk go2 --plant mine.py --terrain rough:0.1", "--terrain is for a simulation"),
         ("walk go2 --plant absent.py --check", "absent.py: no such file"),
+        ("walk go2 --plant mine.py --view", "--view is for a simulation"),
+        ("balance --view --port 80000", "port is 80000"),
         ("walk --check", "Add --plant"),
         ("evaluate balancer --suite robustness", "for quadrupeds"),
         ("inspect .", "readable file"),
@@ -114,9 +117,11 @@ def test_help_loads_no_heavy_library():
     assert not any(name in done.stderr for name in ("casadi", "mujoco", "matplotlib", "llvmlite"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
 def test_examples_run(path, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Window, "act", Window.close)  # as if Finish were pressed at once
     runpy.run_path(str(path), run_name="__main__")
     assert capsys.readouterr().out
 
@@ -151,6 +156,7 @@ def test_evaluate_reports_and_saves_each_command(tmp_path, capsys, monkeypatch):
         **printed,
     }
     assert load_run(tmp_path / "command1").settings["target"]["vx"] == 0.4
+    assert "anymal_c passes the walking test" in (tmp_path / "report.html").read_text("utf-8")
     assert main(arguments) == 2
     assert main([*arguments, "--gait", "stance", "--overwrite"]) == 1
     assert "fails the walking test: 1 of 2" in capsys.readouterr().out

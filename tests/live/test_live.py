@@ -105,6 +105,42 @@ def test_whatever_the_controller_does_ends_in_damping(go2, trouble, words):
     assert signal.getsignal(signal.SIGINT) is before
 
 
+@pytest.mark.parametrize("error", [OSError("link lost"), SystemExit("link lost")])
+def test_it_says_so_when_damping_may_not_have_arrived(go2, error):
+    class Cut(Wired):
+        def step(self, command):
+            if len(self.sent) > 5:
+                raise error
+            return super().step(command)
+
+    with pytest.raises(Fault, match=r"link lost.*CUT THE POWER") as caught:
+        run_live(Hold(go2), Cut(go2), seconds=1, settings=PATIENT)
+    assert len(caught.value.run.trajectory["time"]) == 6
+
+
+@pytest.mark.parametrize(
+    ("spoil", "words"),
+    [
+        (lambda now, torques: (replace(now, time=now.time + 4e6), torques), "jumped"),
+        (
+            lambda now, torques: (replace(now, qpos=now.qpos + 9 * np.eye(19)[8]), torques),
+            "FL_thigh",
+        ),
+        (lambda now, torques: (now, torques[:8]), "12 torques"),
+        (lambda now, torques: now, "12 torques"),
+    ],
+)
+def test_nonsense_from_the_plant_ends_in_damping(go2, spoil, words):
+    class Spoilt(Wired):
+        def step(self, command):
+            answer = super().step(command)
+            return spoil(*answer) if len(self.sent) > 5 else answer
+
+    with pytest.raises(Fault, match=words):
+        run_live(Hold(go2), plant := Spoilt(go2), seconds=1, settings=PATIENT)
+    assert all(map(is_damping, plant.sent[6:]))
+
+
 def test_tilt_ends_in_damping_and_torque_stays_within_its_limits(go2):
     plant, kick = Wired(go2), JointCommand(torque=np.repeat([1e3, 0, 1e3, 0], 3))
     with pytest.raises(Fault, match="tilted") as caught:

@@ -166,3 +166,16 @@ def test_a_urdf_takes_a_motor_and_the_built_in_is_its_own_template(load, tmp_pat
     builtin = load_robot("balancer")
     copy = load(write_template("balancer", builtin, tmp_path))
     assert np.array_equal(Design(copy).gain, Design(builtin).gain)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("no_load_speed = 330", "no_load_rpm"),
+        ("stall_torque = 4.7", "stall_torque_kgcm"),
+        ("encoder_counts = 11", "gear ratio"),
+    ],
+)
+def test_a_slip_in_reading_a_datasheet_is_pointed_out(tmp_path, line, words):
+    (file := tmp_path / "robot.toml").write_text(f'file = "balancer"\n[motor]\n{line}')
+    assert words in " ".join(load_robot(file).problems)

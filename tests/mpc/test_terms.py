@@ -58,26 +58,38 @@ def test_a_cost_an_equality_and_the_limits_give_ipopts_plan(anymal):
         assert_kernel_matches_interpreter(getattr(solver._programs, name), solver._batch)
 
 
-def test_joints_keep_their_range_and_feet_their_gap_in_a_pace(anymal):
+def test_a_plan_keeps_joints_in_range_and_feet_apart(anymal):
     terms = mpc.joint_position_limits.tuned(margin=-1), mpc.foot_clearance.tuned(gap=-1)
-    controller = Mpc(anymal, gait="pace", terms=terms)
-    lower, upper = anymal.joint_values("lower"), anymal.joint_values("upper")
+    solver, start, (_, reference) = problem(anymal, terms, horizon=0.7, sqp={"iterations": 80})
+    pace = mpc.ModeSchedule([0.05, 0.33, 0.61], ["STANCE", "LF_LH", "RF_RH", "STANCE"])
+    lower, upper = (anymal.joint_values(name)[solver.model.joints] for name in ("lower", "upper"))
 
     def room():
-        qpos = run(controller, MujocoPlant(anymal), seconds=2.5).trajectory["qpos"]
-        feet = Dynamics(anymal).foot_positions(qpos)
-        gap = (
-            np.linalg.norm(feet[:, 0, :2] - feet[:, 1, :2], axis=1).min()
-            - 2 * anymal.legs[0].sole_radius
-        )
-        return np.minimum(qpos[:, 7:] - lower, upper - qpos[:, 7:]).min(), gap
+        states = solver.solve(0, start, pace, reference).states[:-1]
+        qpos = np.array([solver.model.qpos(state) for state in states])
+        feet = Dynamics(anymal).foot_positions(qpos)[:, :, :2]
+        gap = np.linalg.norm(feet[:, ::2] - feet[:, 1::2], axis=2).min()
+        margin = np.minimum(states[:, 12:] - lower, upper - states[:, 12:]).min()
+        return margin, gap - 2 * anymal.legs[0].sole_radius
 
     margin, gap = room()
-    controller.tune("foot_clearance", gap=gap + 0.08)
-    assert room()[1] > gap + 0.04  # a swinging foot is tracked to 3 cm
-    controller.tune("foot_clearance", gap=-1)
-    controller.tune("joint_position_limits", margin=margin + 0.06)
-    assert room()[0] > margin + 0.03
+    solver.tune("foot_clearance", gap=gap + 0.03)
+    assert room()[1] == pytest.approx(gap + 0.03, abs=1e-4)
+    solver.tune("foot_clearance", gap=-1)
+    solver.tune("joint_position_limits", margin=margin + 0.03)
+    assert room()[0] == pytest.approx(margin + 0.03, abs=1e-4)
+
+
+def test_a_limit_on_a_norm_holds_though_it_has_no_slope_at_zero(anymal):
+    @mpc.inequality(scale=10)
+    def gentle(at, most=120):
+        return most - ca.norm_2(at.forces[1, :])
+
+    solver, start, rest = problem(anymal, [gentle], sqp={"iterations": 80})
+    plan = solver.solve(0, start, *rest)
+    assert plan.ok and np.linalg.norm(plan.forces[:, 1], axis=1).max() == pytest.approx(
+        120, rel=1e-3
+    )
 
 
 def test_a_limit_that_it_starts_outside_is_approached_calmly(anymal):
@@ -95,6 +107,7 @@ def test_a_limit_that_it_starts_outside_is_approached_calmly(anymal):
         ("(at):\n    return at.hieght", r"mine.py:4: AttributeError.*hieght"),
         ("(at):\n    return max(at.height, 0)", r"mine.py:4: .*if_else"),
         ("(at):\n    return at.height < 0.4", "mine.py:2: .*not a comparison"),
+        ("(at):\n    return at.roll, at.pitch < 0.1", "value 2 of mine"),
         ("(at):\n    return math.sin(at.roll)", "mine.py:2: .*not math's"),
         ("(at):\n    return at.height - math.sin(at.roll)", "mine.py:2: .*not math's"),
         ("(at):\n    at.height", "returned a NoneType"),

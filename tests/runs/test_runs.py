@@ -89,7 +89,7 @@ def test_a_full_disk_leaves_the_earlier_run_whole(held, tmp_path, no_plots, monk
         raise OSError(28, "No space left on device")
 
     held.save(tmp_path / "run")
-    monkeypatch.setattr(np, "savez", full)
+    monkeypatch.setattr(np.lib.format, "write_array_header_1_0", full)
     with pytest.raises(InputError, match="No space left"):
         replace(held, settings={}).save(tmp_path / "run", overwrite=True)
     assert load_run(tmp_path / "run").settings == held.settings
@@ -114,7 +114,7 @@ def test_a_damaged_or_newer_run_is_explained(held, tmp_path, no_plots, name, con
 def test_names_stay_text_in_the_report(held, no_plots):
     robot = replace(held.robot, name="<script>x", repairs=("<script>y",))
     page = report.write_report(replace(held, robot=robot, settings={"a": "<script>z"}))
-    assert "<script" not in page
+    assert not any(f"<script>{letter}" in page for letter in "xyz")
     assert "&lt;script&gt;x" in page
 
 

@@ -14,6 +14,7 @@ from robot_dynamics.cli.evaluate import Evaluate
 from robot_dynamics.cli.export import Export
 from robot_dynamics.cli.inspect import Inspect
 from robot_dynamics.cli.train import Train
+from robot_dynamics.cli.view import View
 from robot_dynamics.cli.walk import Walk
 from robot_dynamics.errors import InputError, InputWarning
 
@@ -24,6 +25,7 @@ _COMMANDS: Any = (
     | Annotated[Train, tyro.conf.subcommand("train")]
     | Annotated[Evaluate, tyro.conf.subcommand("evaluate")]
     | Annotated[Export, tyro.conf.subcommand("export")]
+    | Annotated[View, tyro.conf.subcommand("view")]
 )
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import tyro
 from tyro.conf import arg
 
+from robot_dynamics.cli.simulation import RunFlags
 from robot_dynamics.errors import ConfigError, InputWarning
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ _SMALL_LEAN, _SMALL_DELAY = 0.15, 0.005  # rad and s: margins under these are wo
 
 
 @dataclass(frozen=True, kw_only=True)
-class Balance:
+class Balance(RunFlags):
     """Design an LQR for a two-wheeled robot, try it on simulated hardware, and export it to C."""
 
     robot: Annotated[tyro.conf.Positional[str], arg(metavar="[ROBOT]")] = "balancer"
@@ -42,8 +43,6 @@ class Balance:
     """From sensing to the motors' response. It is designed for, and simulated."""
     true_delay: Annotated[float | None, arg(metavar="S")] = None
     """Simulate this delay instead, without telling the design."""
-    seconds: float = 10.0
-    """Simulated time."""
     engine: Literal["mujoco", "native", "model"] = "mujoco"
     """The simulator: MuJoCo, our own, or the three equations."""
     ideal: bool = False
@@ -54,28 +53,19 @@ class Balance:
     """Write the estimator and the controller as one C header."""
     config: Annotated[Path | None, arg(metavar="FILE.toml")] = None
     """Change settings with the tables [lqr] and [sensors] of this file."""
-    out: Annotated[Path | None, arg(metavar="DIR")] = None
-    """Save the run and its report.html in this folder."""
-    overwrite: bool = False
-    """Replace an earlier run or header."""
     seed: int = 0
     """For the sensors' errors."""
     threads: Annotated[int | None, arg(metavar="N")] = None
     """The most threads for a sweep to use; by default one for each usable CPU."""
-    json: bool = False
-    """Print one JSON object and nothing else."""
 
     def run(self) -> int:
         """Run the command and return its exit status."""
         from robot_dynamics.balancer import Firmware, sweep
         from robot_dynamics.cli.output import progress
         from robot_dynamics.files import write_new_files
-        from robot_dynamics.runs import run
-        from robot_dynamics.runs.record import check_destination
 
         self._check_flags()
-        if self.out:
-            check_destination(self.out, self.overwrite)
+        self.scratch()
         design, imu = self._design()
         controller, plant = self._loop(design, imu)
         self._warn(design)
@@ -86,8 +76,7 @@ class Balance:
         if not is_inside:
             write_new_files(header, self.overwrite)  # type: ignore[arg-type]
 
-        with progress("Balancing", self.seconds) as show:
-            result = run(controller, plant, seconds=self.seconds, on_step=lambda x: show(x.time))
+        result = self.simulate("Balancing", controller, plant)
         given = {"source": self.robot, "seed": self.seed, "lean": self.lean, "ideal": self.ideal}
         result = replace(result, settings=given | result.settings)
         if self.sweep:
@@ -151,7 +140,7 @@ class Balance:
                 f"It will go at {speed:.3g} m/s and {turn:.3g} rad/s: more would leave its motors "
                 "too little to balance with, or tip it over sideways."
             )
-        if any(time >= self.seconds for time, *_ in self.push):
+        if any(self.is_after_the_end(time) for time, *_ in self.push):
             notes.append("A push comes after the end of the run.")
         advice = "Raise the rate, shorten the delay, or lower lqr.tolerances.torque."
         if not margins.is_stable:

@@ -57,7 +57,7 @@ class Evaluate(MpcFlags):
     suite: Literal["walking", "robustness"] = "walking"
     """The test."""
     out: Annotated[Path | None, arg(metavar="DIR")] = None
-    """Save evaluation.json, and each command's run or trials.csv, in this folder."""
+    """Save report.html, evaluation.json, and each command's run or trials.csv, in this folder."""
     overwrite: bool = False
     """Replace an earlier evaluation in that folder."""
     json: bool = False
@@ -75,8 +75,8 @@ class Evaluate(MpcFlags):
             self.refuse((), ["robustness"], "is for the other suite. Add --suite robustness.")
         if not (is_scorecard or self.estimator):
             self.refuse((), ["sensors"], "needs --estimator; without it all see the true state.")
-        if self.out and (self.out / "evaluation.json").exists() and not self.overwrite:
-            raise InputError(f"{self.out} holds an evaluation. Give another, or use --overwrite.")
+        if self.out:
+            _check_writable(self.out, self.overwrite)
         with blaming(*chain(*self.controller)):
             test = self._robustness if is_scorecard else self._walking
             verdicts, details, files, describe = test(robot, self._makers(robot))
@@ -112,6 +112,7 @@ class Evaluate(MpcFlags):
         from robot_dynamics.cli.output import progress
         from robot_dynamics.estimation import Estimated
         from robot_dynamics.evaluation import walking_commands, walking_test
+        from robot_dynamics.evaluation.report import walking_report
         from robot_dynamics.runs.record import check_destination
 
         count = len(walking_commands(robot))
@@ -127,8 +128,10 @@ class Evaluate(MpcFlags):
                 for trial in walking_test(own, partial(_following, controller, outer), **options):
                     trials.append(trial)
                     show(len(trials))
+        files = {}
         if self.out:
             with progress("Drawing the reports"):
+                files["report.html"] = walking_report(robot, results)
                 self._save(self.out, list(results.values()))
 
         def describe() -> None:
@@ -137,7 +140,7 @@ class Evaluate(MpcFlags):
 
         verdicts = {name: all(trial.passed for trial in each) for name, each in results.items()}
         rows = [_facts(name, trial) for name, each in results.items() for trial in each]
-        return verdicts, {"trials": rows}, {}, describe
+        return verdicts, {"trials": rows}, files, describe
 
     def _robustness(self, robot: "Robot", makers: _Makers) -> _Results:
         from robot_dynamics.cli.output import print_line, print_table, progress
@@ -147,6 +150,7 @@ class Evaluate(MpcFlags):
             Scorecard,
             robustness_test,
         )
+        from robot_dynamics.evaluation.report import scorecard_report
         from robot_dynamics.settings import to_table
 
         settings = self.configured(RobustnessSettings(), "robustness")
@@ -155,8 +159,6 @@ class Evaluate(MpcFlags):
             "estimator": self.estimator_settings(),
             "seed": self.seed,
         }
-        if self.out:
-            _check_writable(self.out, self.overwrite)
         outcomes: dict[str, list[Outcome]] = {name: [] for name in makers}
         for name, make in makers.items():
             with progress(name, settings.trials) as show:
@@ -176,7 +178,10 @@ class Evaluate(MpcFlags):
 
         verdicts = {name: score["passed"] for name, score in card.scores.items()}
         details = {"scores": card.scores, "settings": to_table({"robustness": settings, **shared})}
-        return verdicts, details, {"trials.csv": card.to_csv()}, describe
+        files = (
+            {"trials.csv": card.to_csv(), "report.html": scorecard_report(card)} if self.out else {}
+        )
+        return verdicts, details, files, describe
 
     def _save(self, out: Path, results: list[list["Trial"]]) -> None:
         folders = _run_folders(out, len(results), len(results[0]))
@@ -187,8 +192,9 @@ class Evaluate(MpcFlags):
 
 def _check_writable(out: Path, overwrite: bool) -> None:
     """Refuse now what would be refused after minutes of trials."""
-    if (out / "trials.csv").exists() and not overwrite:
-        raise InputError(f"{out} holds trials.csv. Give another folder, or use --overwrite.")
+    for name in ("evaluation.json", "trials.csv", "report.html"):
+        if (out / name).exists() and not overwrite:
+            raise InputError(f"{out} holds {name}. Give another folder, or use --overwrite.")
     existing = next(path for path in (out.resolve(), *out.resolve().parents) if path.exists())
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
         raise InputError(f"{out}: cannot write in {existing}. Give another place.")

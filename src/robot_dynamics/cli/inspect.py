@@ -25,6 +25,10 @@ class Inspect:
     """Write robot.toml, a starting point for your own changes, and standing.png to this folder."""
     overwrite: bool = False
     """Replace those files if they exist."""
+    view: bool = False
+    """Show it in a web page, with joint sliders, collision shapes, inertias and feet."""
+    port: int = 8080
+    """For that page; the next free one is taken if this is busy."""
     json: bool = False
     """Print one JSON object and nothing else."""
 
@@ -48,6 +52,10 @@ class Inspect:
             _describe(robot)
             hint = "For a picture, and a TOML in which to change any of this, add --out DIR."
             print_line("\n" + ("\n".join(f"Wrote {path}" for path in files) if self.out else hint))
+        if self.view:
+            from robot_dynamics.viewer import show_robot
+
+            show_robot(robot, port=self.port)
         return 0
 
 

@@ -2,8 +2,9 @@
 
 import sys
 import traceback
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from rich.live import Live
 from rich.table import Table
 
 from robot_dynamics.cli.output import console, print_json, print_line, table
-from robot_dynamics.errors import InputError
+from robot_dynamics.errors import InputError, InputWarning
 from robot_dynamics.hardware import Controller, Measurement, Plant
 from robot_dynamics.live import Fault, LiveSettings, check_plant, load_plant, run_live
 from robot_dynamics.live.preflight import positive_ways
@@ -29,7 +30,10 @@ def connected(path: Path, robot: Robot) -> Iterator[Plant]:
     try:
         yield plant
     finally:
-        getattr(plant, "close", list)()
+        try:
+            getattr(plant, "close", list)()
+        except Exception as error:  # the run must still be saved
+            warnings.warn(f"The plant's close() raised {error!r}.", InputWarning, stacklevel=1)
 
 
 def run_and_tell(controller: Controller, plant: Plant, **options: Any) -> tuple[Run | None, int]:
@@ -45,9 +49,10 @@ def run_and_tell(controller: Controller, plant: Plant, **options: Any) -> tuple[
         return run_live(controller, plant, on_step=tell, **options), 0
     except Fault as fault:
         cause = fault.__cause__
-        if not isinstance(cause, InputError | KeyboardInterrupt | TimeoutError):
-            traceback.print_exception(cause)
-        print(f"Damping. {fault}", file=sys.stderr)
+        with suppress(OSError):  # the terminal may have gone
+            if cause and not isinstance(cause, InputError | KeyboardInterrupt | TimeoutError):
+                traceback.print_exception(cause)
+            print(f"Stopped. {fault}", file=sys.stderr)
         return fault.run, 130 if isinstance(cause, KeyboardInterrupt) else 1
 
 

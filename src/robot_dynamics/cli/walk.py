@@ -12,6 +12,7 @@ import tyro
 from tyro.conf import arg
 
 from robot_dynamics.cli.flags import MPC_TABLES, MpcFlags, blaming, users_controller
+from robot_dynamics.cli.simulation import RunFlags
 from robot_dynamics.errors import ConfigError, InputError, InputWarning
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Walk(MpcFlags):
+class Walk(MpcFlags, RunFlags):
     """Walk a quadruped, simulated or real, with centroidal MPC or with a trained policy."""
 
     _TABLES = (*MPC_TABLES, "actuators", "sensors", "estimator", "physics", "live")
@@ -45,8 +46,6 @@ class Walk(MpcFlags):
     """Rate of turning left, rad/s."""
     goal: Annotated[tuple[float, float] | None, arg(metavar="X Y")] = None
     """Walk to this point, in m from the start, instead of at a speed."""
-    seconds: float = 10.0
-    """For how long to walk."""
     push: Annotated[
         tyro.conf.UseAppendAction[list[tuple[float, float, float, float]]],
         arg(metavar="T FX FY DURATION"),
@@ -58,25 +57,15 @@ class Walk(MpcFlags):
     """The simulator: MuJoCo, or our own."""
     terrain: Annotated[str, arg(metavar="KIND")] = "flat"
     """flat, slope:DEG, rough:M or stairs:M."""
-    out: Annotated[Path | None, arg(metavar="DIR")] = None
-    """Save the run and its report.html in this folder."""
-    overwrite: bool = False
-    """Replace an earlier run in that folder."""
-    json: bool = False
-    """Print one JSON object and nothing else."""
 
     def run(self) -> int:
         """Run the command and return its exit status."""
         from robot_dynamics.cli.output import progress
         from robot_dynamics.loading import load_robot
         from robot_dynamics.policy import load_policy
-        from robot_dynamics.runs.record import check_destination
 
         # Refuse bad input before the seconds of compiling.
-        scratch = None
-        if self.out:
-            parents = check_destination(self.out, self.overwrite).parents
-            scratch = next(parent for parent in parents if parent.exists())
+        self.scratch()
         policy = load_policy(self.policy) if self.policy else None
         self._refuse_clashes(policy)
         source = self.robot or _default_robot(policy)
@@ -85,7 +74,7 @@ class Walk(MpcFlags):
         with blaming(self.controller, self.plant):
             if self.check_only:
                 return self._check_plant(robot)
-            result, status = (self._live if self.plant else self._simulate)(robot, policy, scratch)
+            result, status = (self._live if self.plant else self._simulate)(robot, policy)
         if not result:
             return status
 
@@ -118,7 +107,7 @@ class Walk(MpcFlags):
                 self.refuse((), ["physics"], "is for our own engine. Add --engine native.")
             return
         flags, tables = (
-            ("push", "payload", "engine", "terrain"),
+            ("push", "payload", "engine", "terrain", "view"),
             ("sensors", "actuators", "physics"),
         )
         self.refuse(flags, tables, "is for a simulation, and --plant takes its place. Remove it.")
@@ -151,37 +140,25 @@ class Walk(MpcFlags):
 
         return period, make_mpc
 
-    def _simulate(
-        self, robot: "Robot", policy: "Policy | None", scratch: Path | None
-    ) -> tuple["Run | None", int]:
+    def _simulate(self, robot: "Robot", policy: "Policy | None") -> tuple["Run | None", int]:
         from robot_dynamics.cli.output import progress
         from robot_dynamics.estimation import Estimated
-        from robot_dynamics.runs import run
         from robot_dynamics.runs.loop import count_steps
         from robot_dynamics.runs.simulated import timestep_for
 
         period, make_controller = self._controller(robot, policy)
         timestep = timestep_for(period, robot)
-        count_steps(self.seconds, timestep)
+        count_steps(self.duration, timestep)
         make_plant, estimator = self._plant_maker(timestep, policy), self.estimator_settings()
         with progress("Compiling"):
             controller = make_controller()
             plant = make_plant(getattr(controller, "robot", robot))
             if self.estimator:
                 controller = Estimated(controller, plant.robot, estimator)
-        with progress("Walking", self.seconds) as show:
-            result = run(
-                controller,
-                plant,
-                seconds=self.seconds,
-                on_step=lambda now: show(now.time),
-                scratch=scratch,
-            )
+        result = self.simulate("Walking", controller, plant)
         return result, int(result.fell)
 
-    def _live(
-        self, robot: "Robot", policy: "Policy | None", scratch: Path | None
-    ) -> tuple["Run | None", int]:
+    def _live(self, robot: "Robot", policy: "Policy | None") -> tuple["Run | None", int]:
         from robot_dynamics.cli import live
         from robot_dynamics.cli.output import progress
         from robot_dynamics.live import LiveSettings
@@ -196,7 +173,7 @@ class Walk(MpcFlags):
             controller = make_controller()
         with live.connected(self.plant, getattr(controller, "robot", robot)) as plant:
             return live.run_and_tell(
-                controller, plant, seconds=self.seconds, scratch=scratch, **options
+                controller, plant, seconds=self.duration, scratch=self.scratch(), **options
             )
 
     def _check_plant(self, robot: "Robot") -> int:
@@ -204,9 +181,11 @@ class Walk(MpcFlags):
         from robot_dynamics.live import LiveSettings
 
         assert self.plant
+        if self.out:
+            raise ConfigError("--check saves nothing. Remove --out.")
         settings = self.configured(LiveSettings(), "live")
         with live.connected(self.plant, robot) as plant:
-            return live.check_by_hand(plant, settings, self.seconds, self.json)
+            return live.check_by_hand(plant, settings, self.duration, self.json)
 
     def _plant_maker(
         self, timestep: float, policy: "Policy | None"
@@ -239,7 +218,7 @@ class Walk(MpcFlags):
         notes = []
         if self.goal and any((self.vx, self.vy, self.yaw_rate)):
             notes.append("--goal sets the way, so --vx, --vy and --yaw-rate are ignored.")
-        if any(time >= self.seconds for time, *_ in self.push):
+        if any(self.is_after_the_end(time) for time, *_ in self.push):
             notes.append("A push comes after the end of the run.")
         for note in notes:
             warnings.warn(note, InputWarning, stacklevel=1)

@@ -52,7 +52,7 @@ class Outcome:
     seed: int
     level: int
     size: float
-    passed: bool  # it stayed up, and made half of the speed that was asked for
+    passed: bool  # it stayed up, at within half of the speed that was asked for
     fell: bool
     seconds: float
     speed: float  # m/s
@@ -102,7 +102,7 @@ def robustness_test(
 def _figures(walk: Run, asked: float) -> dict[str, Any]:
     metrics, rows = walk.metrics, walk.trajectory
     half, speed = len(rows["time"]) // 2, metrics["mean_vx"]
-    passed = not walk.fell and speed > asked / 2
+    passed = not walk.fell and abs(speed - asked) < asked / 2
     power = np.maximum(rows["ctrl"][half:] * rows["qvel"][half:, 6:], 0).sum(axis=1).mean()
     peaks, rms = peak_and_rms(rows["ctrl"], half)
     return {name: metrics[name] for name in ("fell", "seconds", "max_tilt")} | {

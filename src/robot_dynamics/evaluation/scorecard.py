@@ -62,7 +62,9 @@ class Scorecard:
         rows = [["Walks undisturbed", *("yes" if x["passed"] else "NO" for x in scores)]]
         for name in self._names:
             label = ", ".join(filter(None, (name.capitalize(), DISTURBANCES[name].unit)))
-            rows.append([label, *(_text(x["limits"][name]) for x in scores)])
+            rows.append(
+                [label, *(_text(x["cost_of_transport"] and x["limits"][name]) for x in scores)]
+            )
         rows.append(["Cost of transport", *(_text(x["cost_of_transport"]) for x in scores)])
         for joint in self.robot.joint_names:
             pairs = ((x["peak_torques"][joint], x["rms_torques"][joint]) for x in scores)

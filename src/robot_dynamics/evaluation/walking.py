@@ -79,7 +79,7 @@ def walking_test(
 def judge_walk(walk: Run, command: Velocity) -> Trial:
     """Judge a run by its states and torques alone. Its first 2 s count only towards falling."""
     robot, qpos, qvel = walk.robot, walk.trajectory["qpos"], walk.trajectory["qvel"]
-    timestep, height, factor = walk.settings["timestep"], robot.standing_height, pace(robot)
+    timestep, height = walk.settings["timestep"], robot.standing_height
     first, window = round(_UNSCORED / timestep), round(_WINDOW / timestep)
     feet, is_moving = footwork(walk), command != Velocity()
     figures: dict[str, float | None] = dict.fromkeys([*_MARKS, "saturation", "reversals"])
@@ -107,12 +107,17 @@ def judge_walk(walk: Run, command: Velocity) -> Trial:
     elif not walk.fell:
         failures.append(f"The run is too short to score; it needs {_UNSCORED + _WINDOW} s.")
 
-    for name, (mark, sentence) in _MARKS.items():
-        limit = mark * factor if name == "speed_error" else mark
-        value = figures[name]
+    for name, limit in marks(robot).items():
+        value, sentence = figures[name], _MARKS[name][1]
         if value is not None and not (value > limit if name == "clearance" else value <= limit):
             failures.append(sentence.format(value, limit))
     return Trial(command, figures, failures, walk, by_foot)
+
+
+def marks(robot: Robot) -> dict[str, float]:
+    """Return each figure's mark for a robot."""
+    scales = {"speed_error": pace(robot)}
+    return {name: mark * scales.get(name, 1) for name, (mark, _) in _MARKS.items()}
 
 
 _MARKS = {

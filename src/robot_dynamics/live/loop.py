@@ -1,6 +1,7 @@
 """The loop against the wall clock. However it ends, the joints end in damping."""
 
 import math
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -17,13 +18,19 @@ from robot_dynamics.live.routine import PHASES, Routine
 from robot_dynamics.live.settings import LiveSettings
 from robot_dynamics.runs.recorder import Recorder
 
+_OVERTRAVEL = 0.5  # rad beyond a joint's limit, which only a faulty encoder reads
+_LEAP = 0.5  # s by which the robot's clock may gain on ours between two measurements
+
 
 class Toppled(MeasurementError):
     """The base tilted too far."""
 
 
 class Loop:
-    """After `run`, `cause` is what cut it short, if anything did, and `phase` is when."""
+    """After `run`, `cause` is what cut it short, if anything did, and `phase` is when.
+
+    `is_damped` says whether the plant then took a command of damping without an error.
+    """
 
     def __init__(
         self, plant: Plant, routine: Routine, settings: LiveSettings, recorder: Recorder
@@ -36,7 +43,9 @@ class Loop:
         self.recorder, self.phase = recorder, PHASES[0]
         self.cause: BaseException | None = None
         self.late_steps = self.dropouts = 0
-        self._damping_since = math.inf
+        self.is_damped, self._damping_since = False, math.inf
+        lower, upper = (plant.robot.joint_values(name) for name in ("lower", "upper"))
+        self._lower, self._upper = lower - _OVERTRAVEL, upper + _OVERTRAVEL
 
     def interrupt(self, *_: object) -> None:
         """Handle a signal. Damping is not interrupted, unless it has got stuck."""
@@ -58,20 +67,22 @@ class Loop:
         except BaseException as error:
             self.cause = error
         self._is_over.set()
-        for _ in range(math.ceil(self._settings.damping_seconds / self._plant.timestep)):
-            try:
-                self._send(self._damping)
-            except Exception as error:  # it may still be able to send
-                self.cause = self.cause or error
-            self._wait()
+        with suppress(KeyboardInterrupt):  # only if the plant is stuck
+            for _ in range(math.ceil(self._settings.damping_seconds / self._plant.timestep)):
+                try:
+                    self._send(self._damping)
+                    self.is_damped = True
+                except (Exception, SystemExit) as error:  # the next try may get through
+                    self.cause = self.cause or error
+                self._wait()
 
     def _lead(self, leader: Any, now: Measurement, on_step: Callable[..., object] | None) -> None:
-        plant, routine, newest, was_stale = self._plant, self._routine, -math.inf, False
+        plant, routine, newest, was_stale = self._plant, self._routine, now.time - 1e-6, False
         while routine.phase != "damping":
-            if now.time < newest:
-                raise MeasurementError(f"The time went back from {newest} to {now.time} s.")
             arrived = time.perf_counter()
-            if (silence := arrived - self._heard) > self._stale + self._settings.grace:
+            if not 0 <= now.time - newest <= (silence := arrived - self._heard) + _LEAP:
+                raise MeasurementError(f"The time jumped from {newest} to {now.time} s.")
+            if silence > self._stale + self._settings.grace:
                 raise MeasurementError(f"No new measurement came for {1e3 * silence:.0f} ms.")
             if is_new := now.time > newest:
                 newest, self._heard = now.time, arrived
@@ -80,7 +91,7 @@ class Loop:
                 raise TimeoutError(f"The controller held up the loop for {1e3 * age:.0f} ms.")
             is_stale = age > self._stale
             self.dropouts, was_stale = self.dropouts + (is_stale and not was_stale), is_stale
-            later, torques = self._send(self._damping if is_stale else command)
+            later, torques = self._unpacked(self._send(self._damping if is_stale else command))
             if is_new:
                 self._record(getattr(leader, "estimate", now), torques, leader.signals())
             self.late_steps += not self._wait()
@@ -94,6 +105,9 @@ class Loop:
         w, x, y, z = now.qpos[3:7].tolist()
         if (tilt := 2 * math.atan2(math.hypot(x, y), math.hypot(w, z))) > self._settings.max_tilt:
             raise Toppled(f"The base tilted by {tilt:.2f} rad.")
+        if (is_wild := (now.qpos[7:] < self._lower) | (now.qpos[7:] > self._upper)).any():
+            name, at = self._plant.robot.joint_names[is_wild.argmax()], now.qpos[7:][is_wild][0]
+            raise MeasurementError(f"{name} reads {at:.3g}, far out of range. Check its encoder.")
         if on_step:
             on_step(getattr(leader, "estimate", now), self.phase)
         try:
@@ -108,7 +122,16 @@ class Loop:
         zeros = np.zeros(len(self._limits))
         return JointCommand(**{name: zeros + value for name, value in vars(command).items()})
 
-    def _send(self, command: JointCommand) -> tuple[Measurement, Any]:
+    def _unpacked(self, answer: Any) -> tuple[Measurement, Any]:
+        is_pair = isinstance(answer, tuple | list) and len(answer) == 2
+        if not (is_pair and np.shape(answer[1]) == self._limits.shape):
+            raise MeasurementError(
+                f"The plant's step must return a Measurement and {len(self._limits)} torques. If "
+                "the motors report none, give command.demand(positions, velocities)."
+            )
+        return answer[0], answer[1]
+
+    def _send(self, command: JointCommand) -> Any:
         with self._using_plant:
             self._sent = time.perf_counter()
             return self._plant.step(command)
@@ -129,14 +152,21 @@ class Loop:
 
     def _watch(self) -> None:
         """Send damping from another thread while the loop is stuck, in the controller or plant."""
-        step = self._plant.timestep
+        step, told = self._plant.timestep, 0.0
         while not self._is_over.wait(max(self._sent + self._stale - time.perf_counter(), step / 2)):
             if time.perf_counter() - self._sent < self._stale:
                 continue
             sent, is_free = self._sent, self._using_plant.acquire(timeout=step)
             # A plant with `read` is a real one, on which a second caller is the lesser evil.
             if sent == self._sent and (is_free or hasattr(self._plant, "read")):
-                with suppress(Exception):
+                if sent != told and time.perf_counter() - sent > self._stale + self._settings.grace:
+                    told = sent
+                    with suppress(OSError):
+                        print(
+                            "The controller or the plant is stuck; sending damping.",
+                            file=sys.stderr,
+                        )
+                with suppress(Exception, SystemExit):
                     self._plant.step(self._damping)
             if is_free:
                 self._using_plant.release()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robot_dynamics.errors import MeasurementError
+from robot_dynamics.errors import ConfigError, MeasurementError
 from robot_dynamics.hardware import Measurement, Plant
 from robot_dynamics.live.crouch import soles
 from robot_dynamics.live.settings import LiveSettings
@@ -41,6 +41,12 @@ def check_plant(
     With `seconds`, the robot is being moved by hand, and only its last pose need be level.
     """
     robot, settings = plant.robot, settings or LiveSettings()
+    if seconds is not None and not 0 < seconds <= 3600:
+        raise ConfigError(f"seconds is {seconds}; use more than 0, up to 3600.")
+    if seconds and not hasattr(plant, "read"):
+        raise ConfigError(
+            "The plant has no read(), so it cannot be watched without sending. Add one."
+        )
     samples, began = [checked(plant.reset(), robot)], time.perf_counter()
     while hasattr(plant, "read") and time.perf_counter() - began < (
         seconds or settings.check_seconds
@@ -70,8 +76,8 @@ def checked(measurement: object, robot: Robot) -> Measurement:
     """Return what a plant gave, if it is a sound measurement of the robot."""
     if not isinstance(measurement, Measurement):
         raise MeasurementError(
-            f"The plant gave a {type(measurement).__name__}, not a Measurement. Make one with "
-            "Measurement.of_readings."
+            f"The plant's reset, read or step gave a {type(measurement).__name__}, not a "
+            "Measurement. Return one, made with Measurement.of_readings."
         )
     measurement.check(robot)
     if measurement.readings:

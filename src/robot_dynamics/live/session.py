@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -13,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_dynamics.errors import ConfigError, InputError, MeasurementError
+from robot_dynamics.errors import ConfigError, InputError, InputWarning, MeasurementError
 from robot_dynamics.estimation import Estimated, EstimatorSettings
 from robot_dynamics.hardware import Controller, Measurement, Plant
 from robot_dynamics.live.loop import Loop, Toppled
@@ -33,7 +34,7 @@ _SWITCH_INTERVAL = 1e-4  # s that the MPC's thread may keep the loop waiting; Py
 
 
 class Fault(RuntimeError):
-    """A live run was cut short, and the joints put into damping. `__cause__` is what did it.
+    """A live run was cut short, and damping was sent. `__cause__` is what did it.
 
     `run` is the record up to then, or None if there was no step to record.
     """
@@ -66,6 +67,10 @@ def run_live(
     if not (isinstance(plant.timestep, int | float) and 1e-4 <= plant.timestep <= 0.02):
         raise ConfigError(f"The plant's timestep is {plant.timestep!r}; use 0.0001 to 0.02 s.")
     count_steps(seconds, plant.timestep)
+    if plant.timestep > 2 * controller.period:
+        note = f"The plant's timestep is {plant.timestep} s, and the controller needs "
+        note += f"{controller.period:.3g}. It will act too seldom, and the robot may fall."
+        warnings.warn(note, InputWarning, stacklevel=2)
     if hasattr(controller, "fit"):
         controller.fit(robot)
     routine = Routine(controller, robot, seconds, settings)
@@ -83,6 +88,10 @@ def run_live(
             )
         leader = estimated if estimated and check.last.readings else routine
         controller.step(check.last)  # a first call is often slow, so it is made and thrown away
+        if getattr(controller, "failed_solves", 0):
+            raise ConfigError(
+                "The MPC found no plan; nothing was sent. Try it in simulation first."
+            )
         leader.reset()
         loop.run(leader, check.last, on_step)
     routine.close()
@@ -91,13 +100,17 @@ def run_live(
     own: dict[str, Any] = {"fell": isinstance(cause, Toppled), "late_steps": loop.late_steps}
     own["dropouts"] = loop.dropouts
     own["fault"] = cause and f"While {loop.phase}: {_describe(cause)}"
+    if not loop.is_damped:
+        own["fault"] = (
+            f"{own['fault'] or ''} THE PLANT DID NOT CONFIRM DAMPING: CUT THE POWER.".strip()
+        )
     if loop.recorder.rows:
         given = {"seconds": seconds, "live": to_table(settings)}
         result = finished_run(leader, plant, rows := loop.recorder.finish(), given, own)
         first, end = rows["phase"].searchsorted(PHASES.index("running") + np.array([0, 1]))
         if end > first:
             result.metrics.update(mean_speeds(rows["qpos"][first:end], rows["qvel"][first:end]))
-    if cause or not result:
+    if own["fault"] or not result:
         fault = Fault(own["fault"])
         fault.run = result
         raise fault from cause
@@ -108,7 +121,7 @@ def _describe(cause: BaseException) -> str:
     if isinstance(cause, KeyboardInterrupt):
         return "It was interrupted."
     is_ours = isinstance(cause, InputError | TimeoutError)
-    return str(cause) if is_ours else f"{type(cause).__name__}: {cause}"
+    return str(cause) if is_ours else f"{type(cause).__name__}: {str(cause).rstrip('.')}."
 
 
 @contextmanager

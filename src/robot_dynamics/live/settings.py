@@ -19,4 +19,4 @@ class LiveSettings(Settings):
     damping_seconds: float = positive(1.0, 60)
     # Both multiply the robot's own gains.
     stiffness: float = positive(2.0, 100)  # kp, while rising or lying down
-    damping: float = bounded(2.0, 0, 100)  # kd, then and in damping
+    damping: float = positive(2.0, 100)  # kd, then and in damping

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,17 @@ def load_robot(source: str | os.PathLike[str]) -> Robot:
         robot, _ = assemble(description, Hints())
     robot, description = with_wheel_motor(robot, description)
     return with_problems(with_motor_defaults(robot, description), description)
+
+
+def load_written(path: Path) -> Robot:
+    """Load an MJCF file that we wrote, whose axes are right as they are, and need no guessing."""
+    from robot_dynamics.loading.mjcf import read_mjcf
+
+    parse_xml(path)  # for its limits
+    description = read_mjcf(path)
+    robot, _ = assemble(description, Hints(forward="+x", up="+z"))
+    bodies = tuple(replace(body, looks=()) for body in robot.bodies)
+    return with_motor_defaults(replace(robot, bodies=bodies), description)
 
 
 def _from_toml(toml: Overrides) -> tuple[Robot, Description]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from robot_dynamics.robot import Inertia, Joint, Shape
 from robot_dynamics.robot.geometry import Pose
+from robot_dynamics.robot.looks import Look
 from robot_dynamics.robot.model import GRAVITY
 from robot_dynamics.robot.wheel_motors import WheelMotor
 from robot_dynamics.settings import SettingsFile
@@ -28,6 +29,7 @@ class Link:
     inertia: Inertia = field(default_factory=Inertia)
     shapes: tuple[Shape, ...] = ()
     visuals: Callable[[], tuple[Shape, ...]] = tuple  # read only if a foot has no other shape
+    looks: tuple[Look, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -83,7 +83,8 @@ def fuse(description: Description) -> Skeleton:
         )
         offset = _snap(skeleton.origin(index) - skeleton.origin(max(parent, 0)))
         inertia = _judged(inertia, group, mass, size, skeleton.repairs)
-        skeleton.bodies.append(Body(group[0].name, parent, offset, joint, inertia, shapes))
+        looks = tuple(look.placed(pose) for link, pose in placed for look in link.looks)
+        skeleton.bodies.append(Body(group[0].name, parent, offset, joint, inertia, shapes, looks))
     _make_names_unique(skeleton.bodies)
     return skeleton
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from robot_dynamics.loading.meshes import hull_vertices
 from robot_dynamics.orientation import quat_to_rotmat
 from robot_dynamics.robot import Inertia, Joint, Shape
 from robot_dynamics.robot.geometry import Pose, ShapeKind
+from robot_dynamics.robot.looks import Look
 from robot_dynamics.robot.model import GRAVITY
 
 _PRIMITIVES: dict[int, tuple[ShapeKind, int]] = {  # with how many sizes each has
@@ -73,6 +75,9 @@ def _parse(path: Path) -> Any:
 
 def _drop_assets(spec: Any, folder: Path, repairs: list[str]) -> None:
     """Remove what only affects looks, and the meshes whose files are missing."""
+    for geom in spec.geoms:
+        if geom.material and (material := spec.material(geom.material)):
+            geom.rgba = material.rgba
     for element in (*spec.geoms, *spec.sites, *spec.tendons, *spec.meshes):
         element.material = ""
     for light in spec.lights:
@@ -165,7 +170,8 @@ def _links(
             elif model.jnt_type[joint_id] != mujoco.mjtJoint.mjJNT_FREE:
                 repairs.append(f"Replaced the joints that tie {name!r} to the world by a free one.")
         shapes, visuals = _shapes(model, body, True), partial(_shapes, model, body, False)
-        links.append(Link(name, str(path), parent, pose, None, inertias[body], shapes, visuals))
+        link = Link(name, str(path), parent, pose, None, inertias[body], shapes, visuals)
+        links.append(replace(link, looks=_looks(model, body)))
         link_of[body] = len(links) - 1
         for site in np.flatnonzero(model.site_bodyid == body).tolist():
             if site_name := model.site(site).name:
@@ -228,6 +234,23 @@ def _shapes(model: Any, body: int, colliding: bool) -> tuple[Shape, ...]:
             vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
             shapes.append(Shape("mesh", (), pose, hull_vertices(vertices)))
     return tuple(shapes)
+
+
+def _looks(model: Any, body: int) -> tuple[Look, ...]:
+    """Return the geoms that MuJoCo's own viewer shows, unless they are only primitives."""
+    looks = []
+    for geom in np.flatnonzero((model.geom_bodyid == body) & (model.geom_group < 3)):
+        pose = Pose(model.geom_pos[geom], quat_to_rotmat(model.geom_quat[geom]))
+        color, mesh = tuple(model.geom_rgba[geom, :3].tolist()), model.geom_dataid[geom]
+        if model.geom_type[geom] in _PRIMITIVES:
+            kind, count = _PRIMITIVES[model.geom_type[geom]]
+            shape = Shape(kind, tuple(model.geom_size[geom, :count].tolist()))
+            looks.append(Look(shape, pose, color=color))
+        elif model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_MESH:
+            vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
+            faces = model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
+            looks.append(Look((vertices.copy(), faces.copy()), pose, color=color))
+    return () if all(isinstance(look.geometry, Shape) for look in looks) else tuple(looks)
 
 
 def _standing_joints(model: Any, joint_ids: dict[str, int]) -> dict[str, float] | None:

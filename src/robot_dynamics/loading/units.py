@@ -44,6 +44,7 @@ def in_si(description: Description, units: Units) -> Description:
             inertia=Inertia(inertia.mass * units.mass, inertia.com * length, matrix),
             shapes=shapes(given.shapes),
             visuals=lambda: shapes(given.visuals()),
+            looks=tuple(replace(x, pose=pose(x.pose), scale=x.scale * length) for x in given.looks),
         )
 
     return replace(description, links=[link(given) for given in description.links])

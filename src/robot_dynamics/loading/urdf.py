@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from robot_dynamics.loading.packages import Finder
 from robot_dynamics.orientation import zyx_to_rotmat
 from robot_dynamics.robot import Inertia, Joint, Shape
 from robot_dynamics.robot.geometry import Pose, unit
+from robot_dynamics.robot.looks import Look
 
 _JOINT_TYPES = ("revolute", "continuous", "prismatic", "fixed")
 
@@ -29,6 +31,7 @@ def read_urdf(root: Element, finder: Finder) -> Description:
 
     links: list[Link] = []
     pending = [(base, -1)]
+    colors = {x.getparent().get("name"): x for x in root.node.iterfind(".//{*}material/{*}color")}
     while pending:
         name, parent = pending.pop()
         element, pose, joint = elements.pop(name), Pose(), None
@@ -37,9 +40,11 @@ def read_urdf(root: Element, finder: Finder) -> Description:
             joint = _joint(joint_above[name], repairs)
         shapes = _shapes(element, "collision", finder, repairs)
         visuals = partial(_shapes, element, "visual", finder, [])
-        links.append(
-            Link(name, element.where, parent, pose, joint, _inertia(element), shapes, visuals)
+        looks = tuple(_look(visual, finder, colors) for visual in element.children("visual"))
+        link = Link(
+            name, element.where, parent, pose, joint, _inertia(element), shapes, visuals, looks
         )
+        links.append(link)
         pending += [(child, len(links) - 1) for child in reversed(joints_below[name])]
     if elements:
         raise next(iter(elements.values())).error(
@@ -190,6 +195,22 @@ def _shape(collision: Element, link: str, finder: Finder, repairs: list[str]) ->
         return shape
     repairs.append(f"Left out a collision {shape.kind} of link {link!r} that has no size.")
     return None
+
+
+def _look(visual: Element, finder: Finder, colors: dict[str, Any]) -> Look:
+    """Return a <visual>. One that is malformed counts as missing, since it changes no result."""
+    try:
+        material, color = visual.node.find("{*}material"), None
+        if material is not None:
+            given = next(material.iterfind("{*}color"), colors.get(material.get("name")))
+            color = None if given is None else tuple(map(float, given.get("rgba", "").split()[:3]))
+        mesh = visual.required("geometry").optional("mesh")
+        if mesh is None:
+            return Look(_shape(visual, "", finder, []), color=color)
+        path = finder.mesh(mesh.text("filename"))
+        return Look(path and path.absolute(), _origin(visual), mesh.numbers("scale", 3, 1), color)
+    except ValueError:
+        return Look(None)
 
 
 def _mesh(

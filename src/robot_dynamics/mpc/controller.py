@@ -182,10 +182,9 @@ class Mpc:
             interval = 1 / self.settings.rate
             is_on_time = self._next_solve > time - interval
             self._next_solve = (self._next_solve if is_on_time else time) + interval
-        if self._thread and self.plan and time - self.plan.times[0] > self.settings.horizon / 4:
-            raise TimeoutError(
-                f"The MPC has had no new plan for {time - self.plan.times[0]:.2f} s."
-            )
+        age = time - self.plan.times[0] if self.plan else self.failed_solves / self.settings.rate
+        if self._thread and age > self.settings.horizon / 4:
+            raise TimeoutError(f"The MPC has had no new plan for {age:.2f} s.")
         start = perf_counter()
         self._release(time)
         torques = self._wbc.torques(measurement, self._followed)

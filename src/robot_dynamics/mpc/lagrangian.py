@@ -75,6 +75,12 @@ class Lagrangian:
         """Return the Hessian (48, 48) and gradient of the cost per second."""
         rows = self._rows
         jacobian = ca.sparsify(ca.jacobian(rows.values, self._variables))
+        # A norm has no slope at zero, where a swinging foot's force is. Zero serves as one.
+        slopes = (
+            x if x.is_constant() else ca.if_else(ca.fabs(x) < 1e30, x, 0)
+            for x in ca.vertsplit(ca.vec(jacobian.nz[:]))
+        )
+        jacobian = ca.SX(jacobian.sparsity(), ca.vertcat(ca.SX(0, 1), *slopes))
         return jacobian.T @ ca.diag(rows.curvatures) @ jacobian, -jacobian.T @ rows.forces
 
 
@@ -108,11 +114,13 @@ def _values(term: Term, at: Moment, parameters: dict[str, Expr]) -> Expr:
     constants = (i for i in range(graph.n_instructions()) if graph.instruction_id(i) == ca.OP_CONST)
     if any(math.isnan(graph.instruction_constant(i)) for i in constants):
         raise ConfigError(f"{where}: {term.name} holds a NaN. Use casadi's functions, not math's.")
-    if values.numel() and ca.jacobian(values, variables).is_zero():
-        raise ConfigError(
-            f"{where}: nothing in the plan can change {term.name} smoothly. Return a difference "
-            "such as `limit - at.height`, not a comparison."
-        )
+    jacobian = ca.jacobian(values, variables)
+    for row in range(values.numel()):
+        if jacobian[row, :].is_zero() and not values[row].is_zero():
+            raise ConfigError(
+                f"{where}: nothing in the plan can smoothly change value {row + 1} of {term.name}. "
+                "Return a difference such as `limit - at.height`, not a comparison."
+            )
     return values
 
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from robot_dynamics.errors import ModelError
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot.geometry import FrozenArrays, Inertia, Pose, Shape, axis_rotation_terms
+from robot_dynamics.robot.looks import Look
 from robot_dynamics.robot.mjcf import FLOOR_FRICTION, write_mjcf
 from robot_dynamics.robot.wheel_motors import WheelMotor
 from robot_dynamics.settings import SettingsFile
@@ -54,6 +55,7 @@ class Body(FrozenArrays):
     joint: Joint | None  # None for the base
     inertia: Inertia
     shapes: tuple[Shape, ...] = ()
+    looks: tuple[Look, ...] = field(default=(), repr=False)
 
     @property
     def own_inertia(self) -> float:

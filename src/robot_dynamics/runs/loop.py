@@ -20,6 +20,10 @@ _FALLEN_TILT = 1.0  # rad
 _FALLEN_HEIGHT = 0.5  # as a share of the standing height
 
 
+class EndRun(Exception):
+    """Raise this in `on_step` to end a run early. It is returned as usual."""
+
+
 def count_steps(seconds: float, timestep: float) -> int:
     """Return how many steps a run takes, if that is a number that can be recorded."""
     if not 0 < seconds <= MAX_STEPS * timestep:
@@ -59,8 +63,11 @@ def run(
         lowest = -math.inf
     start, due, fell = perf_counter(), 0.0, False
     while recorder.rows < steps and not fell:
-        if on_step:
-            on_step(measurement)
+        try:
+            if on_step:
+                on_step(measurement)
+        except EndRun:
+            steps = 0  # this step is the last
         if recorder.rows >= due - 0.5:
             command = controller.step(measurement)
             due += controller.period / plant.timestep

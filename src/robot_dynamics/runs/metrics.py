@@ -80,7 +80,7 @@ _LINES = (
 def verdict(name: str, metrics: Mapping[str, Any]) -> str:
     """Return one sentence on how a robot's run ended."""
     if metrics.get("fault"):
-        return f"{name} was put into damping after {metrics['seconds']:.4g} s. {metrics['fault']}"
+        return f"{name} was stopped after {metrics['seconds']:.4g} s. {metrics['fault']}"
     return (
         f"{name} {'fell after' if metrics['fell'] else 'stayed up for'} {metrics['seconds']:.4g} s."
     )

@@ -57,8 +57,8 @@ class MujocoPlant(SteppedPlant):
         return contact_fade(z - [leg.sole_radius for leg in self.robot.legs] - ground)
 
     def signals(self) -> dict[str, Any]:
-        """Return the ground's force (legs, 3) on each lower leg over the last step, N."""
-        if not self.robot.legs:
+        """Return the ground's force on each lower leg or wheel over the last step, N."""
+        if not self._grounded:
             return {}
         mujoco.mj_rnePostConstraint(self.model, self.data)
-        return {"foot_forces": self.data.cfrc_ext[self._feet, 3:]}
+        return {name: self.data.cfrc_ext[1:, 3:][bodies] for name, bodies in self._grounded.items()}

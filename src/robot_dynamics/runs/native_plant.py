@@ -61,8 +61,9 @@ class NativePlant(SimulatedPlant):
         return self._latest
 
     def signals(self) -> dict[str, Any]:
-        """Return the ground's force (legs, 3) on each lower leg over the last step, N."""
-        return {"foot_forces": self.simulator.foot_forces[0]} if self.robot.legs else {}
+        """Return the ground's force on each lower leg or wheel over the last step, N."""
+        forces = self.simulator.contact_forces[0]
+        return {name: forces[bodies] for name, bodies in self._grounded.items()}
 
     def summary(self) -> dict[str, Any]:
         """Return the plant's settings."""

@@ -1,16 +1,19 @@
 """A finished run, and its folder on disk."""
 
 import json
+import math
 import os
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from robot_dynamics.archive import read_arrays, versions
 from robot_dynamics.errors import InputError
 from robot_dynamics.files import read_text, temporary_beside
-from robot_dynamics.loading import load_robot
+from robot_dynamics.loading import load_written
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs.recorder import write_trajectory
@@ -61,6 +64,19 @@ class Run:
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        start: float = -math.inf,
+        end: float = math.inf,
+        overwrite: bool = False,
+    ) -> None:
+        """Write a .gif, an .mp4 or a .csv, of all of it or of the part between two times in s."""
+        from robot_dynamics.runs.export import export
+
+        export(self, Path(path).expanduser(), start, end, overwrite)
+
 
 def check_destination(folder: str | os.PathLike[str], overwrite: bool) -> Path:
     """Return the folder's full path, if saving a run there would work and would lose nothing."""
@@ -99,8 +115,13 @@ def _publish(draft: Path, target: Path) -> None:
 
 
 def load_run(folder: str | os.PathLike[str]) -> Run:
-    """Read a run folder. Its robot is read back from model.xml."""
+    """Read a run folder. Its robot and ground are read back from model.xml."""
     path = Path(folder).expanduser()
+    if os.path.isdir(path) and not (path / "run.json").exists():  # noqa: PTH112
+        raise InputError(
+            f"{path} holds no run. Give the --out folder of `walk` or `balance`, or one of the "
+            "commands' in that of `evaluate`."
+        )
     text, mjcf = (read_text(path / name, InputError) for name in ("run.json", "model.xml"))
     try:
         header = json.loads(text)
@@ -117,4 +138,13 @@ def load_run(folder: str | os.PathLike[str]) -> Run:
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{path / 'run.json'} is damaged ({error!r}). Restore it.") from error
     trajectory = read_arrays(path / "trajectory.npz", MAX_TRAJECTORY_BYTES)
-    return Run(robot=load_robot(path / "model.xml"), mjcf=mjcf, trajectory=trajectory, **parts)
+    robot, rows = load_written(path / "model.xml"), np.size(trajectory.get("time", ()))
+    widths = {"time": (), "qpos": (robot.nq,), "qvel": (robot.nv,), "ctrl": (len(robot.joints),)}
+    for name, width in widths.items():
+        if not rows or np.shape(trajectory.get(name, ())) != (rows, *width):
+            raise InputError(
+                f"{path / 'trajectory.npz'}: {name} does not fit model.xml. Restore it."
+            )
+    return Run(
+        robot=robot, mjcf=mjcf, trajectory=trajectory, terrain=Terrain.of_mjcf(mjcf), **parts
+    )

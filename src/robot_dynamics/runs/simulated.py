@@ -88,6 +88,10 @@ class SimulatedPlant:
         if not 0 <= friction <= 100:
             raise ConfigError(f"friction is {friction}; use from 0 to 100.")
         self.payload, self.friction, self._laden = payload, friction, robot.carrying(payload)
+        feet, wheels = [leg.bodies[-1] for leg in robot.legs], list(robot.wheels)
+        self._grounded = (
+            {"foot_forces": feet} if feet else {"wheel_forces": wheels} if wheels else {}
+        )
         limit = _MAX_PUSH * robot.weight
         if any(math.hypot(push.fx, push.fy) > limit for push in self.pushes):
             raise ConfigError(

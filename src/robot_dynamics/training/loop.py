@@ -194,5 +194,5 @@ class _Session:
             if with_report:
                 from robot_dynamics.training.report import write_report
 
-                self._folder.write({"report.html": write_report(training).encode()})
+                self._folder.write({"report.html": write_report(training, learner.worlds).encode()})
         return training

@@ -5,11 +5,14 @@ import json
 import numpy as np
 from matplotlib.figure import Figure
 
+from robot_dynamics.learning.worlds import Worlds
 from robot_dynamics.orientation import Array
 from robot_dynamics.page import page
+from robot_dynamics.replay import replay
 from robot_dynamics.training.history import CLOCKS
 from robot_dynamics.training.result import Training, summary_lines
 
+_REPLAY, _MOST_STEPS = 4.0, 200  # s
 _ACROSS = 5  # panels
 _OF_PPO = ("deviation", "kl", "value_loss", "learning_rate", "skipped", "blowups")
 
@@ -30,8 +33,19 @@ def _curves(steps: Array, curves: dict[str, Array]) -> Figure:
     return figure
 
 
-def write_report(training: Training) -> str:
-    """Return the page's text."""
+def _replay(training: Training, worlds: Worlds) -> str:
+    """Let the policy, with no exploration, begin new episodes, and show the first world's."""
+    task, network, qpos = worlds.task, training.policy.definition.network, []
+    worlds.reset()
+    for _ in range(min(round(_REPLAY / task.settings.period), _MOST_STEPS)):
+        qpos.append(worlds.arrays.read("qpos")[0].copy())
+        worlds.step(network(worlds.view(worlds.observed)))
+    times = task.settings.period * np.arange(len(qpos))
+    return replay(task.robot, times, np.array(qpos), task.course.terrain if task.course else None)
+
+
+def write_report(training: Training, worlds: Worlds) -> str:
+    """Return the page's text. The worlds are stepped on, for its replay."""
     rest = dict(training.history)
     steps, *_ = (rest.pop(name) for name in CLOCKS)
     terms = {name[7:]: rest.pop(name) for name in list(rest) if name.startswith("reward.")}
@@ -48,6 +62,9 @@ def write_report(training: Training) -> str:
         rows=[*(("Trouble", note) for note in training.advice), *summary_lines(training.metrics)],
         figures=[
             (title, text, _curves(steps, curves)) for title, text, curves in figures if curves
+        ],
+        replays=[
+            ("One world of our engine, with its noise and pushes.", _replay(training, worlds))
         ],
         details={"Settings": json.dumps(training.settings, indent=1, ensure_ascii=False)},
     )

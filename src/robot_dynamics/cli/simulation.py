@@ -1,0 +1,69 @@
+"""What `walk` and `balance` share: running a simulation, with or without the viewer."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from tyro.conf import arg
+
+if TYPE_CHECKING:
+    from robot_dynamics.hardware import Controller, Plant
+    from robot_dynamics.runs import Run
+
+_SECONDS = 10.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunFlags:
+    """For how long to run, whether to watch, and where to save."""
+
+    seconds: Annotated[float | None, arg(metavar="S")] = None
+    """For how long; 10, or with --view until you finish."""
+    view: bool = False
+    """Watch and steer it in a web page, in real time."""
+    port: int = 8080
+    """For that page; the next free one is taken if this is busy."""
+    out: Annotated[Path | None, arg(metavar="DIR")] = None
+    """Save the run and its report.html in this folder."""
+    overwrite: bool = False
+    """Replace what an earlier run wrote."""
+    json: bool = False
+    """Print one JSON object and nothing else."""
+
+    @property
+    def duration(self) -> float:
+        """The seconds of a run that nobody watches."""
+        return _SECONDS if self.seconds is None else self.seconds
+
+    def scratch(self) -> Path | None:
+        """Refuse a bad --out, or a missing viewer. Return where a long run may be recorded."""
+        from robot_dynamics.runs.record import check_destination
+
+        if self.view:
+            import robot_dynamics.viewer  # noqa: F401
+        parents = check_destination(self.out, self.overwrite).parents if self.out else ()
+        return next((parent for parent in parents if parent.exists()), None)
+
+    def simulate(self, label: str, controller: "Controller", plant: "Plant") -> "Run":
+        """Run in the viewer, or else under a progress bar."""
+        from robot_dynamics.cli.output import progress
+        from robot_dynamics.runs import run
+
+        if self.view:
+            from robot_dynamics.viewer import drive
+
+            return drive(
+                controller, plant, seconds=self.seconds, port=self.port, scratch=self.scratch()
+            )
+        with progress(label, self.duration) as show:
+            return run(
+                controller,
+                plant,
+                seconds=self.duration,
+                on_step=lambda now: show(now.time),
+                scratch=self.scratch(),
+            )
+
+    def is_after_the_end(self, time: float) -> bool:
+        """Return whether something at a time would never happen."""
+        return time >= self.duration and not (self.view and self.seconds is None)

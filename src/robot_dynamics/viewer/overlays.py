@@ -1,0 +1,143 @@
+"""What is drawn over the robot: forces, cones, its centre of mass and support, plans and goals."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from robot_dynamics.hardware import Goal
+from robot_dynamics.hardware.sensors import LOADED
+from robot_dynamics.mpc import Mpc
+from robot_dynamics.mpc.gait import CONTACTS
+from robot_dynamics.orientation import Array, quat_to_rotmat, zyx_to_quat
+from robot_dynamics.robot import Robot
+from robot_dynamics.robot.axle import Axle
+from robot_dynamics.robot.geometry import Pose, unit
+from robot_dynamics.viewer.scene import Scene
+from robot_dynamics.viewer.window import Window
+
+_ANGLES = np.linspace(0, 2 * np.pi, 17)
+_CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES), 0 * _ANGLES], axis=1)
+_UP = np.array([0.0, 0.0, 1.0])
+# By layer: its colour, its width in pixels, and the switch that shows it.
+_LAYERS = {
+    "forces": ((214, 39, 40), 4, "Forces (red)"),
+    "cones": ((240, 150, 140), 1.5, "Forces (red)"),
+    "support": ((30, 30, 30), 2.5, "Support (black)"),
+    "plan": ((120, 70, 220), 3, "Plan (violet)"),
+    "goal": ((0, 170, 70), 5, None),
+}
+
+
+def _polyline(points: Array) -> Array:
+    return np.stack([points[:-1], points[1:]], axis=1)
+
+
+def _world_poses(robot: Robot, qpos: Array) -> list[Pose]:
+    base = Pose(qpos[:3], quat_to_rotmat(qpos[3:7]))
+    return [base @ pose for pose in robot.body_poses(qpos[7:])]
+
+
+class Overlays:
+    """Adds its switches to the panel where it is made."""
+
+    def __init__(self, window: Window, scene: Scene, friction: float, has_plan: bool) -> None:
+        self._scene, self._friction, robot = scene, friction, scene.robot
+        labels = dict.fromkeys(label for _, _, label in _LAYERS.values() if label)
+        self._switches = {
+            label: window.gui.add_checkbox(label, True, visible=has_plan or "Plan" not in label)
+            for label in labels
+        }
+        # A slow page updates lines later than poses. In this frame they stay with the robot.
+        self._frame = scene.nodes.add_frame("/world/overlays", show_axes=False)
+        self._handles: dict[str, Any] = {
+            name: scene.nodes.add_line_segments(
+                f"/world/overlays/{name}",
+                np.zeros((1, 2, 3)),
+                color,
+                thickness=width,
+                thickness_units="screen",
+                visible=False,
+            )
+            for name, (color, width, _) in _LAYERS.items()
+        }
+        # What meets the ground, as a name, a body, and the centre and radius of a ball in it.
+        self._balls = [(x.name, x.bodies[-1], x.sole_center, x.sole_radius) for x in robot.legs]
+        if robot.kind == "balancer":
+            radius = Axle.of(robot).radius
+            self._balls = [(robot.bodies[i].name, i, np.zeros(3), radius) for i in robot.wheels]
+
+    def _bottoms(self, poses: list[Pose]) -> Array:
+        points = [poses[body].apply(center) - r * _UP for _, body, center, r in self._balls]
+        return np.reshape(points, (-1, 3))
+
+    def show(self, qpos: Array, signals: Mapping[str, Any], controller: Any = None) -> list[str]:
+        """Draw an instant, and return the names of the feet or wheels that carry load."""
+        scene, robot = self._scene, self._scene.robot
+        poses, size = _world_poses(robot, qpos), scene.size
+        points = self._bottoms(poses)
+        forces = signals.get("foot_forces", signals.get("wheel_forces", 0 * points))
+        is_loaded = forces[:, 2] > LOADED * robot.weight
+        feet, pulls = points[is_loaded], forces[is_loaded] * (0.9 * size / robot.weight)
+        com = (
+            sum(
+                x.inertia.mass * at.apply(x.inertia.com)
+                for x, at in zip(robot.bodies, poses, strict=True)
+            )
+            / robot.mass
+        )
+        com = np.asarray(com)
+        shadow = np.r_[com[:2], scene.ground_height(*com[:2]) + 0.005 * size]
+        arms = feet - feet.sum(axis=0) / max(len(feet), 1)
+        corners = feet[np.argsort(np.arctan2(arms[:, 1], arms[:, 0]))] + 0.005 * size * _UP
+        target = getattr(controller, "target", None)
+        layers = {
+            "forces": [np.stack([feet, feet + pulls], axis=1)],
+            "cones": [self._cone(foot) for foot in feet],
+            "support": [
+                _polyline(np.vstack([corners, corners[:1]])),
+                _polyline(np.array([com + 0.35 * size * _UP, shadow])),
+                _polyline(shadow + 0.03 * size * _CIRCLE),
+            ],
+            "plan": self._plan(controller) if isinstance(controller, Mpc) else [],
+            "goal": self._flag(target) if isinstance(target, Goal) else [],
+        }
+        self._frame.position = qpos[:3]
+        for name, parts in layers.items():
+            handle, label = self._handles[name], _LAYERS[name][2]
+            segments = np.concatenate([np.zeros((0, 2, 3)), *parts])
+            handle.visible = len(segments) > 0 and (not label or self._switches[label].value)
+            if handle.visible:
+                handle.points = (segments - qpos[:3]).astype(np.float32)
+        return [ball[0] for ball, is_down in zip(self._balls, is_loaded, strict=True) if is_down]
+
+    def _cone(self, apex: Array) -> Array:
+        x, y = apex[:2, None] + 0.01 * np.array([[0, 1, 0], [0, 0, 1]])
+        here, east, north = self._scene.ground_height(x, y)
+        along, normal = unit(np.array([[0.01, 0, east - here], [here - east, here - north, 0.01]]))
+        ways = unit(self._friction * _CIRCLE + _UP) @ [along, np.cross(normal, along), normal]
+        rim = apex + 0.22 * self._scene.size * ways
+        return np.concatenate([_polyline(rim), [(apex, point) for point in rim[:-1:2]]])
+
+    def _plan(self, mpc: Mpc) -> list[Array]:
+        """Return the base's path, and a ring where each foot will next land."""
+        if not (plan := mpc.plan):
+            return []
+        parts, size = [_polyline(plan.states[::4, 6:9])], self._scene.size
+        lands = np.diff(CONTACTS[plan.modes], axis=0) > 0
+        for node in np.flatnonzero(lands.any(axis=1)):
+            state, joints = plan.states[node + 1], np.array(mpc.robot.standing_joints)
+            joints[mpc.model.joints] = state[12:]
+            poses = _world_poses(mpc.robot, np.r_[state[6:9], zyx_to_quat(state[9:12]), joints])
+            for x, y, _ in self._bottoms(poses)[lands[node]]:
+                center = x, y, self._scene.ground_height(x, y) + 0.005 * size
+                parts.append(_polyline(center + 0.05 * size * _CIRCLE))
+        return parts
+
+    def _flag(self, goal: Goal) -> list[Array]:
+        size = self._scene.size
+        foot = np.array([goal.x, goal.y, self._scene.ground_height(goal.x, goal.y) + 0.005 * size])
+        return [
+            _polyline(foot + 0.15 * size * _CIRCLE),
+            _polyline(np.array([foot, foot + size * _UP])),
+        ]

@@ -1,0 +1,107 @@
+"""The server, and the hand-over from its threads to the one that owns the robot."""
+
+import io
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout, suppress
+from functools import partial
+from html import escape
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import viser
+
+from robot_dynamics.errors import ConfigError
+
+PORT = 8080
+FRAME_TIME = 1 / 30  # s
+
+
+class _Server(viser.ViserServer):
+    def request_share_url(self, verbose: bool = True) -> None:
+        """Never open viser's public tunnel, which any page could otherwise ask for."""
+
+
+class Window:
+    """A page. Its controls' actions wait until `act` is called, and run in the caller's thread."""
+
+    def __init__(self, server: viser.ViserServer, title: str) -> None:
+        self.server, self.gui, self.is_open = server, server.gui, True
+        self._actions: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self.gui.configure_theme(show_logo=False, show_share_button=False)
+        self.gui.main_panel.dock_right()
+        self.gui.set_panel_label(title)
+        self._status = self.gui.add_html("")
+
+    def on_change(self, control: Any, action: Callable[[Any], object]) -> None:
+        """Queue `action(value)` whenever the user changes a control."""
+
+        async def queue(event: Any) -> None:
+            if event.client is not None:
+                self._actions.put(partial(action, control.value))
+
+        control.on_update(queue)
+
+    def on_click(self, action: Callable[[Any, Any], object]) -> None:
+        """Queue `action(origin, direction)` with the ray of each click in the scene."""
+
+        async def queue(event: Any) -> None:
+            self._actions.put(partial(action, event.ray_origin, event.ray_direction))
+
+        self.server.scene.on_click()(queue)  # type: ignore[arg-type]
+
+    def buttons(self, label: str, actions: dict[str, Callable[[], object]]) -> None:
+        """Add a row of buttons."""
+        group = self.gui.add_button_group(label, list(actions))
+
+        async def queue(_: Any) -> None:
+            self._actions.put(actions[group.value])
+
+        group.on_click(queue)
+
+    def act(self, patience: float = 0.0) -> None:
+        """Do what the user has asked for. With nothing to do, wait up to `patience`, s."""
+        with suppress(Empty):
+            self._actions.get(timeout=patience)()
+            while True:
+                self._actions.get_nowait()()
+
+    def tell(self, rows: Iterable[tuple[str, str]]) -> None:
+        """Show labels and texts at the top of the panel."""
+        cells = "".join(
+            f'<tr><td style="opacity:.6;width:28%;vertical-align:top">{escape(label)}'
+            f"<td>{escape(text)}"
+            for label, text in rows
+        )
+        style = "font-size:.8em;margin:0 .8em .5em;width:92%;overflow-wrap:anywhere"
+        self._status.content = f'<table id="status" style="{style}">{cells}</table>'
+
+    def close(self, *_: object) -> None:
+        """Ask whatever is showing to end."""
+        self.is_open = False
+
+
+@contextmanager
+def opened(title: str, port: int) -> Iterator[Window]:
+    """Serve a page on loopback, at the first free port from `port` on. Ctrl-C closes it."""
+    if not (isinstance(port, int) and (port == 0 or 1024 <= port <= 64_000)):
+        raise ConfigError(f"port is {port}; use 1024 to 64000, or 0 for any that is free.")
+    with redirect_stdout(io.StringIO()):  # viser prints a banner, where our JSON goes
+        server = _Server("127.0.0.1", port, verbose=False)
+    window, is_main = Window(server, title), threading.current_thread() is threading.main_thread()
+    handler = signal.signal(signal.SIGINT, window.close) if is_main else None
+    print(
+        f"Open http://127.0.0.1:{server.get_port()} to watch. Ctrl-C ends it.",
+        file=sys.stderr,
+        flush=True,
+    )
+    try:
+        yield window
+    finally:
+        if handler is not None:
+            signal.signal(signal.SIGINT, handler)
+        server.flush()
+        with redirect_stdout(io.StringIO()):
+            server.stop()
