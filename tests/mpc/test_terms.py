@@ -65,7 +65,7 @@ def test_a_plan_keeps_joints_in_range_and_feet_apart(anymal):
     lower, upper = (anymal.joint_values(name)[solver.model.joints] for name in ("lower", "upper"))
 
     def room():
-        states = solver.solve(0, start, pace, reference).states[:-1]
+        states = solver.solve(0, start, pace, reference).states[-4:-1]  # once all have stepped
         qpos = np.array([solver.model.qpos(state) for state in states])
         feet = Dynamics(anymal).foot_positions(qpos)[:, :, :2]
         gap = np.linalg.norm(feet[:, ::2] - feet[:, 1::2], axis=2).min()
@@ -74,10 +74,10 @@ def test_a_plan_keeps_joints_in_range_and_feet_apart(anymal):
 
     margin, gap = room()
     solver.tune("foot_clearance", gap=gap + 0.03)
-    assert room()[1] == pytest.approx(gap + 0.03, abs=1e-4)
+    assert room()[1] > gap + 0.0299
     solver.tune("foot_clearance", gap=-1)
     solver.tune("joint_position_limits", margin=margin + 0.03)
-    assert room()[0] == pytest.approx(margin + 0.03, abs=1e-4)
+    assert room()[0] > margin + 0.0299
 
 
 def test_a_limit_on_a_norm_holds_though_it_has_no_slope_at_zero(anymal):

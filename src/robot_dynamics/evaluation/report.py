@@ -69,6 +69,7 @@ def walking_report(robot: Robot, results: Mapping[str, Sequence[Trial]]) -> str:
         )
         _bars(axes, commands, np.array(values, float).tolist())
         axes.set_title(label, fontsize=10)
+        axes.set_ylim(0, 1.1 * max(axes.get_ylim()[1], limits.get(name, 0)))
         if name in limits:
             axes.axhline(limits[name], color="black", ls="--", lw=1)
     failed = [name for name, trials in results.items() if not all(x.passed for x in trials)]

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from robot_dynamics.drawing import VIEW, draw_robot
+from robot_dynamics.drawing import VIEW, body_color, draw_robot
 from robot_dynamics.errors import ConfigError, InputError, needing_extra
 from robot_dynamics.files import temporary_beside
 from robot_dynamics.orientation import quat_to_yaw
@@ -74,9 +75,14 @@ def _gif(run: "Run", rows: slice, path: Path) -> None:
             f"A GIF holds {LONGEST_GIF:g} s at most, not {seconds:.0f}. Give a start and an end, "
             "or write an .mp4."
         )
-    pictures = map(Image.fromarray, _frames(run, rows, 100))
-    first = next(pictures).quantize(32, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
-    rest = [picture.quantize(palette=first, dither=Image.Dither.NONE) for picture in pictures]
+    fills = [to_rgb(body_color(run.robot, body)) for body in range(len(run.robot.bodies))]
+    greys = [(x, x, x) for x in (1, 0.94, 0.86, 0.55, 0.38, 0.2)]
+    colors = dict.fromkeys([*greys, *fills, *(tuple(0.7 * x for x in fill) for fill in fills)])
+    (palette := Image.new("P", (1, 1))).putpalette([round(255 * x) for rgb in colors for x in rgb])
+    first, *rest = (
+        Image.fromarray(picture).quantize(palette=palette, dither=Image.Dither.NONE)
+        for picture in _frames(run, rows, 100)
+    )
     first.save(path, "GIF", save_all=True, append_images=rest, duration=1000 // _RATE, loop=0)
 
 
