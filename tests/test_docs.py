@@ -41,7 +41,7 @@ def test_its_commands_and_programs_run(page, data, stored, tmp_path, monkeypatch
     if not re.search(r"robodyn train .*--out go2\b", PAGES[page]):
         Path("go2").mkdir()
         shutil.copy(stored / "policy_v1.npz", "go2/policy.npz")
-    monkeypatch.setattr(walking, "SECONDS", 2.5)
+    monkeypatch.setattr(walking, "SECONDS", 3.0)
     monkeypatch.setattr(walking, "_COMMANDS", [(0.4, 0, 0)])
     small = partial(evaluation.RobustnessSettings, seeds=2, seconds=4, disturbances=[])
     monkeypatch.setattr(evaluation, "RobustnessSettings", small)

@@ -80,7 +80,7 @@ def test_flags_win_over_the_settings_file(tmp_path, capsys):
         ("walk --terms foot_clearence", "Did you mean 'foot_clearance'"),
         ("walk --plant mine.py", "Say which robot"),
         ("walk go2 --plant mine.py --terrain rough:0.1", "--terrain is for a simulation"),
-        ("walk go2 --plant absent.py --check", "absent.py: no such file"),
+        ("walk go2 --plant absent.py --check", "absent.py: No such file"),
         ("walk go2 --plant mine.py --view", "--view is for a simulation"),
         ("balance --view --port 80000", "port is 80000"),
         ("walk --check", "Add --plant"),

@@ -32,6 +32,7 @@ def test_the_dog_trots():
 
 
 @pytest.mark.parametrize("mass", [1, 100])
+@pytest.mark.slow
 def test_a_disguised_copy_of_another_size_passes(data, tmp_path, mass):
     copy = Copy(data / "robots/a1_urdf/a1.urdf", mass).disguised().scaled(mass / 13.741)
     robot = load_robot(copy.save(tmp_path / "copy.urdf"))

@@ -67,7 +67,8 @@ def test_a_crouch_lowers_the_base_over_feet_that_stay_put(name):
     assert moved[:, 2].min() > 0.2 * robot.standing_height
 
 
-@pytest.mark.parametrize("kind", ["mpc", pytest.param("policy", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["mpc", "policy"])
 def test_from_lying_down_to_walking_and_back(go2, trot, kind):
     joints = Crouch(go2).at(1)[0]
     start = np.r_[go2.standing_at(joints).standing_qpos]

@@ -8,6 +8,7 @@ from robot_dynamics.orientation import quat_to_yaw
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.slow
 def test_short_scenario(anymal, name):
     check, arguments = SCENARIOS[name]
     assert check(walker(anymal, *derive_settings(anymal)), short=True, **arguments)

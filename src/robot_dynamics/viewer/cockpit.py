@@ -55,6 +55,7 @@ def drive(
             if seconds is None:
                 cockpit.wait(f"{'It fell' if result.fell else 'The time is up'}. Press Reset.")
             if not (cockpit.wants_reset and window.is_open):
+                cockpit.restart()  # which gives the plant back its own pushes
                 return result
 
 
