@@ -34,6 +34,7 @@ def shortened(words):
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(PAGES[page])], **by_name)
 def test_its_commands_and_programs_run(page, data, stored, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
     shutil.copytree(data / "ocs2/anymal_c", "config")
     shutil.copy("config/anymal.urdf", ".")
