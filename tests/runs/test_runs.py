@@ -101,6 +101,11 @@ def test_a_full_disk_leaves_the_earlier_run_whole(held, tmp_path, no_plots, monk
     [
         ("run.json", json.dumps({"format_version": 2}), "Upgrade"),
         ("run.json", "{", "damaged"),
+        (
+            "run.json",
+            '{"format_version": 1, "metrics": {}, "settings": {}, "versions": {}}',
+            "damaged",
+        ),
         ("trajectory.npz", "", "cannot be read"),
     ],
 )

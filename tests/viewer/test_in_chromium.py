@@ -93,6 +93,7 @@ def test_a_walk_is_drawn_steered_pushed_paused_and_reset(open_tab, tmp_path):
     assert (process.returncode, printed["fell"]) == (0, False)
     assert printed["final_position"][:2] == pytest.approx(goal, abs=0.06)
     stored = load_run(tmp_path / "run")
+    assert [*stored.settings["steering"][0]] == ["time", "gait"]
     [push], rows = stored.settings["pushes"], stored.trajectory
     assert rows["qvel"][np.abs(rows["time"] - push["time"] - 0.1) < 0.05, 1].max() > 0.4
 
@@ -145,9 +146,9 @@ def test_a_replay_scrubs(open_tab, saved):
     folder, rows = saved
     with serving("view", folder, "--port", 0) as process:
         page = open_tab(process.address)
-        page.get_by_label("Play").click()
-        for time in (3.5, 0.5):
-            until(page, lambda t=time: enter(page, "Time, s", t) or numbers(page, "Time") == [t])
+        for label, time in (("Go to, s", 3.5), ("Time, s", 0.5)):  # the first stops it playing
+            enter(page, label, time)
+            until(page, lambda t=time: numbers(page, "Time") == [t])
             expected = rows["qpos"][round(time / 0.0025), :2]
             assert numbers(page, "Position") == pytest.approx(expected, abs=0.006)
         until(page, lambda: pixels(page, "orange") > 300)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
+from robot_dynamics.errors import ConfigError
 from robot_dynamics.files import write_new_files
 
 if TYPE_CHECKING:
@@ -38,6 +39,8 @@ class Inspect:
         from robot_dynamics.loading import load_robot
         from robot_dynamics.loading.template import write_template
 
+        if self.port != Inspect.port and not self.view:
+            raise ConfigError("--port is for the viewer. Add --view.")
         robot = load_robot(self.robot)
         files = {self.mjcf: robot.to_mjcf().encode()} if self.mjcf else {}
         if self.out:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import arg
 
+from robot_dynamics.errors import ConfigError
+
 if TYPE_CHECKING:
     from robot_dynamics.hardware import Controller, Plant
     from robot_dynamics.runs import Run
@@ -41,6 +43,8 @@ class RunFlags:
 
         if self.view:
             import robot_dynamics.viewer  # noqa: F401
+        elif self.port != RunFlags.port:
+            raise ConfigError("--port is for the viewer. Add --view.")
         parents = check_destination(self.out, self.overwrite).parents if self.out else ()
         return next((parent for parent in parents if parent.exists()), None)
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.ticker import PercentFormatter
 
 from robot_dynamics.evaluation.scorecard import Scorecard
 from robot_dynamics.evaluation.walking import Trial, marks
@@ -64,9 +65,14 @@ def walking_report(robot: Robot, results: Mapping[str, Sequence[Trial]]) -> str:
         values = [[trial.figures[name] for trial in trials] for trials in each]
         worst = min if name == "clearance" else max
         found = (worst((x for x in some if x is not None), default=None) for some in values)
-        rows.append(
-            [label, *("" if x is None else form.format(x) for x in (*found, limits.get(name)))]
+        mark = (
+            f"{'over' if worst is min else 'at most'} {form.format(limits[name])}"
+            if name in limits
+            else ""
         )
+        rows.append([label, *("" if x is None else form.format(x) for x in found), mark])
+        if "%" in form:
+            axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
         _bars(axes, commands, np.array(values, float).tolist())
         axes.set_title(label, fontsize=10)
         axes.set_ylim(0, 1.1 * max(axes.get_ylim()[1], limits.get(name, 0)))

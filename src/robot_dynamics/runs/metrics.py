@@ -60,7 +60,7 @@ def peak_and_rms(column: Array, first: int = 0) -> tuple[Array, Array]:
 _LINES = (
     ("Travelled", "{distance:.2f} m, and turned {turned:z.2f} rad"),
     ("Goal", "{goal_distance:.3f} m away"),
-    ("Mean speed", "{mean_vx:z.2f} m/s forward, {mean_vy:z.2f} left, {mean_yaw_rate:z.2f} rad/s"),
+    ("Second half", "{mean_vx:z.2f} m/s forward, {mean_vy:z.2f} left, {mean_yaw_rate:z.2f} rad/s"),
     ("Largest tilt", "{max_tilt:.3f} rad"),
     ("Peak torque", "{peak_torque:.3g} N·m"),
     ("MPC call", "{mpc_ms_median:.2f} ms median, {mpc_ms_p99:.2f} ms p99"),

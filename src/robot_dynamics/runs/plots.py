@@ -43,9 +43,13 @@ def thinned(run: "Run") -> dict[str, Array]:
 
 
 def _ending(run: "Run") -> dict[str, Array]:
-    time = run.trajectory["time"]
-    first = int(time.searchsorted(time[-1] - _DETAIL))
-    return {name: values[first:] for name, values in run.trajectory.items()}
+    """Return the last seconds in which it stepped, or else simply the last."""
+    coarse, time = thinned(run), run.trajectory["time"]
+    is_lifted = coarse.get("foot_forces", np.ones((1, 1, 3)))[:, :, 2].min(axis=1) <= 0
+    stepping = coarse["time"][np.flatnonzero(is_lifted)]
+    end = stepping[-1] + 0.1 if len(stepping) and stepping[-1] > time[0] + 0.5 else time[-1]
+    rows = slice(*time.searchsorted([min(end, time[-1]) - _DETAIL, end], "right"))
+    return {name: values[rows] for name, values in run.trajectory.items()}
 
 
 def _frames(run: "Run") -> Figure:
@@ -109,6 +113,7 @@ def _forces(run: "Run") -> Figure | None:
             panel.plot(
                 data["time"], data["planned_forces"][:, foot, 2], "k--", lw=1, label="planned"
             )
+        panel.set_ylim(0, max(panel.get_ylim()[1], run.robot.weight / 2))
         panel.set_ylabel(f"{LEG_NAMES[foot]} (N)")
     legend(axes[0])
     return figure
@@ -155,8 +160,12 @@ FIGURES = (
         "The base's motion in the axes of its heading, against what was asked.",
         _tracking,
     ),
-    ("Gait", "When each foot carried load (colour) and was planned to (grey), at the end.", _gait),
-    ("Contact forces", "The ground's upward force on each foot, at the end.", _forces),
+    (
+        "Gait",
+        "When each foot carried load in the last steps, over the MPC's plan, if any, in grey.",
+        _gait,
+    ),
+    ("Contact forces", "The ground's upward force on each foot, in the last steps.", _forces),
     ("Torques", "Over the whole run. A limit far above the peaks is not drawn.", _torques),
     ("Solve times", "Wall-clock time of each MPC call and each whole-body step.", _solve_times),
 )

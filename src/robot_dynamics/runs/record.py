@@ -16,6 +16,7 @@ from robot_dynamics.files import read_text, temporary_beside
 from robot_dynamics.loading import load_written
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
+from robot_dynamics.runs.metrics import verdict
 from robot_dynamics.runs.recorder import write_trajectory
 from robot_dynamics.terrain import Terrain
 
@@ -114,14 +115,24 @@ def _publish(draft: Path, target: Path) -> None:
     shutil.rmtree(earlier)
 
 
+def _what_to_give(path: Path) -> str:
+    near = [
+        path.parent / "run.json",
+        *sorted(path.glob("*/run.json")),
+        *sorted(path.glob("*/*/run.json")),
+    ]
+    if (path / "policy.npz").exists():
+        return f"To watch its policy: robodyn walk ROBOT --policy {path / 'policy.npz'} --view"
+    if found := next((file for file in near if file.exists()), None):
+        return f"Give one such as {found.parent}."
+    return "Give the --out folder of walk or balance. To see a robot: robodyn inspect ROBOT --view"
+
+
 def load_run(folder: str | os.PathLike[str]) -> Run:
     """Read a run folder. Its robot and ground are read back from model.xml."""
     path = Path(folder).expanduser()
-    if os.path.isdir(path) and not (path / "run.json").exists():  # noqa: PTH112
-        raise InputError(
-            f"{path} holds no run. Give the --out folder of `walk` or `balance`, or one of the "
-            "commands' in that of `evaluate`."
-        )
+    if os.path.exists(path) and not os.path.exists(path / "run.json"):  # noqa: PTH110
+        raise InputError(f"{path} is no run's folder. {_what_to_give(path)}")
     text, mjcf = (read_text(path / name, InputError) for name in ("run.json", "model.xml"))
     try:
         header = json.loads(text)
@@ -133,6 +144,7 @@ def load_run(folder: str | os.PathLike[str]) -> Run:
         parts: dict[str, Any] = {
             key: dict(header[key]) for key in ("settings", "metrics", "versions")
         }
+        verdict("", parts["metrics"])
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, RecursionError) as error:

@@ -23,8 +23,9 @@ class Chart:
         for name in names:
             is_asked = name == "asked"
             stroke = series[-1]["stroke"] if is_asked else next(colors)
+            label = f"{series[-1]['label']} asked" if is_asked else name
             series.append(
-                {"label": name, "stroke": stroke, "width": 1.5, "dash": [4, 3] * is_asked}
+                {"label": label, "stroke": stroke, "width": 1.5, "dash": [4, 3] * is_asked}
             )
         plain = {"font": "10px sans-serif", "ticks": {"show": False}, "gap": 3}
         upright = {

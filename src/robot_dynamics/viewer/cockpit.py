@@ -5,6 +5,7 @@ import os
 import time
 import warnings
 from collections import deque
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -19,6 +20,7 @@ from robot_dynamics.runs import EndRun, Push, Run, run
 from robot_dynamics.runs.loop import MAX_STEPS
 from robot_dynamics.runs.metrics import heading_velocity
 from robot_dynamics.runs.simulated import SimulatedPlant
+from robot_dynamics.settings import to_table
 from robot_dynamics.viewer.charts import Chart
 from robot_dynamics.viewer.overlays import Overlays
 from robot_dynamics.viewer.scene import Scene
@@ -53,10 +55,15 @@ def drive(
                 controller, plant, seconds=longest, on_step=cockpit.on_step, scratch=scratch
             )
             if seconds is None:
+                cockpit.is_over = True
                 cockpit.wait(f"{'It fell' if result.fell else 'The time is up'}. Press Reset.")
             if not (cockpit.wants_reset and window.is_open):
+                done = {
+                    "seconds": seconds or result.metrics["seconds"],
+                    "steering": cockpit.steering,
+                }
                 cockpit.restart()  # which gives the plant back its own pushes
-                return result
+                return replace(result, settings=result.settings | done)
 
 
 class _Cockpit:
@@ -67,13 +74,15 @@ class _Cockpit:
         )
         self._scene, self._pushes = Scene(window, plant.robot, plant.terrain), plant.pushes
         self._is_paused, self._note, gui = False, "", window.gui
-        window.buttons("Run", {"Pause": self._pause, "Reset": self._reset, "Finish": window.close})
+        ends = {"Reset": self._reset, "Finish": window.close}
+        self._running = window.buttons("Run", {"Pause": self._pause, **ends})
+        self._paused = window.buttons("Run", {"Resume": self._pause, **ends})
         self._sliders: dict[str, Any] = {}
         if hasattr(self._controller, "target"):
             self._add_steering()
         size = gui.add_slider("Push, m/s", 0.1, 3.0, 0.1, 0.6 if plant.robot.legs else 0.3)
         window.buttons("Push", {way: partial(self._push, way, size) for way in _WAYS})
-        self._speeds = Chart(window, ("forward", "asked", "turn", "asked"), "m/s and rad/s")
+        self._speeds = Chart(window, ("speed", "asked", "turn", "asked"), "m/s and rad/s")
         self._costs = (
             Chart(window, ("MPC", "whole body"), "ms")
             if isinstance(self._controller, Mpc)
@@ -101,7 +110,7 @@ class _Cockpit:
             gait = window.gui.add_dropdown(
                 "Gait", list(controller.settings.gaits), initial_value=controller.gait
             )
-            window.on_change(gait, partial(setattr, controller, "gait"))
+            window.on_change(gait, partial(self._set, "gait"))
 
     def _steer(self, _: object) -> None:
         values = {name: slider.value for name, slider in self._sliders.items()}
@@ -119,14 +128,20 @@ class _Cockpit:
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             try:
-                self._controller.target = target
+                self._set("target", target)
                 self._note = " ".join(str(warning.message) for warning in caught)
             except InputError as error:
                 self._note = str(error)
         for slider in self._sliders.values() if moves_sliders else ():
             slider.value = 0.0
 
+    def _set(self, name: str, value: object) -> None:
+        setattr(self._controller, name, value)
+        self.steering.append({"time": self._now.time, name: to_table(value)})
+
     def _push(self, way: str, size: Any) -> None:
+        if self._is_paused or self.is_over:
+            return
         angle = quat_to_yaw(self._now.qpos[3:7]) + math.pi * _WAYS[way]
         force = self._plant.robot.mass * min(abs(size.value), size.max) / _PUSH_TIME
         parts = force * math.cos(angle), force * math.sin(angle)
@@ -134,12 +149,16 @@ class _Cockpit:
 
     def _pause(self) -> None:
         self._is_paused = not self._is_paused
+        self._running.visible, self._paused.visible = not self._is_paused, self._is_paused
 
     def _reset(self) -> None:
         self.wants_reset, self._is_paused = True, False
 
     def restart(self) -> None:
         self.wants_reset, self._plant.pushes, self._next_frame = False, self._pushes, 0.0
+        self._running.visible, self._paused.visible = True, False
+        self.steering: list[dict[str, Any]] = []
+        self.is_over = False
         self._origin = time.perf_counter()  # when the run would have begun, had it kept time
         self._clocks: deque[tuple[float, float]] = deque(maxlen=60)
         for chart in filter(None, (self._speeds, self._costs)):
@@ -160,7 +179,7 @@ class _Cockpit:
         self._draw(f"{simulated / real if real else 1:.2f} times real time")
         window.act()
         if self._is_paused:
-            self.wait("Paused. Pause again to go on.", until_resumed=True)
+            self.wait("Paused", until_resumed=True)
             self._origin = time.perf_counter() - now.time
             self._clocks.clear()
         if self.wants_reset or not window.is_open:

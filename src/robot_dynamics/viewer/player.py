@@ -26,15 +26,16 @@ def show_run(run: Run, *, port: int = PORT) -> None:
 
         def seek(to: float) -> None:
             nonlocal now
-            now = min(max(first, to), last)
-            if plays.value:  # a value of ours may be on its way, and must not be the page's last
-                plays.value, slider.value = False, first - 1
-                slider.value = to
+            now, plays.value = min(max(first, to), last), False
+            if slider.value != to:
+                slider.value = round(now, 2)
 
         slider = gui.add_slider(
             "Time, s", round(first, 2), round(last + 0.005, 2), 0.01, round(first, 2)
         )
         window.on_change(slider, seek)
+        # Playing rewrites the slider's own box, so typing needs another.
+        window.on_change(gui.add_number("Go to, s", round(first, 2), step=0.01), seek)
         plays, speed = (
             gui.add_checkbox("Play", True),
             gui.add_dropdown("Speed", _SPEEDS, initial_value="1"),

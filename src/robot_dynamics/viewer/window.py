@@ -16,6 +16,7 @@ import viser
 from robot_dynamics.errors import ConfigError
 
 PORT = 8080
+_SIGNALS = "SIGINT", "SIGTERM", "SIGHUP"  # each ends it as Finish does, so that the run is kept
 FRAME_TIME = 1 / 30  # s
 
 
@@ -52,7 +53,7 @@ class Window:
 
         self.server.scene.on_click()(queue)  # type: ignore[arg-type]
 
-    def buttons(self, label: str, actions: dict[str, Callable[[], object]]) -> None:
+    def buttons(self, label: str, actions: dict[str, Callable[[], object]]) -> Any:
         """Add a row of buttons."""
         group = self.gui.add_button_group(label, list(actions))
 
@@ -60,6 +61,7 @@ class Window:
             self._actions.put(actions[group.value])
 
         group.on_click(queue)
+        return group
 
     def act(self, patience: float = 0.0) -> None:
         """Do what the user has asked for. With nothing to do, wait up to `patience`, s."""
@@ -91,7 +93,8 @@ def opened(title: str, port: int) -> Iterator[Window]:
     with redirect_stdout(io.StringIO()):  # viser prints a banner, where our JSON goes
         server = _Server("127.0.0.1", port, verbose=False)
     window, is_main = Window(server, title), threading.current_thread() is threading.main_thread()
-    handler = signal.signal(signal.SIGINT, window.close) if is_main else None
+    numbers = [getattr(signal, name) for name in _SIGNALS if is_main and hasattr(signal, name)]
+    handlers = {number: signal.signal(number, window.close) for number in numbers}
     print(
         f"Open http://127.0.0.1:{server.get_port()} to watch. Ctrl-C ends it.",
         file=sys.stderr,
@@ -100,8 +103,8 @@ def opened(title: str, port: int) -> Iterator[Window]:
     try:
         yield window
     finally:
-        if handler is not None:
-            signal.signal(signal.SIGINT, handler)
+        for number, handler in handlers.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
         server.flush()
         with redirect_stdout(io.StringIO()):
             server.stop()
