@@ -1,12 +1,12 @@
 """The ground as the MPC sees it: one plane, fitted to where the feet last stood."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import casadi as ca
-import numpy as np
 
-from robot_dynamics.orientation import Array, Expr
+from robot_dynamics.orientation import Expr
 
 _STEEPEST = 0.7  # the tangent of 35 degrees
 
@@ -39,14 +39,22 @@ class Ground(NamedTuple):
         pitch = -math.atan(self.rise((cos, sin)))
         return pitch, math.atan(self.rise((-sin, cos)) * math.cos(pitch))
 
-    def towards(self, points: Array, share: float, spread: float) -> "Ground":
+    def towards(self, points: Sequence[Sequence[float]], share: float, spread: float) -> "Ground":
         """Return the plane moved some share of the way to that which best fits points (n, 3).
 
         Across a line of points that is narrower than `spread`, m, the slope stays as it is.
         """
-        center = points.sum(axis=0) / len(points)
-        arms = points - center
-        (xx, xy, xz), (_, yy, yz), _ = (arms.T @ arms).tolist()
+        x, y, z = (sum(values) / len(points) for values in zip(*points, strict=True))
+        xx = xy = xz = yy = yz = 0.0
+        for px, py, pz in points:  # for four points, NumPy would be several times slower
+            dx, dy, dz = px - x, py - y, pz - z
+            xx, xy, xz, yy, yz = (
+                xx + dx * dx,
+                xy + dx * dy,
+                xz + dx * dz,
+                yy + dy * dy,
+                yz + dy * dz,
+            )
         xz, yz = xz - self.rise((xx, xy)), yz - self.rise((xy, yy))
         xx, yy = xx + spread**2, yy + spread**2
         scale = share / (xx * yy - xy * xy)
@@ -55,6 +63,5 @@ class Ground(NamedTuple):
             self.slope_y + scale * (xx * yz - xy * xz),
         )
         tilted = Ground(0.0, *(min(max(slope, -_STEEPEST), _STEEPEST) for slope in slopes))
-        x, y, z = np.asarray(center).tolist()
         level = (1 - share) * self.under((x, y)) + share * z
-        return tilted._replace(height=level - tilted.rise((x, y)), foot_offset=self.foot_offset)
+        return Ground(level - tilted.rise((x, y)), *tilted[1:3], self.foot_offset)

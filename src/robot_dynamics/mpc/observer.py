@@ -3,7 +3,6 @@
 import math
 
 import casadi as ca
-import numpy as np
 
 from robot_dynamics.compiler import Batch, Layout, Program
 from robot_dynamics.dynamics.floating import FloatingTree
@@ -49,12 +48,13 @@ class Observer:
     def doubt_ground(self) -> None:
         """Take the ground from the next measurement alone."""
         self._time, self.ground = -math.inf, Ground()
-        self._footholds, self._were_down = np.zeros((4, 3)), np.ones(4, bool)
+        self._footholds: list[list[float]] = []
+        self._were_down = [1.0] * 4
 
     @property
-    def bumps(self) -> Array:
-        """How far above the ground's plane each foot (4,) last stood, m."""
-        return self._footholds[:, 2] - self.ground.under(self._footholds.T)
+    def bumps(self) -> list[float]:
+        """How far above the ground's plane each foot last stood, m."""
+        return [point[2] - self.ground.under(point) for point in self._footholds]
 
     def update(self, measurement: Measurement, scheduled: Array) -> Array:
         """Return the state (24,), given which feet (4,) are scheduled to be down."""
@@ -65,18 +65,18 @@ class Observer:
         self._yaw += math.remainder(state[YAW] - self._yaw, math.tau)
         state[YAW] = self._yaw
 
-        down = scheduled > 0
-        if self._time == -math.inf:
-            self._footholds[:] = self._soles
+        down, soles = scheduled.tolist(), self._soles.tolist()
+        if not self._footholds:
             # A foot that is in the air is over the ground; none is ever under it.
-            self._footholds[~down, 2] = self._soles[:, 2].min()
+            lowest = min(sole[2] for sole in soles)
+            self._footholds = [[*xy, z if down[i] else lowest] for i, (*xy, z) in enumerate(soles)]
         # With nothing to say so, a foot that is only now due is not yet counted as down.
-        standing = down & (
-            self._were_down if measurement.contacts is None else measurement.contacts
-        )
-        self._footholds[standing] = self._soles[standing]
+        sensed = self._were_down if measurement.contacts is None else measurement.contacts
+        for foot in range(4):
+            if down[foot] and sensed[foot]:
+                self._footholds[foot] = soles[foot]
         share = -math.expm1((self._time - measurement.time) / _GROUND_LAG)
-        ground = self.ground._replace(foot_offset=float(batch.first("offset")[0]))
+        ground = Ground(*self.ground[:3], float(batch.first("offset")[0]))
         self.ground = ground.towards(self._footholds, share, self._spread)
         self._time, self._were_down = measurement.time, down
         return state

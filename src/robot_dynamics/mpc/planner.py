@@ -14,7 +14,6 @@ from robot_dynamics.mpc.settings import MpcSettings
 from robot_dynamics.mpc.sqp import Solver
 from robot_dynamics.mpc.targets import Guide
 from robot_dynamics.mpc.terms import Term
-from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
 
 
@@ -23,7 +22,7 @@ class Outlook(NamedTuple):
 
     plan: Plan
     ground: Ground
-    bumps: Array  # (4,) m: how far above the ground's plane each foot last stood
+    bumps: list[float]  # (4,) m: how far above the ground's plane each foot last stood
     velocity: tuple[float, float, float]  # being asked for: forwards, leftwards and turning
     height: float  # m, being asked for
 
