@@ -75,10 +75,13 @@ def test_a_walk_is_drawn_steered_pushed_paused_and_reset(open_tab, tmp_path):
         press(page, "Left")
         until(page, lambda: status(page)["Pushes"].startswith("1"))
 
-        page.mouse.click(450, 520)
+        # The camera follows the robot, so let that settle before aiming through it.
+        until(page, lambda: numbers(page, "Time")[0] > numbers(page, "Pushes")[0] + 4)
+        before = numbers(page, "Position")
+        page.mouse.click(450, 560)
         until(page, lambda: "away" in status(page)["Goal"] and numbers(page, "Goal")[2] < 0.05)
         goal = numbers(page, "Goal")[:2]
-        assert goal[1] < -0.3
+        assert goal[1] < before[1] - 0.3
 
         press(page, "Pause")
         until(page, lambda: "Paused" in status(page)["Time"])
