@@ -26,16 +26,6 @@ _Makers: TypeAlias = dict[str, Callable[[], Any]]
 # Whether each controller passed, more for the JSON, more files, and what prints it all.
 _Results: TypeAlias = tuple[dict[str, bool], dict[str, Any], dict[str, str], Callable[[], None]]
 _Files: TypeAlias = tyro.conf.UseAppendAction[list[list[Path]]]
-_COLUMNS = {  # by figure: its heading and format
-    "speed_error": ("speed\nerror", ".3f"),
-    "turn_error": ("turn\nerror", ".3f"),
-    "tilt": ("tilt", ".2f"),
-    "height_error": ("height\nerror", ".0%"),
-    "slip": ("slip", ".3f"),
-    "clearance": ("foot\nlift", ".0%"),
-    "drift": ("drift", ".3f"),
-    "saturation": ("at\nlimit", ".1%"),
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -229,14 +219,16 @@ def _facts(controller: str, trial: "Trial") -> dict[str, Any]:
 
 def _describe(name: str, trials: list["Trial"]) -> None:
     from robot_dynamics.cli.output import print_line, print_table
+    from robot_dynamics.evaluation.walking import SHOWN
 
     labels = [", ".join(f"{x:.2g}" for x in asdict(trial.command).values()) for trial in trials]
     rows = []
     for label, trial in zip(labels, trials, strict=True):
-        values = ((trial.figures[figure], form) for figure, (_, form) in _COLUMNS.items())
+        values = ((trial.figures[figure], form) for figure, (_, form, _) in SHOWN.items())
         cells = ("" if value is None else format(value, form) for value, form in values)
         rows.append([label, *cells, "pass" if trial.passed else "FAIL"])
-    print_table(rows, ["vx, vy, turn", *(heading for heading, _ in _COLUMNS.values()), ""])
+    headings = (words.replace(" ", "\n") for words, _, _ in SHOWN.values())
+    print_table(rows, ["vx, vy, turn", *headings, ""])
     for label, trial in zip(labels, trials, strict=True):
         if trial.failures:
             print_line(f"({label}): {' '.join(trial.failures)}")

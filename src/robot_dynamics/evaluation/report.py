@@ -10,21 +10,10 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from robot_dynamics.evaluation.scorecard import Scorecard
-from robot_dynamics.evaluation.walking import Trial, marks
+from robot_dynamics.evaluation.walking import SHOWN, Trial, marks
 from robot_dynamics.page import page
 from robot_dynamics.replay import replay
 from robot_dynamics.robot import Robot
-
-_FIGURES = {  # of the walking test: a label, and a format
-    "speed_error": ("Speed error", "{:.3f} m/s"),
-    "turn_error": ("Turn error", "{:.3f} rad/s"),
-    "tilt": ("Tilt", "{:.2f} rad"),
-    "height_error": ("Height error", "{:.0%}"),
-    "slip": ("Slip", "{:.3f} m/s"),
-    "clearance": ("Foot lift", "{:.0%}"),
-    "drift": ("Drift", "{:.3f} m"),
-    "saturation": ("At a torque limit", "{:.1%}"),
-}
 
 
 def _grid(names: Sequence[str], rows: int, columns: int, height: float) -> tuple[Figure, Any]:
@@ -61,7 +50,8 @@ def walking_report(robot: Robot, results: Mapping[str, Sequence[Trial]]) -> str:
         ]
     ]
     figure, panels = _grid(list(results), 2, 4, 6)
-    for axes, (name, (label, form)) in zip(panels, _FIGURES.items(), strict=True):
+    for axes, (name, (words, spec, unit)) in zip(panels, SHOWN.items(), strict=True):
+        label, form = words.capitalize(), f"{{:{spec}}}{unit}"
         values = [[trial.figures[name] for trial in trials] for trials in each]
         worst = min if name == "clearance" else max
         found = (worst((x for x in some if x is not None), default=None) for some in values)

@@ -19,6 +19,16 @@ from robot_dynamics.runs.simulated import timestep_for
 SECONDS = 8.0
 _UNSCORED = 2.0  # s
 _WINDOW = 0.5  # s
+SHOWN = {  # by figure: its label, its format and its unit
+    "speed_error": ("speed error", ".3f", " m/s"),
+    "turn_error": ("turn error", ".3f", " rad/s"),
+    "tilt": ("tilt", ".2f", " rad"),
+    "height_error": ("height error", ".0%", ""),
+    "slip": ("slip", ".3f", " m/s"),
+    "clearance": ("foot lift", ".0%", ""),
+    "drift": ("drift", ".3f", " m"),
+    "saturation": ("at limit", ".1%", ""),
+}
 _COMMANDS = (
     (0.8, 0, 0),
     (0.4, 0, 0),

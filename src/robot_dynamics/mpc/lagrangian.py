@@ -104,7 +104,7 @@ def _values(term: Term, at: Moment, parameters: dict[str, Expr]) -> Expr:
     try:
         parts = result if isinstance(result, list | tuple | np.ndarray) else [result]
         values = ca.densify(ca.veccat(ca.SX(0, 1), *map(ca.SX, parts)))
-    except (NotImplementedError, TypeError, RuntimeError):
+    except (TypeError, RuntimeError):  # CasADi's ways of refusing a type
         raise ConfigError(
             f"{where}: {term.name} returned a {type(result).__name__}. Return an expression, or a "
             "list of them."
