@@ -95,6 +95,8 @@ def _checked(name: str, kind: Any, value: Any, bounds: Mapping[str, Any]) -> Any
     if kind is str and not isinstance(value, str):
         raise ConfigError(f"{name} is {value!r}; give text, in quotes.")
     if isinstance(kind, type) and issubclass(kind, Settings) and type(value) is not kind:
+        if isinstance(value, Mapping):
+            return kind().updated(value, f"{name}.")
         raise ConfigError(f"{name} is {value!r}; give a table, or a {kind.__name__}.")
     return value
 
