@@ -34,11 +34,11 @@ class Frame:
         number = self.load(index)
         number = number.like(0).where(number > 0, number)
         number = number.where(number > records.count - 1, records.count - 1)
-        stride = self.kind.lanes if records.space == "local" else 1
+        stride = 1 if records.space == "shared" else self.kind.lanes
         offsets = number.cast("fptosi", "i32") * (records.width * stride)
         first = self.pointers[records.space].at(self.kind.scalar, records.start * stride)
         addresses = [first.at(self.kind.scalar, offsets.lane(i)) for i in range(self.kind.lanes)]
-        if records.space == "local":
+        if records.space != "shared":
             addresses = [address.at(self.kind.scalar, i) for i, address in enumerate(addresses)]
         return addresses, stride
 
@@ -201,7 +201,7 @@ class Gather:
 
 @dataclass(frozen=True, eq=False)
 class Scatter:
-    """Copies `sources` to the start of the local record that each lane's `index` picks."""
+    """Copies `sources` to the start of the lane's own record that its `index` picks."""
 
     records: Records
     index: Place

@@ -18,7 +18,7 @@ from robot_dynamics.orientation import Expr
 
 # "state": one value per problem, kept between runs. "local": the same, but only passed from stage
 # to stage, so that all blocks reuse one cached copy. "shared": one read-only value for all.
-# In a loop over records, "item" is the current one if they are local, and "row" if they are shared.
+# In a loop over records, "row" is the current one if they are shared, and "item" if they are not.
 Space: TypeAlias = Literal["state", "local", "shared", "item", "row"]
 POINTERS: tuple[Space, ...] = ("state", "local", "shared", "item", "row")
 SCALAR_SPACES = ("shared", "row")
@@ -55,11 +55,11 @@ class Field:
 class Records:
     """`count` records of `width` slots each, one after another.
 
-    `current` is the symbol of the one that a loop is at. Those of local records are in `symbols`,
+    `current` is the symbol of the one that a loop is at. Those of a lane's own are in `symbols`,
     one to a column; shared ones can be too many to have any.
     """
 
-    space: Literal["local", "shared"]
+    space: Literal["state", "local", "shared"]
     start: int
     width: int
     count: int
@@ -94,13 +94,13 @@ class Layout:
         self.sizes[space] += symbol.nnz()
         return symbol
 
-    def records(self, name: str, width: int, count: int) -> Records:
-        """Add local records, for loops, gathers and scatters."""
-        start, current = self.sizes["local"], ca.SX.sym(f"{name}_item", width)
+    def records(
+        self, name: str, width: int, count: int, space: Literal["state", "local"] = "local"
+    ) -> Records:
+        """Add records of which each lane has its own, for loops, gathers and scatters."""
+        start, current = self.sizes[space], ca.SX.sym(f"{name}_item", width)
         self._register(current, "item", 0)
-        return Records(
-            "local", start, width, count, current, self.field(name, (width, count), "local")
-        )
+        return Records(space, start, width, count, current, self.field(name, (width, count), space))
 
     def table(self, rows: ArrayLike) -> Records:
         """Add shared records, with the values (count, width) that every batch gives them."""

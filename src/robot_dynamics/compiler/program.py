@@ -115,6 +115,17 @@ class Program:
         return self._nested(Loop(None if count is None else self.layout.places(count)[0], records))
 
     @contextmanager
+    def counting(self, first: Expr, count: Expr) -> Iterator[tuple[Expr, Expr]]:
+        """Repeat the steps inside for `count` numbers from `first`, both of which differ by lane.
+
+        They are given the number, and a flag that is 0 in the lanes that have finished.
+        """
+        number, end, passes = self.keep(first, first + count, count)
+        with self.loop(count=passes):
+            yield number, number < end
+            self.assign((number, number + 1))
+
+    @contextmanager
     def _nested(self, construct: Skip | Loop) -> Iterator[None]:
         outer, self._steps = self._steps, construct.body
         yield

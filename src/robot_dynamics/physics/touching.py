@@ -1,0 +1,126 @@
+"""Where two prisms touch, or are about to.
+
+The axis that parts them most picks a corner of each. The distance to a convex shape is convex, so
+bisection finds the nearest point on each edge from that corner, even once they overlap.
+"""
+
+from dataclasses import dataclass
+
+import casadi as ca
+
+from robot_dynamics.compiler import Program
+from robot_dynamics.dynamics.spatial import point_velocity
+from robot_dynamics.orientation import Expr
+from robot_dynamics.physics.prisms import Prism
+
+POINTS = 4  # for a pair, at most: enough for one face to rest on another
+_HALVINGS = 11
+_PASSES = 2  # a cylinder's corner depends on the axis, which the first pass improves
+_APART = 0.002  # m: a point nearer than this to an earlier one adds nothing
+_DEPTH_WORTH = 10.0  # in choosing points, how much spread a unit of depth is worth
+
+
+@dataclass(frozen=True, eq=False)
+class Touch:
+    """A point of contact. A positive impulse pushes the first prism along `normal`."""
+
+    is_real: Expr
+    point: Expr
+    normal: Expr
+    gap: Expr  # m, negative if they overlap
+
+
+def best(options: list[tuple[Expr, Expr]]) -> tuple[Expr, Expr]:
+    """Return the first of some (score, value) whose score is the highest."""
+    top, chosen = options[0]
+    for score, value in options[1:]:
+        top, chosen = ca.fmax(top, score), ca.if_else(score > top, value, chosen)
+    return top, chosen
+
+
+def _unit(vector: Expr, otherwise: Expr) -> Expr:
+    square = ca.sumsqr(vector)
+    return ca.if_else(square > 1e-8, vector * (1 / ca.sqrt(ca.fmax(square, 1e-8))), otherwise)
+
+
+def separation(first: Prism, second: Prism) -> tuple[Expr, Expr]:
+    """Return a gap that is never more than their distance, and its axis, towards the first."""
+    own, others = ca.horzsplit(first.rotation), ca.horzsplit(second.rotation)
+    axes = [second.distance(first.center)[1], first.distance(second.center)[1], *own, *others]
+    axes += [_unit(ca.cross(a, b), a) for a in own for b in others]
+    axes = [axis * ca.copysign(1, ca.dot(axis, first.center - second.center)) for axis in axes]
+    return best([(first.gap_along(second, axis), axis) for axis in axes])
+
+
+def _edge_points(program: Program, one: Prism, other: Prism, towards: Expr) -> list[list[Expr]]:
+    """Return, for each edge at a corner, its nearest point and the ends of its part near `other`.
+
+    Each is (gap, point on the surface, the other's outward normal), and the nearest come first.
+    """
+    corner = one.corner(towards)
+    start, spans = one.center + one.rotation @ corner, []
+    ways = [-one.rotation[:, k] * ca.copysign(1, corner[k]) for k in range(3)]
+    for k, way in enumerate(ways):
+        middle, reach = ca.dot(way, other.center - start), other.reach(way)
+        ends = ca.vertcat(middle - reach, middle + reach)
+        spans.append(ca.fmin(ca.fmax(ends, 0), 2 * ca.fabs(corner[k])))
+    start, edges, whole, brackets, halvings = program.keep(
+        start, ca.horzcat(*ways), ca.horzcat(*spans), ca.horzcat(*spans), _HALVINGS
+    )
+
+    def at(k: int, along: Expr) -> list[Expr]:
+        gap, normal = other.distance(point := start + along * edges[:, k])
+        return [gap - one.radius, point - one.radius * normal, normal]
+
+    with program.loop(count=halvings):
+        halved = []
+        for k, (low, high) in enumerate(map(ca.vertsplit, ca.horzsplit(brackets))):
+            middle = (low + high) / 2
+            is_past = ca.dot(at(k, middle)[2], edges[:, k]) > 0
+            halved.append(ca.if_else(is_past, ca.vertcat(low, middle), ca.vertcat(middle, high)))
+        program.assign((brackets, ca.horzcat(*halved)))
+
+    nearest = []
+    for k in range(3):
+        (gap, point, before), (next_gap, _, after) = at(k, brackets[0, k]), at(k, brackets[1, k])
+        # Inside, the normal jumps at the deepest point. The true one is square to the edge.
+        falling, rising = (
+            ca.fmax(-ca.dot(before, edges[:, k]), 0),
+            ca.fmax(ca.dot(after, edges[:, k]), 0),
+        )
+        share = falling / ca.fmax(falling + rising, 1e-12)
+        normal = _unit(before + share * (after - before), before)
+        nearest.append([ca.fmin(gap, next_gap), point, normal])
+    return nearest + [at(k, end) for k in range(3) for end in ca.vertsplit(whole[:, k])]
+
+
+def touches(
+    program: Program, first: Prism, second: Prism, parted: Expr, closing: Expr, margin: float
+) -> list[Touch]:
+    """Append the search for the points that are within `margin` (m) now, or after a step.
+
+    `parted` holds the symbols of `separation`'s gap and axis, which are improved. `closing` is the
+    first's motion (6,) in a step, as the second sees it.
+    """
+    found, [passes] = [], program.keep(_PASSES)
+    with program.loop(count=passes):
+        for one, other, sign in ((first, second, 1), (second, first, -1)):
+            points = _edge_points(program, one, other, -sign * parted[1:])
+            axes = [sign * normal for _, _, normal in points[:3]]
+            options = [(parted[0], parted[1:]), *((first.gap_along(second, x), x) for x in axes)]
+            found += program.keep(*(ca.vertcat(gap, point) for gap, point, _ in points))
+            program.assign((parted, ca.vertcat(*best(options))))
+
+    normal = parted[1:]
+    least = [x[0] + ca.fmin(ca.dot(normal, point_velocity(closing, x[1:])), 0) for x in found]
+    deepest, chosen = best([(-gap, x) for gap, x in zip(least, found, strict=True)])
+    result, spreads = [Touch(-deepest < margin, chosen[1:], normal, chosen[0])], [1e9] * len(found)
+    for _ in range(POINTS - 1):
+        options = []
+        for k, (gap, x) in enumerate(zip(least, found, strict=True)):
+            spreads[k] = ca.fmin(spreads[k], ca.norm_2(x[1:] - chosen[1:]))
+            score = spreads[k] - _DEPTH_WORTH * (ca.fmax(gap, 0) - ca.fmax(-deepest, 0))
+            options.append((ca.if_else(gap < margin, score, 0), x))
+        score, chosen = best(options)
+        result.append(Touch(score > _APART, chosen[1:], normal, chosen[0]))
+    return result
