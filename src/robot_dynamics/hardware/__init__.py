@@ -2,6 +2,7 @@
 
 from robot_dynamics.hardware.actuators import Actuators, JointCommand
 from robot_dynamics.hardware.interface import Controller, Measurement, Plant
+from robot_dynamics.hardware.muscles import Muscles
 from robot_dynamics.hardware.sensors import Noise, Readings, Sensors, contact_fade
 from robot_dynamics.hardware.targets import Goal, Velocity
 from robot_dynamics.hardware.wiring import Wiring
@@ -12,6 +13,7 @@ __all__ = [
     "Goal",
     "JointCommand",
     "Measurement",
+    "Muscles",
     "Noise",
     "Plant",
     "Readings",

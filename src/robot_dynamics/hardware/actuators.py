@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from robot_dynamics.hardware.muscles import Muscles
 from robot_dynamics.orientation import Array, Expr, maths_for
 from robot_dynamics.robot import Robot
 from robot_dynamics.settings import Settings, bounded
@@ -63,11 +64,12 @@ class Actuators(Settings):
 
     With "fade", driving torque falls to zero over the last fifth of the speed limit. With "dc" it
     falls in a line from the torque limit at stall to zero at the speed limit, and brakes beyond.
-    With "flat" it does not fall.
+    With "flat" it does not fall. With `muscles` there are no motors, and `curve` has no effect.
     """
 
     curve: Curve = "fade"
     delay: float = bounded(0.0, 0, 1)  # s, rounded to whole steps
+    muscles: Muscles | None = None
 
 
 def torque_bounds(speed_shares: Expr, torque_limits: Expr, curve: Curve) -> tuple[Expr, Expr]:

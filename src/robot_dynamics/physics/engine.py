@@ -14,7 +14,7 @@ from robot_dynamics.physics.contacts import Contacts
 from robot_dynamics.physics.formulas import advance_body, gravity_factor
 from robot_dynamics.physics.ground import Ground, HeightField, Plane, is_steep
 from robot_dynamics.physics.joints import JointRows
-from robot_dynamics.physics.motion import Motion, motor_torques
+from robot_dynamics.physics.motion import Motion, drive
 from robot_dynamics.physics.settings import PhysicsSettings
 from robot_dynamics.physics.shapes import Outline
 from robot_dynamics.physics.world import World
@@ -77,7 +77,7 @@ class Engine:
         gravity = world.constants.gravity
         if world.settings.contact_gravity and robot.legs:
             gravity *= gravity_factor(ca.sum1(self._foot_contact(program)), len(robot.legs))
-        [torques] = program.stage(torques=motor_torques(world, actuators))
+        torques = drive(program, world, actuators)
         motion = Motion(program, world, torques, gravity)
 
         contacts = [

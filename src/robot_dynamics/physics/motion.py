@@ -12,6 +12,7 @@ from robot_dynamics.dynamics.spatial import Factor, constant, force_at
 from robot_dynamics.dynamics.tree import Tree
 from robot_dynamics.hardware import Actuators
 from robot_dynamics.hardware.actuators import Motors, torque_bounds
+from robot_dynamics.hardware.muscles import MusclePairs
 from robot_dynamics.orientation import Expr, quat_to_rotmat
 from robot_dynamics.physics.world import World
 
@@ -24,6 +25,19 @@ def motor_torques(world: World, actuators: Actuators) -> Expr:
     least, most = torque_bounds(shares, limits, curve)
     demand = world.command.demand(world.qpos[7:, 0], velocities)
     return world.strength * ca.fmin(ca.fmax(demand, least), most)
+
+
+def drive(program: Program, world: World, actuators: Actuators) -> Expr:
+    """Append the stage in which motors or muscles obey the command. Return their torques, N·m."""
+    if actuators.muscles is None:
+        return program.stage(torques=motor_torques(world, actuators))[0]
+    positions, velocities = world.qpos[7:, 0], world.qvel[6:, 0]
+    before = world.layout.field("activations", (len(world.robot.joints), 2))
+    demand = world.command.demand(positions, velocities)
+    after, torques = MusclePairs(world.robot, actuators.muscles).step(
+        ca.horzsplit(before), demand, positions, velocities, world.constants.dt
+    )
+    return program.stage(torques=world.strength * torques, activations=ca.horzcat(*after))[0]
 
 
 class Motion:

@@ -210,6 +210,8 @@ class Simulator:
         outputs = "torques", "contact_forces", "base_acceleration", "checksum"
         for name in ("qvel", "push_force", "push_torque", *COMMAND_FIELDS, *outputs):
             batch.state[batch.rows(indices, name)] = 0
+        if self.actuators.muscles:
+            batch.state[batch.rows(indices, "activations")] = 0
         self._arrays.write("qpos", indices, np.tile(self._standing, (len(indices), 1)))
         if worlds is None:
             self._steps, self._was_finite = 0, np.ones(self.worlds, bool)
@@ -269,6 +271,13 @@ class Simulator:
     def torques(self) -> Array:
         """(worlds, joints), N·m: what the motors gave in the last substep."""
         return self._arrays.read("torques")
+
+    @property
+    def activations(self) -> Array:
+        """(worlds, 2, joints), 0 to 1: of the muscles that drive forwards, then backwards."""
+        if not self.actuators.muscles:
+            raise InputError("Motors have no activations. Give Actuators(muscles=Muscles()).")
+        return self._arrays.read("activations").reshape(self.worlds, 2, -1)
 
     @property
     def contact_forces(self) -> Array:

@@ -9,6 +9,7 @@ from robot_dynamics.errors import ConfigError
 from robot_dynamics.hardware import JointCommand, Measurement
 from robot_dynamics.hardware.actuators import Motors
 from robot_dynamics.hardware.delay import DelayLine
+from robot_dynamics.hardware.muscles import MusclePairs
 from robot_dynamics.hardware.sensor_model import SensorModel, Truth
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
@@ -25,6 +26,7 @@ class SteppedPlant(SimulatedPlant, ABC):
                 f"timestep is {self.timestep} s; use more than 0, up to {MAX_TIMESTEP}."
             )
         self._motors = Motors(robot, curve=self.actuators.curve)
+        self._muscles = self.actuators.muscles and MusclePairs(robot, self.actuators.muscles)
 
     @abstractmethod
     def _restart(self) -> None: ...
@@ -41,7 +43,7 @@ class SteppedPlant(SimulatedPlant, ABC):
     def reset(self) -> Measurement:
         """Put the robot at its start, at time zero."""
         self._restart()
-        self._steps = 0
+        self._steps, self._activations = 0, [np.zeros(len(self.robot.joints))] * 2
         self._commands = DelayLine(self.actuators.delay, self.timestep, JointCommand())
         self._sensing = self.sensors and SensorModel(
             self.robot, self.sensors, self.timestep, self.seed, 1
@@ -55,12 +57,23 @@ class SteppedPlant(SimulatedPlant, ABC):
             self._commands.send(self._steps, command.copy())
             command = self._commands.at(self._steps)
         before = qvel[:6].copy()
-        torques = self._motors.torques(command, qpos[7:], qvel[6:])
+        torques = self._drive(command, qpos[7:], qvel[6:])
         if not np.isfinite(torques).all():
             raise self._refuse_torques(time, torques)
         self._advance(torques, self._push_force(time))
         self._steps += 1
         return self._measure(before), torques
+
+    def _drive(self, command: JointCommand, positions: Array, velocities: Array) -> Array:
+        """Return the torques of the motors, or those of the muscles after one more step, N·m."""
+        if self._muscles is None:
+            return self._motors.torques(command, positions, velocities)
+        torques = command.demand(positions, velocities)
+        if np.isfinite(torques).all():  # else the step refuses them, with the muscles untouched
+            self._activations, torques = self._muscles.step(
+                self._activations, torques, positions, velocities, self.timestep
+            )
+        return torques
 
     def _measure(self, base_velocity_before: Array) -> Measurement:
         (qpos, qvel), readings = self._state(), None
