@@ -5,7 +5,7 @@ from robot_dynamics.physics.formulas import gravity_factor, spring_damper_force
 from robot_dynamics.physics.one_world import PhysicsEngine
 from robot_dynamics.physics.quaternion import Quaternion
 from robot_dynamics.physics.rigid_body import ContactManifold, RigidBody
-from robot_dynamics.physics.settings import PhysicsSettings
+from robot_dynamics.physics.settings import PhysicsSettings, Soil
 from robot_dynamics.physics.simulator import DivergenceWarning, Simulator, Snapshot
 from robot_dynamics.physics.stability import stability_class, support_margin
 
@@ -22,6 +22,7 @@ __all__ = [
     "Sensors",
     "Simulator",
     "Snapshot",
+    "Soil",
     "contact_fade",
     "gravity_factor",
     "spring_damper_force",

@@ -44,6 +44,18 @@ def _soles(robot: Robot, body: int, outline: Outline) -> list[Shape]:
     return outline.parts if body in robot.wheels else []
 
 
+def take_first(program: Program, records: Records) -> tuple[Expr, Expr]:
+    """Return the index and the record of the one that ranks first, which is then ranked last."""
+    ranks = ca.horzsplit(records.symbols[0, :])
+    best, index = ranks[0], ca.SX(0)
+    for number, rank in enumerate(ranks[1:], 1):
+        best, index = ca.fmin(best, rank), ca.fmax(index, ca.if_else(rank < best, number, 0))
+    index, far = program.keep(index, FAR)
+    record = program.gather(records, index)
+    program.scatter(records, index, far)
+    return index, record
+
+
 class Candidates:
     """Appends the steps that rank a limb's points.
 

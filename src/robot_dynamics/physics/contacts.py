@@ -1,40 +1,51 @@
-"""A limb's contacts with the ground, as rows for sequential impulses.
+"""Points of contact, as rows for sequential impulses.
 
-Each world fills the limb's slots with its own nearest points, in order. So a block of worlds pays
-for as many slots as its busiest world needs, whichever points those are. A slot that a world does
-not need is all zeros there, and changes nothing.
+Each world fills a list of slots with its own points, in order. So a block of worlds pays for as
+many slots as its busiest world needs, whichever points those are. A slot that a world does not need
+is all zeros there, and changes nothing.
 """
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from types import SimpleNamespace
 
 import casadi as ca
 import numpy as np
 
-from robot_dynamics.dynamics.spatial import force_at
+from robot_dynamics.compiler import Program
 from robot_dynamics.orientation import Expr
-from robot_dynamics.physics.collision import FAR, Candidates
 from robot_dynamics.physics.formulas import rebound, soft_target, within_cone
-from robot_dynamics.physics.ground import Ground, contact_frame
-from robot_dynamics.physics.motion import dot
+from robot_dynamics.physics.motion import Motion, dot
+from robot_dynamics.physics.world import World
 
-_SLOTS = 8  # with fewer, a trunk of many shapes rocks from one set of points to another
 _STUCK, _SLIDING = 0.002, 0.01  # m/s: between them, friction goes from static to kinetic
 _SLOWEST_BOUNCE = 0.2  # m/s
 
 
-class Contacts:
-    """Appends the steps that build a limb's rows. Its methods append those that use them."""
+class Contacts(ABC):
+    """A list of `capacity` slots, `count` of them in use, whose rows move `dofs` alone.
 
-    def __init__(self, candidates: Candidates) -> None:
-        program, world, motion = candidates.program, candidates.world, candidates.motion
-        limb = candidates.limb
-        self._program, self._world, self._motion, self.limb = program, world, motion, limb
-        self._dofs = [*range(6), *sorted(6 + j for j in world.robot.supporting_joints(limb[-1]))]
-        layers = 2 if world.settings.max_depth else 1  # of ground: the soft one, and a firm one
+    A subclass appends the steps that fill them. The methods append those that use them.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        world: World,
+        motion: Motion,
+        name: str,
+        dofs: Sequence[int],
+        capacity: int,
+        count: Expr,
+        **sizes: int,
+    ) -> None:
+        self._program, self._world, self._motion = program, world, motion
+        self._dofs, self._count = list(dofs), count
+        layers = sizes.pop("layers", 1)  # laws for the normal impulse
         self._sizes = {
             "impulse": 3,  # along the normal and the two tangents
-            "candidate": 1,
-            "place": 1,  # of the body, in the limb
+            "candidate": 1,  # what tells the point from others, from one step to the next
+            **sizes,
             "normal": 3,
             "rows": 3 * len(self._dofs),
             "normal_bias": layers,
@@ -45,75 +56,49 @@ class Contacts:
             "coupling": 2,
             "friction": 1,
         }
-        name, count = f"contacts{limb[0]}", min(_SLOTS, candidates.records.count)
-        self._slots = program.layout.records(name, sum(self._sizes.values()), count)
-        self._count = candidates.count
-        self.memory = f"warm{limb[0]}"  # each slot's last impulse and candidate
-        self._previous = program.layout.field(self.memory, (4, count))
-        with program.loop(self._slots, self._count):
-            self._build(candidates.ground, *self._take_nearest(candidates))
+        self._slots = program.layout.records(f"contacts{name}", sum(self._sizes.values()), capacity)
+        self.memory = f"warm{name}"  # each slot's last impulse and candidate
+        self._previous = program.layout.field(self.memory, (4, capacity))
 
     def _named(self, record: Expr) -> SimpleNamespace:
         parts = ca.vertsplit(record, np.cumsum([0, *self._sizes.values()]))
         return SimpleNamespace(**dict(zip(self._sizes, parts, strict=True)))
 
-    def _take_nearest(self, candidates: Candidates) -> tuple[Expr, Expr]:
-        """Return the index and the record of the nearest candidate, which is then ranked last."""
-        ranks = ca.horzsplit(candidates.records.symbols[0, :])
-        best, index = ranks[0], ca.SX(0)
-        for number, rank in enumerate(ranks[1:], 1):
-            best, index = ca.fmin(best, rank), ca.fmax(index, ca.if_else(rank < best, number, 0))
-        index, far = self._program.keep(index, FAR)
-        record = self._program.gather(candidates.records, index)
-        self._program.scatter(candidates.records, index, far)
-        return index, record
+    def _law(self, gap: Expr, normal: Expr, velocity: Expr) -> tuple[Expr, Expr]:
+        """Return what `soft_target` does, for a point that now parts at `velocity`."""
+        constants = self._world.constants
+        target, softness = self._springs(gap)
+        if not self._world.settings.restitution:
+            return target, softness
+        gravity = constants.gravity * normal[2]
+        leaving = rebound(gap, velocity, constants.restitution, gravity, constants.dt)
+        lands = gap + constants.dt * (velocity - constants.dt * gravity) < 0
+        bounces = ca.logic_and(lands, velocity < -_SLOWEST_BOUNCE)
+        return ca.if_else(bounces, leaving, target), ca.if_else(bounces, 0, softness)
 
-    def _build(self, ground: Ground, index: Expr, record: Expr) -> None:
-        world, motion, constants = self._world, self._motion, self._world.constants
-        is_used = record[0] < 0
-        # An unused record may hold another world's numbers, even NaN.
-        center, radius, place = ca.vertsplit(ca.if_else(is_used, record[1:], 0), [0, 3, 4, 5])
-        below = ground.probe(self._program, world.position + motion.world_R_base @ center, radius)
-        frame = motion.world_R_base.T @ contact_frame(below.normal)
-        point = center - radius * frame[:, 0]
+    def _springs(self, gap: Expr) -> tuple[Expr, Expr]:
+        constants = self._world.constants
+        return soft_target(gap, constants.stiffness, constants.damping, constants.dt)
 
-        wrenches = ca.horzcat(*(force_at(axis, point) for axis in ca.horzsplit(frame)))
-        jacobian = ca.vertcat(wrenches, ca.SX(world.robot.nv - 6, 3))
-        for dof in self._dofs[6:]:
-            moves = place >= self.limb.index(dof - 5) if dof - 5 in self.limb[1:] else 1
-            jacobian[dof, :] = ca.if_else(moves, motion.axes[:, dof - 6].T @ wrenches, 0)
+    def _firm(self, gap: Expr) -> tuple[Expr, Expr]:
+        constants = self._world.constants
+        return soft_target(gap, constants.firm_stiffness, constants.firm_damping, constants.dt)
+
+    def _fill(self, is_used: Expr, jacobian: Expr, law: tuple[Expr, Expr], **given: Expr) -> None:
+        """Append the filling of the current slot. `jacobian` (nv, 3) has the normal first."""
+        world, motion, (target, softness) = self._world, self._motion, law
         rows, velocity = motion.whitened(jacobian)[self._dofs, :], jacobian.T @ motion.velocity
         mobility = rows.T @ rows
-
-        target, softness = soft_target(
-            below.gap, constants.stiffness, constants.damping, constants.dt
-        )
-        if world.settings.max_depth:
-            firm = constants.firm_stiffness, constants.firm_damping, constants.dt
-            deeper = soft_target(below.gap + constants.max_depth, *firm)
-            target, softness = ca.vertcat(target, deeper[0]), ca.vertcat(softness, deeper[1])
-        if world.settings.restitution:
-            gravity = constants.gravity * below.normal[2]
-            leaving = rebound(below.gap, velocity[0], constants.restitution, gravity, constants.dt)
-            lands = below.gap + constants.dt * (velocity[0] - constants.dt * gravity) < 0
-            bounces = ca.logic_and(lands, velocity[0] < -_SLOWEST_BOUNCE)
-            target, softness = (
-                ca.if_else(bounces, leaving, target),
-                ca.if_else(bounces, 0, softness),
-            )
         normal_mass = 1 / (mobility[0, 0] + softness)
 
         slip = ca.norm_2(velocity[1:])
         sliding = ca.fmin(ca.fmax((slip - _STUCK) * (1 / (_SLIDING - _STUCK)), 0), 1)
         impulse = sum(
-            ca.if_else(ca.logic_and(is_used, previous[3] == index), previous[:3], 0)
+            ca.if_else(ca.logic_and(is_used, previous[3] == given["candidate"]), previous[:3], 0)
             for previous in ca.horzsplit(self._previous)
         )
-        values = {
+        values = given | {
             "impulse": impulse,
-            "candidate": index,
-            "place": place,
-            "normal": below.normal,
             "rows": ca.vec(rows),
             "normal_bias": velocity[0] - target,
             "normal_mass": ca.if_else(is_used, normal_mass, 0),
@@ -121,7 +106,7 @@ class Contacts:
             "tangent_bias": velocity[1:],
             "tangent_mass": _tangent_mass(mobility[1:, 1:]),
             "coupling": mobility[1:, 0],
-            "friction": world.friction * (1 + sliding * (constants.kinetic_share - 1)),
+            "friction": world.friction * (1 + sliding * (world.constants.kinetic_share - 1)),
         }
         change = motion.change[self._dofs]
         self._program.assign(
@@ -129,20 +114,24 @@ class Contacts:
             (change, change + rows @ impulse),
         )
 
+    def _limits(self, slot: SimpleNamespace, by_layer: Expr) -> tuple[Expr, Expr]:
+        """Return the normal impulse, given each law's, and the most that friction can then give."""
+        normal = ca.fmax(ca.mmax(by_layer), 0)
+        return normal, slot.friction * normal
+
     def sweep(self) -> None:
         """Append one pass over the contacts: each one's normal impulse, and then its friction."""
         slot, change = self._named(self._slots.current), self._motion.change[self._dofs]
         rows = ca.vertsplit(slot.rows, len(self._dofs))
         old_normal, old_tangent = slot.impulse[0], slot.impulse[1:]
         error = dot(rows[0], change, slot.normal_bias)
-        normal = ca.fmax(ca.mmax(slot.normal_keep * old_normal - slot.normal_mass * error), 0)
+        normal, limit = self._limits(slot, slot.normal_keep * old_normal - slot.normal_mass * error)
         pressed = normal - old_normal
         slips = ca.vertcat(*(dot(rows[1 + i], change, slot.tangent_bias[i]) for i in range(2)))
         slips += slot.coupling * pressed
         # The true inverse stops a point in one pass. If friction cannot do that, it would turn the
         # force away from the direction of the slip, so then one mass serves for all directions.
         stuck = old_tangent - ca.reshape(slot.tangent_mass[[0, 1, 1, 2]], 2, 2) @ slips
-        limit = slot.friction * normal
         sliding = within_cone(old_tangent - slot.tangent_mass[3] * slips, limit)
         tangent = ca.if_else(ca.sumsqr(stuck) < limit**2, stuck, sliding)
         dragged = tangent - old_tangent
@@ -161,17 +150,9 @@ class Contacts:
         )
         return self._previous, ca.horzcat(*kept)
 
-    def force_on(self, body: int) -> Expr:
-        """Return the ground's force (3,) on a body of the limb in the last step, world axes."""
-        impulses = (
-            ca.if_else(
-                ca.logic_and(used, s.place == self.limb.index(body)),
-                contact_frame(s.normal) @ s.impulse,
-                0,
-            )
-            for used, s in self._filled()
-        )
-        return sum(impulses) / self._world.constants.dt
+    @abstractmethod
+    def forces(self) -> dict[int, Expr]:
+        """Return the force (3,) on some bodies in the last step, N, in world axes."""
 
 
 def _tangent_mass(mobility: Expr) -> Expr:

@@ -8,23 +8,30 @@ from robot_dynamics.compiler import Layout, Program
 from robot_dynamics.dynamics.floating import FloatingTree
 from robot_dynamics.dynamics.spatial import constant
 from robot_dynamics.hardware import Actuators, contact_fade
+from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.orientation import Expr, quat_to_rotmat
 from robot_dynamics.physics.collision import Candidates, limbs
 from robot_dynamics.physics.contacts import Contacts
+from robot_dynamics.physics.dents import Dents
 from robot_dynamics.physics.formulas import advance_body, gravity_factor
 from robot_dynamics.physics.ground import Ground, HeightField, Plane, is_steep
+from robot_dynamics.physics.ground_contacts import GroundContacts, SoilContacts
 from robot_dynamics.physics.joints import JointRows
 from robot_dynamics.physics.motion import Motion, drive
+from robot_dynamics.physics.pair_contacts import PairContacts
+from robot_dynamics.physics.pairing import Bodies, obstacle_hash, obstacle_pairs, own_pairs
 from robot_dynamics.physics.settings import PhysicsSettings
 from robot_dynamics.physics.shapes import Outline
 from robot_dynamics.physics.world import World
 from robot_dynamics.robot import Robot
+from robot_dynamics.robot.pairs import colliding_shapes
 from robot_dynamics.terrain import Terrain
 
 # Beyond these a step means nothing, and its explicit terms would run away to infinity.
 _MAX_TURN = 0.5  # rad in a step, of the base and of a joint
 _MAX_WHEEL_TURN = 10.0  # rad in a step
 _MAX_SPEED = 1000.0  # m/s
+_STEEPEST = 0.5  # the cosine of the slope up to which a foot's sensor feels an obstacle
 
 
 class Engine:
@@ -41,6 +48,7 @@ class Engine:
         terrain: Terrain | None,
         dtype: DTypeLike,
         has_spread: bool = False,
+        obstacles: Obstacles | None = None,
     ) -> None:
         self.layout = Layout(dtype)
         self.world = World(self.layout, robot, settings)
@@ -52,6 +60,10 @@ class Engine:
             if body.shapes
         }
         self.ground = self._ground_for(terrain)
+        self.dents = Dents(self.layout, robot, settings.soil) if settings.soil else None
+        self._obstacles = (
+            obstacle_hash(self.layout, robot, obstacles) if obstacles and self._outlines else None
+        )
         self.substep, self.report, self.step, self.observe = map(Program, [self.layout] * 4)
         self._report(self._substep(actuators))
         with self.step.loop(count=self.world.substeps):
@@ -80,10 +92,11 @@ class Engine:
         torques = drive(program, world, actuators)
         motion = Motion(program, world, torques, gravity)
 
-        contacts = [
-            Contacts(Candidates(program, world, motion, ground, limb, self._outlines))
-            for limb in limbs(robot)
-        ]
+        contacts: list[Contacts] = []
+        for limb in limbs(robot):
+            near = Candidates(program, world, motion, ground, limb, self._outlines)
+            contacts.append(SoilContacts(near, self.dents) if self.dents else GroundContacts(near))
+        contacts += self._pair_contacts(motion)
         joints = JointRows(program, world, motion)
         self.warm_fields = [joints.memory, *(rows.memory for rows in contacts)]
         with program.loop(count=world.constants.sweeps):
@@ -92,6 +105,22 @@ class Engine:
                 rows.sweep()
         program.assign(*self._integrated(motion), *(rows.remembered() for rows in contacts))
         return contacts
+
+    def _pair_contacts(self, motion: Motion) -> list[Contacts]:
+        world = self.world
+        own = colliding_shapes(world.robot) if world.settings.self_collision else []
+        if not (own or self._obstacles):
+            return []
+        bodies = Bodies(self.substep, world, motion)
+        searches = [own_pairs(bodies, own)] if own else []
+        if self._obstacles:
+            searches.append(obstacle_pairs(bodies, self._obstacles))
+        return [PairContacts(bodies, searches)]
+
+    def smooth(self, program: Program, where: Expr) -> None:
+        """Append the erasing of any dents, in the lanes where a symbol is 1."""
+        if self.dents:
+            self.dents.erase(program, where)
 
     def _integrated(self, motion: Motion) -> list[tuple[Expr, Expr]]:
         """Return the assignments that end a step."""
@@ -123,8 +152,8 @@ class Engine:
         world = self.world
         forces = [ca.SX.zeros(3)] * len(world.robot.bodies)
         for rows in contacts:
-            for body in rows.limb:
-                forces[body] = rows.force_on(body)
+            for body, force in rows.forces().items():
+                forces[body] = forces[body] + force
         state = ca.vertcat(world.cell, world.qpos, world.qvel)
         self.report.stage(contact_forces=ca.vertcat(*forces), checksum=ca.sum1(state))
 
@@ -138,5 +167,13 @@ class Engine:
         at, gaps = self._posed(), [ca.SX(0, 1)]
         for leg in self.world.robot.legs:
             center = at.in_world(at.tree.point(leg.bodies[-1], leg.sole_center))
-            gaps.append(self.ground.probe(program, center, leg.sole_radius).clearance)
+            gap = self.ground.probe(program, center, leg.sole_radius).clearance
+            if self._obstacles:
+                center, gap = program.keep(center, gap)
+                with self._obstacles.each(program, center) as (prism, _, is_real):
+                    distance, normal = prism.distance(center)
+                    is_below = ca.logic_and(is_real, normal[2] > _STEEPEST)
+                    nearer = ca.fmin(gap, distance - leg.sole_radius)
+                    program.assign((gap, ca.if_else(is_below, nearer, gap)))
+            gaps.append(gap)
         return contact_fade(ca.vertcat(*gaps), self.world.constants.contact_fade)

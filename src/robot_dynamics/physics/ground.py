@@ -103,6 +103,6 @@ Ground = Plane | HeightField
 
 
 def contact_frame(normal: Expr) -> Expr:
-    """Return the normal and two tangents, as the columns of a matrix."""
+    """Return the normal and two tangents, as columns. The normal must not be along y."""
     first = ca.vertcat(normal[2], 0, -normal[0]) * (1 / ca.hypot(normal[0], normal[2]))
     return ca.horzcat(normal, first, ca.cross(normal, first))

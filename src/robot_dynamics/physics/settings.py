@@ -5,12 +5,44 @@ from dataclasses import dataclass
 
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.hardware.sensors import CONTACT_FADE
+from robot_dynamics.orientation import Expr
 from robot_dynamics.robot.mjcf import FLOOR_FRICTION
 from robot_dynamics.robot.model import GRAVITY
 from robot_dynamics.settings import Settings, bounded, positive
 
 _SAG = 0.0005  # m: how far the default contact gives under the robot's whole weight
 _DAMPING_RATIO = 2.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Soil(Settings):
+    """Ground that gives way for good, by Bekker's law. The defaults are dry sand.
+
+    A round patch of radius b that is z deep bears a pressure of (k_c / b + k_phi) z^n. The figures
+    for sand are from Wong, Theory of Ground Vehicles, chapter 2.
+    """
+
+    k_c: float = bounded(990.0, 0)  # N/m^(n+1), from cohesion
+    k_phi: float = positive(1.528e6, 1e12)  # N/m^(n+2), from friction between grains
+    n: float = bounded(1.1, 0.1, 3)
+    damping: float = positive(2e5)  # Pa·s/m, against sinking, on the patch
+    drag: float = bounded(2e4, 0)  # Pa·s/m, against ploughing, on the buried side
+    patch: float | None = bounded(None, 0.001, 1)  # m, the least b; by default that of a sole
+    cells: int = bounded(8192, 64, 2**18)  # of dented ground that a world remembers
+
+    @staticmethod
+    def sand() -> "Soil":
+        """Return dry sand."""
+        return Soil()
+
+    @staticmethod
+    def mud() -> "Soil":
+        """Return a soft, clinging mud. Its figures are plausible, not measured."""
+        return Soil(k_c=2e3, k_phi=2.5e5, n=0.8, drag=6e4)
+
+    def pressure(self, depth: Expr, radius: Expr) -> Expr:
+        """Return what a patch of some radius bears at some depth, Pa, from lengths in m."""
+        return (self.k_c / radius + self.k_phi) * depth**self.n
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +62,8 @@ class PhysicsSettings(Settings):
     contact_fade: float = positive(CONTACT_FADE)  # m, the clearance at which foot contact is zero
     contact_gravity: bool = False  # scale gravity by `gravity_factor`, which is not physical
     clamp_speed: bool = False  # hold joints to their speed limits outright, with no fade of torque
+    soil: Soil | None = None  # soft ground
+    self_collision: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -37,6 +71,8 @@ class PhysicsSettings(Settings):
             raise ConfigError(
                 f"kinetic_friction is {self.kinetic_friction}; use {self.friction} at most."
             )
+        if self.soil and (self.max_depth or self.restitution):
+            raise ConfigError("soil has its own law. Leave out max_depth and restitution.")
 
     @staticmethod
     def assisted() -> "PhysicsSettings":

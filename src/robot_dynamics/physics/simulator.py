@@ -16,8 +16,10 @@ from robot_dynamics.errors import ConfigError, InputError, check_types
 from robot_dynamics.hardware import Actuators, JointCommand, Readings, Sensors
 from robot_dynamics.hardware.delay import DelayLine
 from robot_dynamics.hardware.sensor_model import SensorModel, Truth
+from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.orientation import Array
 from robot_dynamics.physics.arrays import Arrays, PerWorld, broadcast
+from robot_dynamics.physics.dents import Dents
 from robot_dynamics.physics.engine import Engine
 from robot_dynamics.physics.settings import PhysicsSettings
 from robot_dynamics.physics.world import COMMAND_FIELDS
@@ -87,6 +89,7 @@ class Simulator:
         threads: int | None = None,
         *,
         terrain: Terrain | None = None,
+        obstacles: Obstacles | None = None,
         settings: PhysicsSettings | None = None,
         actuators: Actuators | None = None,
         sensors: Sensors | None = None,
@@ -97,6 +100,7 @@ class Simulator:
         check_types(
             robot=(robot, Robot),
             terrain=(terrain, Terrain | None),
+            obstacles=(obstacles, Obstacles | None),
             settings=(settings, PhysicsSettings | None),
             actuators=(actuators, Actuators | None),
             sensors=(sensors, Sensors | None),
@@ -105,8 +109,10 @@ class Simulator:
             raise ConfigError(f"dtype is {dtype}; use float32 or float64.")
         self.robot, self.worlds, self.dt, self.terrain = robot, sizes.worlds, sizes.dt, terrain
         self.settings, self.actuators = settings or PhysicsSettings(), actuators or Actuators()
-        self.sensors, self._seed = sensors or Sensors(), sizes.seed
-        self._engine = engine = Engine(robot, self.settings, self.actuators, terrain, dtype)
+        self.sensors, self._seed, self.obstacles = sensors or Sensors(), sizes.seed, obstacles
+        self._engine = engine = Engine(
+            robot, self.settings, self.actuators, terrain, dtype, obstacles=obstacles
+        )
         self._step = engine.step.compile()
 
         self.threads = min(sizes.threads, -(-self.worlds // engine.layout.lanes))
@@ -203,15 +209,15 @@ class Simulator:
     def reset(self, worlds: ArrayLike | None = None) -> None:
         """Stand some worlds' robots up again, by index or mask; or all, and start time afresh.
 
-        Pushes stop and motors go limp until the next command. Masses and the like are kept.
+        Pushes stop, dents go, and motors are limp until the next command. Masses and such are kept.
         """
         self._arrays.recall()
         indices, batch = self._indices(worlds), self._batch
         outputs = "torques", "contact_forces", "base_acceleration", "checksum"
         for name in ("qvel", "push_force", "push_torque", *COMMAND_FIELDS, *outputs):
             batch.state[batch.rows(indices, name)] = 0
-        if self.actuators.muscles:
-            batch.state[batch.rows(indices, "activations")] = 0
+        for name in {"activations", "dents"} & set(batch.layout.fields):
+            batch.state[batch.rows(indices, name)] = 0
         self._arrays.write("qpos", indices, np.tile(self._standing, (len(indices), 1)))
         if worlds is None:
             self._steps, self._was_finite = 0, np.ones(self.worlds, bool)
@@ -281,13 +287,28 @@ class Simulator:
 
     @property
     def contact_forces(self) -> Array:
-        """(worlds, bodies, 3), N: the ground's force on each in the last substep, world axes."""
+        """(worlds, bodies, 3), N: the contacts' force on each in the last substep, world axes."""
         return self._arrays.read("contact_forces").reshape(self.worlds, -1, 3)
 
     @property
     def foot_forces(self) -> Array:
         """(worlds, legs, 3), N: `contact_forces` on the last body of each leg."""
         return self.contact_forces[:, [leg.bodies[-1] for leg in self.robot.legs]]
+
+    @property
+    def dent_size(self) -> float:
+        """The side of the square cells in which soft ground is dented, m."""
+        return self._soft_ground().side
+
+    def dents(self, world: int = 0) -> Array:
+        """Return (cells, 3): x and y of the middle of each dented cell, and its depth, m."""
+        rows = self._batch.rows(self._indices(world), "dents")
+        return self._soft_ground().listed(self._batch.state[rows])
+
+    def _soft_ground(self) -> Dents:
+        if not self._engine.dents:
+            raise InputError("Firm ground has no dents. Give PhysicsSettings(soil=Soil.sand()).")
+        return self._engine.dents
 
     @cached_property
     def _observe(self) -> Kernel:
