@@ -12,9 +12,11 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
+from robot_dynamics.obstacles import Obstacles, half_extents, near
 from robot_dynamics.orientation import Array, quat_to_rotmat, quat_to_yaw, zyx_to_rotmat
 from robot_dynamics.robot import Inertia, Robot, Shape
 from robot_dynamics.robot.geometry import Pose, unit
+from robot_dynamics.robot.mjcf import OBSTACLE_COLOR
 from robot_dynamics.terrain import Terrain
 
 LEG_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7")  # LF, RF, LH, RH
@@ -22,6 +24,16 @@ _BODY_COLOR = "#b8bec6"
 VIEW = (1.95, 0.25)  # rad: from the right, a little ahead and above
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False) + 0.01
 _RIM = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
+_SQUARE = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
+# The corners of an obstacle's flat faces, if it were 2 m wide each way.
+FLAT_FACES: dict[str, list[Array]] = {
+    "box": [np.insert(_SQUARE, axis, side, axis=1) for axis in range(3) for side in (-1, 1)],
+    "cylinder": [np.insert(_RIM, 2, side, axis=1) for side in (-1, 1)],
+    "sphere": [],
+}
+OBSTACLE_TONES = OBSTACLE_COLOR, (0.88, 0.76, 0.64)  # of its sides, and of its top
+OBSTACLE_REACH = 4.0  # picture sizes from the base, within which obstacles are drawn
+SEE_THROUGH = 0.45  # the opacity of an obstacle that is nearer to the camera than the robot
 
 
 def png(figure: Figure) -> bytes:
@@ -79,6 +91,7 @@ def draw_robot(
     view: tuple[float, float] = VIEW,
     terrain: Terrain | None = None,
     widen: float = 1.0,
+    obstacles: Obstacles | None = None,
 ) -> Array:
     """Draw the collision shapes over a floor grid, from a camera that follows the base.
 
@@ -90,7 +103,7 @@ def draw_robot(
     forward, left, up = zyx_to_rotmat([quat_to_yaw(qpos[3:7]) + view[0], view[1], 0]).T
     screen, size = np.array([-left, up]), picture_size(robot)
 
-    pieces = []
+    pieces: list[tuple[float, Array, tuple[float, ...]]] = []
     for body, shape, is_hidden in outline_shapes(robot, size):
         placed = shape.placed(poses[body])
         outline = placed.support(_RIM @ screen)
@@ -102,6 +115,12 @@ def draw_robot(
                 color,
             )
         )
+    for shape in near(obstacles, qpos[None, :2], OBSTACLE_REACH * size):
+        # Sorted by its farthest point, an obstacle never hides a foot that stands on it.
+        depth = float(shape.support(forward) @ forward)
+        opacity = SEE_THROUGH if depth < qpos[:3] @ forward else 1.0
+        for outline, tone in _obstacle_outlines(shape, screen, forward):
+            pieces.append((depth, outline @ screen.T, (*tone, opacity)))
     pieces.sort(key=lambda piece: -piece[0])
     axes.add_collection(
         LineCollection(list(_floor(qpos, size, terrain) @ screen.T), color="#d9dce0", lw=0.6)
@@ -119,6 +138,18 @@ def draw_robot(
     )
     axes.set_axis_off()
     return screen
+
+
+def _obstacle_outlines(
+    shape: Shape, screen: Array, forward: Array
+) -> Iterator[tuple[Array, tuple[float, ...]]]:
+    """Yield the outlines (n, 3) and colours of what the camera sees of it, in painting order."""
+    if shape.kind != "box":
+        yield shape.support(_RIM @ screen), OBSTACLE_TONES[0]
+    for face in FLAT_FACES[shape.kind]:
+        normal = shape.pose.rotation @ face.mean(axis=0)
+        if normal @ forward < 0:
+            yield shape.pose.apply(face * half_extents(shape)), OBSTACLE_TONES[int(normal[2] > 0.7)]
 
 
 def body_color(robot: Robot, body: int) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from numbers import Integral
 from typing import Protocol
@@ -11,9 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.orientation import Array, zyx_to_rotmat
+from robot_dynamics.orientation import Array, quat_to_rotmat, zyx_to_rotmat
 from robot_dynamics.robot import Shape
 from robot_dynamics.robot.geometry import Pose, ShapeKind
+from robot_dynamics.robot.mjcf import OBSTACLE_CLASS
 from robot_dynamics.settings import finite_array
 
 __all__ = ["Obstacles", "box", "cylinder", "sphere"]
@@ -68,6 +70,12 @@ class Obstacles:
     def __repr__(self) -> str:
         return f"<Obstacles: {len(self):,}>"
 
+    @cached_property
+    def _circles(self) -> Array:
+        """The x, y and radius (3, n) of a circle around each, seen from above, m."""
+        circles = [(*shape.pose.position[:2], math.hypot(*shape.size)) for shape in self.shapes]
+        return np.reshape(circles, (-1, 3)).T.copy()
+
     @staticmethod
     def scattered(
         count: int,
@@ -94,19 +102,60 @@ class Obstacles:
                 "radius of 0 or more."
             )
         random = np.random.default_rng(seed)
+        # Short numbers keep the model.xml of the largest world within the limit on a file's size.
         places = _places(random, count, density, clear + largest / math.sqrt(2))
-        halves = random.uniform(smallest, largest, (count, 3)) / 2
-        rotations = zyx_to_rotmat(random.uniform(-math.pi, math.pi, (count, 1)) * (1, 0, 0))
-        kinds = random.choice(list(_SIZE_COUNTS), count).tolist()
+        halves = random.uniform(smallest, largest, (count, 3)).round(3).clip(smallest, largest) / 2
+        yaws = random.uniform(-math.pi, math.pi, count)
+        kinds = random.choice(list(_SIZE_COUNTS), count)
+        rotations = zyx_to_rotmat(np.outer(yaws * (kinds == "box"), (1, 0, 0)))
         heights = halves[:, 2] + (terrain.height(*places.T) if terrain else 0)
         centers = np.column_stack([places, heights])
         # A size's last number is the vertical one for all three kinds.
         return Obstacles(
             Shape(kind, tuple(half[-_SIZE_COUNTS[kind] :]), Pose(center, rotation))
             for kind, half, center, rotation in zip(
-                kinds, halves.tolist(), centers, rotations, strict=True
+                kinds.tolist(), halves.tolist(), centers, rotations, strict=True
             )
         )
+
+
+def near(obstacles: Obstacles | None, path: Array, reach: float) -> list[Shape]:
+    """Return those that may be within `reach` m of points (n, 2), from above, nearest first."""
+    if not obstacles:
+        return []
+    (x, y, radii), squares = obstacles._circles, np.full(len(obstacles), np.inf)
+    for at_x, at_y in path:
+        squares = np.fmin(squares, (x - at_x) ** 2 + (y - at_y) ** 2)
+    gaps = np.sqrt(squares) - radii
+    found = np.flatnonzero(gaps <= reach)
+    return [obstacles.shapes[index] for index in found[gaps[found].argsort()]]
+
+
+def half_extents(shape: Shape) -> Array:
+    """Return half an obstacle's width along each of its own axes, m."""
+    return np.array((shape.size[0],) * (3 - len(shape.size)) + shape.size)
+
+
+def distance(shape: Shape, points: Array) -> Array:
+    """Return how far points (n, 3) are outside an obstacle; zero within it, m."""
+    local = np.abs((points - shape.pose.position) @ shape.pose.rotation)
+    # The axes about which a shape is round count as one, as they do in its size.
+    rounded = 4 - len(shape.size)
+    spans = np.column_stack([np.linalg.norm(local[:, :rounded], axis=1), local[:, rounded:]])
+    return np.linalg.norm(np.maximum(spans - shape.size, 0), axis=1)
+
+
+def read_obstacles(mjcf: str) -> Obstacles | None:
+    """Return the obstacles of a model that a plant wrote, or None if it has none."""
+    import mujoco
+
+    spec, shapes = mujoco.MjSpec.from_string(mjcf), []
+    for geom in spec.worldbody.geoms:
+        kind = geom.type.name.removeprefix("mjGEOM_").lower()
+        if geom.classname.name == OBSTACLE_CLASS and kind in _SIZE_COUNTS:
+            size = tuple(geom.size[: _SIZE_COUNTS[kind]].tolist())
+            shapes.append(Shape(kind, size, Pose(geom.pos, quat_to_rotmat(geom.quat))))
+    return Obstacles(shapes) or None
 
 
 def _places(random: np.random.Generator, count: int, density: float, hole: float) -> Array:
@@ -114,7 +163,7 @@ def _places(random: np.random.Generator, count: int, density: float, hole: float
     half_side = max(math.sqrt(count / density + math.pi * hole**2) / 2, hole)
     places = np.zeros((0, 2))
     while len(places) < count:
-        drawn = random.uniform(-half_side, half_side, (count, 2))
+        drawn = random.uniform(-half_side, half_side, (count, 2)).round(3)
         places = np.vstack([places, drawn[np.hypot(*drawn.T) >= hole]])
     return places[:count]
 

@@ -4,7 +4,7 @@ for (const player of document.querySelectorAll(".replay")) {
   const data = JSON.parse(player.querySelector("script").textContent);
   const [canvas, button, slider, clock] = player.querySelectorAll("canvas, button, input, output");
   const pen = canvas.getContext("2d");
-  const { times, size, ground } = data;
+  const { times, size, ground, obstacles } = data;
   let [yaw, pitch, time, playing, before] = [1.95, 0.3, times[0], true, null];
   slider.max = times.length - 1;
 
@@ -61,6 +61,25 @@ for (const player of document.querySelectorAll(".replay")) {
     points.forEach(([x, y]) => pen.lineTo(x, y));
   }
 
+  // What the camera sees of the obstacles around the base, as `draw_robot` has it in a film.
+  function obstaclePieces(base, ahead) {
+    const length = (vector) => Math.hypot(...vector);
+    return (obstacles?.placed ?? []).flatMap(([kind, center, axes]) => {
+      const gap = Math.hypot(center[0] - base[0], center[1] - base[1]) - length(axes.flat());
+      if (gap > obstacles.reach) return [];
+      const place = (point, origin = center) => axes.reduce((sum, axis, k) => plus(sum, axis, point[k]), origin);
+      const [round, faces] = [obstacles.round[kind], obstacles.faces[kind]];
+      const depth = Math.max(...(round ?? faces.flat()).map((point) => dot(place(point), ahead)));
+      const opacity = depth < dot(base, ahead) ? obstacles.seeThrough : 1;
+      const piece = (local, isTop) => ({ points: local.map((x) => place(x)), color: obstacles.tones[+isTop], depth, opacity });
+      const flats = faces.flatMap((face) => {
+        const normal = place(face.reduce((a, b) => plus(a, b)), [0, 0, 0]);
+        return dot(normal, ahead) < 0 ? [piece(face, normal[2] > 0.7 * length(normal))] : [];
+      });
+      return round ? [piece(round, false), ...flats] : flats;
+    });
+  }
+
   function draw() {
     const qpos = data.qpos[slider.value];
     const [width, height] = [canvas.clientWidth, canvas.clientHeight];
@@ -100,9 +119,10 @@ for (const player of document.querySelectorAll(".replay")) {
       pen.fill();
     }
     [pen.strokeStyle, pen.lineWidth] = ["#333", 0.6];
-    for (const { points, color } of pieces.sort((a, b) => b.depth - a.depth)) {
+    pieces.push(...obstaclePieces(qpos, ahead));
+    for (const { points, color, opacity = 1 } of pieces.sort((a, b) => b.depth - a.depth)) {
       trace(hull(points.map(project)));
-      pen.fillStyle = color;
+      [pen.fillStyle, pen.globalAlpha] = [color, opacity];
       pen.fill();
       pen.stroke();
     }

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -103,9 +104,10 @@ class Terrain(FrozenArrays):
         """Return the ground of a model that `to_mjcf` wrote, or None if it is flat."""
         import mujoco
 
-        model = mujoco.MjModel.from_xml_string(text)
-        if not model.nhfield:
+        spec = mujoco.MjSpec.from_string(text)
+        if not spec.hfields:
             return None
+        model = spec.compile()
         (*half, relief, _), (*middle, lowest) = model.hfield_size[0], model.geom("floor").pos
         shares = model.hfield_data.reshape(model.hfield_nrow[0], model.hfield_ncol[0]).T
         spacing = np.multiply(half, 2) / np.subtract(shares.shape, 1)
@@ -138,16 +140,21 @@ class Terrain(FrozenArrays):
         self, robot: Robot, timestep: float = 0.0025, friction: float = FLOOR_FRICTION
     ) -> str:
         """Return a self-contained MuJoCo model of a robot that stands on this ground."""
-        lowest, relief = float(self.heights.min()), float(np.ptp(self.heights)) or 1e-9
-        half = np.multiply(self.spacing, np.subtract(self.heights.shape, 1)) / 2
-        attributes = {
-            "nrow": self.heights.shape[1],
-            "ncol": self.heights.shape[0],
-            "size": (*half, relief, 1.0),
-            "elevation": ((self.heights.T[::-1] - lowest) / relief).round(7),  # as in an image
-            "pos": (*(half + self.origin), lowest),
-        }
-        return write_mjcf(robot, timestep, attributes, float(self.lift(robot)), friction)
+        return write_mjcf(robot, timestep, height_field(self), float(self.lift(robot)), friction)
+
+
+def height_field(terrain: Terrain) -> dict[str, Any]:
+    """Return the attributes of MuJoCo's height field for a terrain, and the `pos` of its geom."""
+    heights = terrain.heights
+    lowest, relief = float(heights.min()), float(np.ptp(heights)) or 1e-9
+    half = np.multiply(terrain.spacing, np.subtract(heights.shape, 1)) / 2
+    return {
+        "nrow": heights.shape[1],
+        "ncol": heights.shape[0],
+        "size": (*half, relief, 1.0),
+        "elevation": ((heights.T[::-1] - lowest) / relief).round(7),  # as in an image
+        "pos": (*(half + terrain.origin), lowest),
+    }
 
 
 def parse_terrain(text: str, seed: int = 0) -> Terrain | None:

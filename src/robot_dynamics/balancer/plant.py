@@ -14,7 +14,8 @@ from robot_dynamics.runs.stepped import SteppedPlant
 class ModelPlant(SteppedPlant):
     """A `Plant` whose wheels never slip or lift, and whose other joints are rigid.
 
-    It has `MujocoPlant`'s options, but for `terrain`. Of `start`, it takes the pitch and heading.
+    It has `MujocoPlant`'s options, but for `terrain`, `obstacles` and `self_collision`. Of `start`,
+    it takes the pitch and heading.
     """
 
     engine = "model"
@@ -23,6 +24,10 @@ class ModelPlant(SteppedPlant):
         super().__init__(robot, **options)
         if self.terrain:
             raise ConfigError("The model rolls on a flat floor. For terrain, use another engine.")
+        if self.obstacles or self.self_collision:
+            raise ConfigError(
+                "The model has no contacts. For obstacles or self-collision, use another engine."
+            )
         self._axle, rolling = Axle.of(robot), Rolling(robot)
         self._wheels = list(self._axle.joints)
 

@@ -9,6 +9,7 @@ import tyro
 from tyro.conf import arg
 
 from robot_dynamics.cli.simulation import RunFlags
+from robot_dynamics.cli.world import WorldFlags
 from robot_dynamics.errors import ConfigError, InputWarning
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ _SMALL_LEAN, _SMALL_DELAY = 0.15, 0.005  # rad and s: margins under these are wo
 
 
 @dataclass(frozen=True, kw_only=True)
-class Balance(RunFlags):
+class Balance(WorldFlags, RunFlags):
     """Design an LQR for a two-wheeled robot, try it on simulated hardware, and export it to C."""
 
     robot: Annotated[tyro.conf.Positional[str], arg(metavar="[ROBOT]")] = "balancer"
@@ -54,7 +55,7 @@ class Balance(RunFlags):
     config: Annotated[Path | None, arg(metavar="FILE.toml")] = None
     """Change settings with the tables [lqr] and [sensors] of this file."""
     seed: int = 0
-    """For the sensors' errors."""
+    """For obstacles and the sensors' errors."""
     threads: Annotated[int | None, arg(metavar="N")] = None
     """The most threads for a sweep to use; by default one for each usable CPU."""
 
@@ -114,9 +115,12 @@ class Balance(RunFlags):
 
     def _loop(self, design: "Design", imu: "ImuErrors") -> tuple[Any, Any]:
         from robot_dynamics.balancer import Firmware, Rig
+        from robot_dynamics.balancer.plant import ModelPlant
+        from robot_dynamics.balancer.steering import leaning_qpos
         from robot_dynamics.hardware import Goal, Velocity
-        from robot_dynamics.runs import Push
+        from robot_dynamics.runs import MujocoPlant, NativePlant, Push
 
+        world = self.world(self.engine, self.seed)
         target = Goal(*self.goal) if self.goal else Velocity(self.vx, 0.0, self.yaw_rate)
         rig = Rig(
             Firmware(design),
@@ -126,7 +130,9 @@ class Balance(RunFlags):
             seed=self.seed,
             ideal=self.ideal,
         )
-        return rig, rig.plant(self.engine, lean=self.lean, pushes=[Push(*x) for x in self.push])
+        make = {"mujoco": MujocoPlant, "native": NativePlant, "model": ModelPlant}[self.engine]
+        start, pushes = leaning_qpos(rig.robot, self.lean), [Push(*x) for x in self.push]
+        return rig, make(rig.robot, timestep=rig.period, pushes=pushes, start=start, **world)
 
     def _warn(self, design: "Design") -> None:
         from robot_dynamics.balancer.law import reachable

@@ -57,7 +57,7 @@ class MpcFlags:
     no_foot_sensors: bool = False
     """Have the estimator find contacts from the joints' torques."""
     seed: int = 0
-    """For rough ground, disturbances and sensors' errors."""
+    """For rough ground, obstacles, disturbances and sensors' errors."""
     threads: int = 1
     """The most threads to use. A simulated walk needs one."""
 

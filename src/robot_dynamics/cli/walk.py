@@ -13,6 +13,7 @@ from tyro.conf import arg
 
 from robot_dynamics.cli.flags import MPC_TABLES, MpcFlags, blaming, users_controller
 from robot_dynamics.cli.simulation import RunFlags
+from robot_dynamics.cli.world import WorldFlags
 from robot_dynamics.errors import ConfigError, InputError, InputWarning
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Walk(MpcFlags, RunFlags):
+class Walk(WorldFlags, MpcFlags, RunFlags):
     """Walk a quadruped, simulated or real, with centroidal MPC or with a trained policy."""
 
     _TABLES = (*MPC_TABLES, "actuators", "sensors", "estimator", "physics", "live")
@@ -107,7 +108,7 @@ class Walk(MpcFlags, RunFlags):
                 self.refuse((), ["physics"], "is for our own engine. Add --engine native.")
             return
         flags, tables = (
-            ("push", "payload", "engine", "terrain", "view"),
+            ("push", "payload", "engine", "terrain", "obstacles", "self_collision", "soil", "view"),
             ("sensors", "actuators", "physics"),
         )
         self.refuse(flags, tables, "is for a simulation, and --plant takes its place. Remove it.")
@@ -190,7 +191,6 @@ class Walk(MpcFlags, RunFlags):
     def _plant_maker(
         self, timestep: float, policy: "Policy | None"
     ) -> Callable[["Robot"], "Plant"]:
-        from robot_dynamics.physics import PhysicsSettings
         from robot_dynamics.runs import MujocoPlant, NativePlant, Push
         from robot_dynamics.terrain import parse_terrain
 
@@ -198,15 +198,15 @@ class Walk(MpcFlags, RunFlags):
             "timestep": timestep,
             "pushes": [Push(*push) for push in self.push],
             "payload": self.payload,
-            "terrain": parse_terrain(self.terrain, self.seed),
             "actuators": self.actuators(),
+            **self.world(self.engine, self.seed, parse_terrain(self.terrain, self.seed)),
         }
         needs_readings = self.controller or (policy and "foot_contact" in policy.definition.inputs)
         if self.estimator or needs_readings or (self.file and self.file.table("sensors")):
             options |= {"sensors": self.sensors(self.estimator), "seed": self.seed}
         if self.engine == "native":
-            physics = self.configured(PhysicsSettings(), "physics")
-            return partial(NativePlant, physics=physics, **options)
+            options["physics"] = self.configured(options["physics"], "physics")
+            return partial(NativePlant, **options)
         return partial(MujocoPlant, **options)
 
     def _target(self) -> "Velocity | Goal":

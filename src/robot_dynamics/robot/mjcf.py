@@ -1,6 +1,7 @@
 """A Robot written as MJCF, with the settings that every MuJoCo run shares."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from robot_dynamics.robot.model import Body, Joint, Robot
 
 FLOOR_FRICTION = 0.8
+OBSTACLE_CLASS = "obstacle"
+OBSTACLE_COLOR = (0.76, 0.6, 0.46)
 
 
 def write_mjcf(
@@ -21,11 +24,14 @@ def write_mjcf(
     field: dict[str, Any] | None = None,
     lift: float = 0.0,
     friction: float = FLOOR_FRICTION,
+    obstacles: Sequence[Shape] = (),
+    pairs: Sequence[tuple[tuple[int, int], tuple[int, int]]] = (),
 ) -> str:
     """Return the model's text. Numbers keep every digit, so MuJoCo sees exactly our robot.
 
     `field` holds the attributes of a height field and its `pos`, to use in place of the plane. The
-    robot stands `lift` higher on it, m.
+    robot stands `lift` higher on it, m. It meets `obstacles` as it does the floor, and itself only
+    at `pairs`, which name each shape by its body's index and its own in that body.
     """
     model = Element("mujoco", model=robot.name)
     _add(model, "compiler", angle="radian", inertiafromgeom="false")
@@ -38,15 +44,22 @@ def write_mjcf(
     # wheel on a damped joint slips as if on ice.
     if any(robot.joints[wheel - 1].damping for wheel in robot.wheels):
         option.set("integrator", "discrete")
-    # The robot's shapes meet the floor, and not each other.
-    _add(_add(model, "default"), "geom", contype=1, conaffinity=0, friction=friction)
+    # The robot's shapes meet the floor, and each other only as listed pairs.
+    defaults = _add(model, "default")
+    _add(defaults, "geom", contype=1, conaffinity=0, friction=friction)
     assets, world = _add(model, "asset"), _add(model, "worldbody")
     _add_floor(world, assets, field)
+    if obstacles:
+        fixed = SubElement(defaults, "default", {"class": OBSTACLE_CLASS})
+        _add(fixed, "geom", contype=0, conaffinity=1, rgba=(*OBSTACLE_COLOR, 1))
+    for shape in obstacles:
+        _add_shape(world, assets, shape).set("class", OBSTACLE_CLASS)
     standing = robot.standing_qpos
     standing[2] += lift
 
     elements: list[Element] = []
-    for body in robot.bodies:
+    names = {shape: "shape{}_{}".format(*shape) for pair in pairs for shape in pair}
+    for index, body in enumerate(robot.bodies):
         if body.joint is None:
             element = _add(world, "body", name=body.name, pos=standing[:3])
             _add(element, "freejoint")
@@ -54,11 +67,19 @@ def write_mjcf(
             element = _add(elements[body.parent], "body", name=body.name, pos=body.offset)
             _add_joint(element, body.joint)
         _add_inertial(element, body)
-        for shape in body.shapes:
-            _add_shape(element, assets, shape)
+        for part, shape in enumerate(body.shapes):
+            geom = _add_shape(element, assets, shape)
+            if name := names.get((index, part)):
+                geom.set("name", name)
         elements.append(element)
     for leg in robot.legs:
         _add(elements[leg.bodies[-1]], "site", name=leg.foot_name, pos=leg.foot)
+
+    if pairs:
+        _add(defaults, "pair", friction=(friction, friction))  # a pair takes none from its geoms
+        contact = _add(model, "contact")
+        for first, second in pairs:
+            _add(contact, "pair", geom1=names[first], geom2=names[second])
 
     actuators = _add(model, "actuator")
     for joint in robot.joints:
@@ -124,10 +145,10 @@ def _add_inertial(element: Element, body: "Body") -> None:
     )
 
 
-def _add_shape(element: Element, assets: Element, shape: Shape) -> None:
+def _add_shape(element: Element, assets: Element, shape: Shape) -> Element:
     extent: dict[str, Any] = {"size": shape.size}
     if shape.kind == "mesh":
         extent = {"mesh": f"hull{len(assets)}"}
         _add(assets, "mesh", name=extent["mesh"], vertex=shape.vertices)
     quat = rotmat_to_quat(shape.pose.rotation)
-    _add(element, "geom", type=shape.kind, pos=shape.pose.position, quat=quat, **extent)
+    return _add(element, "geom", type=shape.kind, pos=shape.pose.position, quat=quat, **extent)

@@ -11,7 +11,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from robot_dynamics.drawing import VIEW, body_color, draw_robot
+from robot_dynamics.drawing import OBSTACLE_TONES, SEE_THROUGH, VIEW, body_color, draw_robot
 from robot_dynamics.errors import ConfigError, InputError, needing_extra
 from robot_dynamics.files import temporary_beside
 from robot_dynamics.orientation import quat_to_yaw
@@ -61,7 +61,9 @@ def _frames(run: "Run", rows: slice, dpi: int) -> Iterator[Any]:
         for drawn in list(axes.collections):
             drawn.remove()
         view = VIEW[0] + quat_to_yaw(qpos[0, 3:7]) - quat_to_yaw(qpos[row, 3:7]), VIEW[1]
-        draw_robot(axes, run.robot, qpos[row], view, run.terrain, widen=1.2)
+        draw_robot(
+            axes, run.robot, qpos[row], view, run.terrain, widen=1.2, obstacles=run.obstacles
+        )
         label.set_text(f"{times[row]:.1f} s")
         canvas.draw()  # type: ignore[no-untyped-call]
         yield np.array(canvas.buffer_rgba())[..., :3].copy()  # type: ignore[no-untyped-call]
@@ -78,6 +80,10 @@ def _gif(run: "Run", rows: slice, path: Path) -> None:
     fills = [to_rgb(body_color(run.robot, body)) for body in range(len(run.robot.bodies))]
     greys = [(x, x, x) for x in (1, 0.94, 0.86, 0.55, 0.38, 0.2)]
     colors = dict.fromkeys([*greys, *fills, *(tuple(0.7 * x for x in fill) for fill in fills)])
+    if run.obstacles:
+        behind = [greys[0], *dict.fromkeys(fills), *OBSTACLE_TONES]
+        for tone, under in product(np.array(OBSTACLE_TONES), behind):
+            colors[tuple(tone)] = colors[tuple(under + SEE_THROUGH * (tone - under))] = None
     (palette := Image.new("P", (1, 1))).putpalette([round(255 * x) for rgb in colors for x in rgb])
     first, *rest = (
         Image.fromarray(picture).quantize(palette=palette, dither=Image.Dither.NONE)

@@ -52,6 +52,8 @@ def run(
     recorder = Recorder(steps, scratch)
     if hasattr(controller, "fit"):
         controller.fit(robot)
+    if hasattr(controller, "survey"):
+        controller.survey(getattr(plant, "obstacles", None))
     controller.reset()
     measurement = plant.reset()
     terrain = getattr(plant, "terrain", None)
@@ -104,10 +106,12 @@ def finished_run(
         settings=settings,
         metrics=metrics,
         terrain=getattr(plant, "terrain", None),
+        obstacles=getattr(plant, "obstacles", None),
     )
 
 
 def _height(qpos: Array, terrain: Terrain | None) -> float:
+    """Return the base's height over the ground, m. An obstacle under it may be one it straddles."""
     return float(qpos[2] - terrain.height(qpos[0], qpos[1]) if terrain else qpos[2])
 
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from robot_dynamics.errors import ModelError
 from robot_dynamics.hardware import contact_fade
+from robot_dynamics.hardware.sensors import CONTACT_FADE
+from robot_dynamics.obstacles import distance, near
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs.stepped import SteppedPlant
@@ -16,7 +18,7 @@ class MujocoPlant(SteppedPlant):
     """A `Plant` in MuJoCo. `model` and `data` are MuJoCo's own, for those who want to look inside.
 
     Its options are `timestep`, `pushes`, `terrain`, `actuators`, `sensors`, `seed`, `start`,
-    `payload` and `friction`.
+    `payload`, `friction`, `obstacles` and `self_collision`.
     """
 
     engine = "mujoco"
@@ -52,9 +54,12 @@ class MujocoPlant(SteppedPlant):
         mujoco.mj_kinematics(self.model, posed)
         centers = np.reshape([leg.sole_center for leg in self.robot.legs], (-1, 3, 1))
         rotations = posed.xmat[self._feet].reshape(-1, 3, 3)
-        x, y, z = (posed.xpos[self._feet] + (rotations @ centers)[..., 0]).T
-        ground = self.terrain.height(x, y) if self.terrain else 0
-        return contact_fade(z - [leg.sole_radius for leg in self.robot.legs] - ground)
+        soles = posed.xpos[self._feet] + (rotations @ centers)[..., 0]
+        radii = np.array([leg.sole_radius for leg in self.robot.legs])
+        gaps = soles[:, 2] - (self.terrain.height(*soles[:, :2].T) if self.terrain else 0)
+        for shape in near(self.obstacles, soles[:, :2], radii.max(initial=0) + CONTACT_FADE):
+            gaps = np.minimum(gaps, distance(shape, soles))
+        return contact_fade(gaps - radii)
 
     def signals(self) -> dict[str, Any]:
         """Return the ground's force on each lower leg or wheel over the last step, N."""

@@ -22,12 +22,16 @@ class NativePlant(SimulatedPlant):
     ) -> None:
         physics = physics or PhysicsSettings()
         options.setdefault("friction", physics.friction)
+        options.setdefault("self_collision", physics.self_collision)
         super().__init__(robot, **options)
-        physics = physics.updated({"friction": self.friction})
+        physics = physics.updated(
+            {"friction": self.friction, "self_collision": self.self_collision}
+        )
         self.simulator = Simulator(
             self._laden,
             dt=self.timestep,
             terrain=self.terrain,
+            obstacles=self.obstacles,
             settings=physics,
             actuators=self.actuators,
             sensors=self.sensors,

@@ -59,7 +59,7 @@ def _frames(run: "Run") -> Figure:
     figure = Figure(figsize=(11, 4))
     figure.subplots_adjust(0, 0, 1, 0.94, 0.02, 0.15)
     for axes, row in zip(figure.subplots(2, 5).flat, time.searchsorted(moments), strict=True):
-        draw_robot(axes, run.robot, qpos[row], terrain=run.terrain)
+        draw_robot(axes, run.robot, qpos[row], terrain=run.terrain, obstacles=run.obstacles)
         axes.set_title(f"{time[row]:.2f} s", fontsize=9, pad=2)
     return figure
 

@@ -14,6 +14,7 @@ from robot_dynamics.archive import read_arrays, versions
 from robot_dynamics.errors import InputError
 from robot_dynamics.files import read_text, temporary_beside
 from robot_dynamics.loading import load_written
+from robot_dynamics.obstacles import Obstacles, read_obstacles
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs.metrics import verdict
@@ -35,6 +36,7 @@ class Run:
     settings: dict[str, Any] = field(repr=False)
     metrics: dict[str, Any]
     terrain: Terrain | None = field(default=None, repr=False)  # on disk, it is in the MJCF alone
+    obstacles: Obstacles | None = field(default=None, repr=False)  # likewise
     versions: dict[str, str] = field(default_factory=lambda: dict(versions()), repr=False)
 
     @property
@@ -129,7 +131,7 @@ def _what_to_give(path: Path) -> str:
 
 
 def load_run(folder: str | os.PathLike[str]) -> Run:
-    """Read a run folder. Its robot and ground are read back from model.xml."""
+    """Read a run folder. Its robot, ground and obstacles are read back from model.xml."""
     path = Path(folder).expanduser()
     if os.path.exists(path) and not os.path.exists(path / "run.json"):  # noqa: PTH110
         raise InputError(f"{path} is no run's folder. {_what_to_give(path)}")
@@ -157,6 +159,5 @@ def load_run(folder: str | os.PathLike[str]) -> Run:
             raise InputError(
                 f"{path / 'trajectory.npz'}: {name} does not fit model.xml. Restore it."
             )
-    return Run(
-        robot=robot, mjcf=mjcf, trajectory=trajectory, terrain=Terrain.of_mjcf(mjcf), **parts
-    )
+    parts |= {"terrain": Terrain.of_mjcf(mjcf), "obstacles": read_obstacles(mjcf)}
+    return Run(robot=robot, mjcf=mjcf, trajectory=trajectory, **parts)

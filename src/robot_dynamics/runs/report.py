@@ -17,8 +17,8 @@ FIGURES = *plots.FIGURES, *balancer_plots.FIGURES
 
 def write_report(run: "Run") -> str:
     """Return the page's text."""
-
-    motion = replay(run.robot, run.trajectory["time"], run.trajectory["qpos"], run.terrain)
+    rows = run.trajectory
+    motion = replay(run.robot, rows["time"], rows["qpos"], run.terrain, run.obstacles)
     return page(
         verdict(run.robot.name, run.metrics),
         is_bad=run.fell or bool(run.metrics.get("fault")),

@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike
 
 from robot_dynamics.errors import ConfigError, check_types
 from robot_dynamics.hardware import Actuators, Measurement, Sensors
+from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.robot import Robot
-from robot_dynamics.robot.mjcf import FLOOR_FRICTION
+from robot_dynamics.robot.mjcf import FLOOR_FRICTION, write_mjcf
+from robot_dynamics.robot.pairs import colliding_shapes
 from robot_dynamics.robot.wheel_motors import DcMotor, StepperMotor
 from robot_dynamics.settings import Settings, bounded, finite_array, positive, to_table
-from robot_dynamics.terrain import Terrain
+from robot_dynamics.terrain import Terrain, height_field
 
 MAX_TIMESTEP = 0.0025  # s
 _MAX_PUSH = 100  # times the robot's weight
@@ -53,7 +55,8 @@ class SimulatedPlant:
     """The robot, at rest in its standing pose or at the `qpos` of `start`, on a terrain or a floor.
 
     With `sensors`, each measurement has `readings`, whose errors are drawn from `seed`. A
-    `payload` in kg is carried unknown to the controller; `friction` is the ground's.
+    `payload` in kg is carried unknown to the controller; `friction` is that of every contact. The
+    robot meets `obstacles` as it does the ground, and with `self_collision` it meets itself.
     """
 
     engine: str
@@ -71,8 +74,17 @@ class SimulatedPlant:
         start: ArrayLike | None = None,
         payload: float = 0.0,
         friction: float = FLOOR_FRICTION,
+        obstacles: Obstacles | None = None,
+        self_collision: bool = False,
     ) -> None:
-        check_types(robot=(robot, Robot), terrain=(terrain, Terrain | None))
+        check_types(
+            robot=(robot, Robot),
+            terrain=(terrain, Terrain | None),
+            self_collision=(self_collision, bool),
+        )
+        if not isinstance(obstacles, Obstacles | None):
+            raise ConfigError(f"obstacles is a {type(obstacles).__name__}; give Obstacles(shapes).")
+        self.obstacles, self.self_collision = obstacles or None, self_collision
         self.robot, self.pushes = robot, tuple(pushes)
         self.timestep = longest_timestep(robot) if timestep is None else timestep
         self.start = None if start is None else finite_array("start", start)
@@ -99,16 +111,25 @@ class SimulatedPlant:
             )
 
     def to_mjcf(self) -> str:
-        """Return the robot and its ground as a MuJoCo model."""
-        if self.terrain:
-            return self.terrain.to_mjcf(self._laden, self.timestep, self.friction)
-        return self._laden.to_mjcf(self.timestep, self.friction)
+        """Return the robot and its world as a MuJoCo model."""
+        robot, terrain = self._laden, self.terrain
+        return write_mjcf(
+            robot,
+            self.timestep,
+            field=height_field(terrain) if terrain else None,
+            lift=float(terrain.lift(robot)) if terrain else 0.0,
+            friction=self.friction,
+            obstacles=self.obstacles.shapes if self.obstacles else (),
+            pairs=colliding_shapes(robot) if self.self_collision else (),
+        )
 
     def summary(self) -> dict[str, Any]:
         """Return the plant's settings."""
         settings = {
             "engine": self.engine,
             "terrain": self.terrain.name if self.terrain else "flat",
+            "obstacles": len(self.obstacles or ()),
+            "self_collision": self.self_collision,
             "pushes": self.pushes,
             "payload": self.payload,
             "friction": self.friction,

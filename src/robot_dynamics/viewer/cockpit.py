@@ -16,7 +16,7 @@ from robot_dynamics.estimation import Estimated
 from robot_dynamics.hardware import Controller, Goal, Measurement, Plant, Velocity
 from robot_dynamics.mpc import Mpc
 from robot_dynamics.orientation import quat_to_yaw
-from robot_dynamics.runs import EndRun, Push, Run, run
+from robot_dynamics.runs import EndRun, NativePlant, Push, Run, run
 from robot_dynamics.runs.loop import MAX_STEPS
 from robot_dynamics.runs.metrics import heading_velocity
 from robot_dynamics.runs.simulated import SimulatedPlant
@@ -24,6 +24,7 @@ from robot_dynamics.settings import to_table
 from robot_dynamics.viewer.charts import Chart
 from robot_dynamics.viewer.overlays import Overlays
 from robot_dynamics.viewer.scene import Scene
+from robot_dynamics.viewer.surroundings import Dents, add_obstacles
 from robot_dynamics.viewer.window import FRAME_TIME, PORT, Window, opened
 
 _LONGEST = 1800.0  # s of a run that was given no length
@@ -73,6 +74,9 @@ class _Cockpit:
             controller.controller if isinstance(controller, Estimated) else controller
         )
         self._scene, self._pushes = Scene(window, plant.robot, plant.terrain), plant.pushes
+        add_obstacles(self._scene, plant.obstacles)
+        is_soft = isinstance(plant, NativePlant) and plant.simulator.settings.soil
+        self._dents = Dents(self._scene, plant.simulator) if is_soft else None
         self._is_paused, self._note, gui = False, "", window.gui
         ends = {"Reset": self._reset, "Finish": window.close}
         self._running = window.buttons("Run", {"Pause": self._pause, **ends})
@@ -206,6 +210,8 @@ class _Cockpit:
         with server.atomic():
             self._scene.show(now.qpos, 0.2 * self._follows.value)
             down = self._overlays.show(now.qpos, signals, controller)
+            if self._dents:
+                self._dents.show()
         target, goal = getattr(controller, "target", None), "click the ground to set one"
         if isinstance(target, Goal):
             distance = math.dist((target.x, target.y), now.qpos[:2])

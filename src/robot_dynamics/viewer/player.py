@@ -9,6 +9,7 @@ from robot_dynamics.runs import Run
 from robot_dynamics.runs.metrics import verdict
 from robot_dynamics.viewer.overlays import Overlays
 from robot_dynamics.viewer.scene import Scene
+from robot_dynamics.viewer.surroundings import add_obstacles
 from robot_dynamics.viewer.window import FRAME_TIME, PORT, opened
 
 _SPEEDS = "0.1", "0.25", "0.5", "1", "2", "10"
@@ -22,6 +23,7 @@ def show_run(run: Run, *, port: int = PORT) -> None:
     with opened(run.robot.name, port) as window:
         gui: Any = window.gui
         scene = Scene(window, run.robot, run.terrain)
+        add_obstacles(scene, run.obstacles)
         now, before = first, time.perf_counter()
 
         def seek(to: float) -> None:

@@ -35,12 +35,12 @@ class Scene:
         camera.fov, camera.near = 0.75, self.size / 50
         self._world, self.center = nodes.add_frame("/world", show_axes=False), np.zeros(3)
         self._spacing = spacing = float(10 ** np.round(np.log10(self.size / 4)))
-        self._floor: Any = None
+        self.floor: Any = None
         if terrain:
             for part, mesh in enumerate(terrain_meshes(terrain)):
                 self.add(f"/world/ground{part}", mesh, cast_shadow=False)
         else:
-            self._floor = nodes.add_grid(
+            self.floor = nodes.add_grid(
                 "/world/ground",
                 400 * spacing,
                 400 * spacing,
@@ -89,8 +89,8 @@ class Scene:
                 frame.wxyz = np.array([np.cos(q / 2), *(np.sin(q / 2) * joint.axis)])
         self.center += follow * (np.r_[qpos[:2], self.ground_height(*qpos[:2])] - self.center)
         self._world.position = -self.center
-        if self._floor:
-            self._floor.position = np.round(self.center / (10 * self._spacing)) * 10 * self._spacing
+        if self.floor:
+            self.floor.position = np.round(self.center / (10 * self._spacing)) * 10 * self._spacing
 
     def hit(self, origin: Any, direction: Any) -> Array | None:
         """Return where in the world a ray of the page meets the ground, if it does nearby."""
