@@ -16,7 +16,7 @@ from robot_dynamics.robot import Robot
 from robot_dynamics.settings import Settings, bounded
 
 _SHORTEST, _LONGEST = 0.5, 1.6  # optimal lengths, between which a muscle can pull actively
-_PASSIVE = 1.3  # the passive force at the longest
+_PASSIVE = 1.3  # the scale of the passive force, which is 1.5 times this at the longest
 _ECCENTRIC = 0.2  # the extra force of a muscle that is stretched fast
 _STRETCH = 0.2  # optimal lengths, from the standing pose to the joint's farther stop
 
@@ -27,7 +27,9 @@ class Muscles(Settings):
 
     rise_time: float = bounded(0.01, 1e-6, 1)  # s, the time constant of activation
     fall_time: float = bounded(0.04, 1e-6, 1)  # s, and of relaxation
-    cocontraction: float = bounded(0.1, 0, 1)  # the least excitation of every muscle
+    # The least excitation of every muscle. It damps the joints, explicitly: above the bound a
+    # light shank chatters at steps of 5 ms.
+    cocontraction: float = bounded(0.05, 0, 0.4)
 
     @staticmethod
     def force_length(length: Expr) -> Expr:
@@ -48,7 +50,7 @@ class Muscles(Settings):
 
     @staticmethod
     def passive_force(length: Expr) -> Expr:
-        """Return the force of a relaxed muscle at a length, in optimal lengths: 0 up to 1."""
+        """Return the force of a relaxed muscle at a length, in optimal lengths. Up to 1 it is 0."""
         strain = maths_for(length).fmax(2 * (length - 1) / (_LONGEST - 1), 0)
         curved = _clip(strain, 0, 1)  # a parabola at first, then its tangent
         return _PASSIVE * curved * (strain - curved / 2)

@@ -26,7 +26,8 @@ class SteppedPlant(SimulatedPlant, ABC):
                 f"timestep is {self.timestep} s; use more than 0, up to {MAX_TIMESTEP}."
             )
         self._motors = Motors(robot, curve=self.actuators.curve)
-        self._muscles = self.actuators.muscles and MusclePairs(robot, self.actuators.muscles)
+        muscles = self.actuators.muscles
+        self._muscles = MusclePairs(robot, muscles) if muscles else None
 
     @abstractmethod
     def _restart(self) -> None: ...
