@@ -28,6 +28,8 @@ class Contacts(ABC):
     A subclass appends the steps that fill them. The methods append those that use them.
     """
 
+    _least_mobility = 0.0  # 1/kg
+
     def __init__(
         self,
         program: Program,
@@ -88,7 +90,7 @@ class Contacts(ABC):
         """Append the filling of the current slot. `jacobian` (nv, 3) has the normal first."""
         world, motion, (target, softness) = self._world, self._motion, law
         rows, velocity = motion.whitened(jacobian)[self._dofs, :], jacobian.T @ motion.velocity
-        mobility = rows.T @ rows
+        mobility = rows.T @ rows + self._least_mobility * ca.SX.eye(3)
         normal_mass = 1 / (mobility[0, 0] + softness)
 
         slip = ca.norm_2(velocity[1:])

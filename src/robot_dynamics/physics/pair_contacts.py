@@ -35,6 +35,7 @@ class PairContacts(Contacts):
         )
         [count] = program.keep(ca.SX.zeros(1))
         super().__init__(program, world, motion, "pairs", range(robot.nv), SLOTS, count, bodies=2)
+        self._least_mobility = 1e-3 / robot.mass  # two links may be unable to part in some way
         # Each is (gap, identity, both bodies, point, normal). The last takes what is not wanted.
         self.found = program.layout.records("touches", 10, SLOTS + 1)
         for search in searches:

@@ -302,8 +302,8 @@ class Simulator:
 
     def dents(self, world: int = 0) -> Array:
         """Return (cells, 3): x and y of the middle of each dented cell, and its depth, m."""
-        rows = self._batch.rows(self._indices(world), "dents")
-        return self._soft_ground().listed(self._batch.state[rows])
+        dents, batch = self._soft_ground(), self._batch
+        return dents.listed(batch.state[batch.rows(self._indices(world), "dents")])
 
     def _soft_ground(self) -> Dents:
         if not self._engine.dents:

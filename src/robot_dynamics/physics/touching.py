@@ -15,7 +15,7 @@ from robot_dynamics.physics.prisms import Prism
 
 POINTS = 4  # for a pair, at most: enough for one face to rest on another
 _HALVINGS = 11
-_PASSES = 2  # a cylinder's corner depends on the axis, which the first pass improves
+_CLIMBS = 16
 _APART = 0.002  # m: a point nearer than this to an earlier one adds nothing
 _DEPTH_WORTH = 10.0  # in choosing points, how much spread a unit of depth is worth
 
@@ -52,10 +52,27 @@ def separation(first: Prism, second: Prism) -> tuple[Expr, Expr]:
     return best([(first.gap_along(second, axis), axis) for axis in axes])
 
 
-def _edge_points(program: Program, one: Prism, other: Prism, towards: Expr) -> list[list[Expr]]:
-    """Return, for each edge at a corner, its nearest point and the ends of its part near `other`.
+def _widest(first: Prism, second: Prism, parted: Expr, axes: list[Expr]) -> Expr:
+    """Return the better of (gap, axis), and the same for some other axes."""
+    tried = [(first.gap_along(second, axis), axis) for axis in axes]
+    return ca.vertcat(*best([(parted[0], parted[1:]), *tried]))
 
-    Each is (gap, point on the surface, the other's outward normal), and the nearest come first.
+
+def _climb(program: Program, first: Prism, second: Prism, parted: Expr) -> None:
+    """Append a search for the axis that parts two cylinders, which no edge or face gives."""
+    turn, passes = program.keep(0.5, _CLIMBS * (first.rim * second.rim > 0))
+    with program.loop(count=passes):
+        axis = parted[1:]
+        ways = [_unit(ca.cross(prism.rotation[:, 2], axis), 0) for prism in (first, second)]
+        axes = [_unit(axis + sign * turn * way, axis) for way in ways for sign in (1, -1)]
+        better = ca.if_else(passes, _widest(first, second, parted, axes), parted)
+        program.assign((parted, better), (turn, ca.if_else(better[0] > parted[0], turn, turn / 2)))
+
+
+def _edge_points(program: Program, one: Prism, other: Prism, towards: Expr) -> list[list[Expr]]:
+    """Return the nearest point on each edge at a corner, then the corners of its faces' near parts.
+
+    Each is (gap, point on the surface, the other's outward normal).
     """
     corner = one.corner(towards)
     start, spans = one.center + one.rotation @ corner, []
@@ -68,8 +85,8 @@ def _edge_points(program: Program, one: Prism, other: Prism, towards: Expr) -> l
         start, ca.horzcat(*ways), ca.horzcat(*spans), ca.horzcat(*spans), _HALVINGS
     )
 
-    def at(k: int, along: Expr) -> list[Expr]:
-        gap, normal = other.distance(point := start + along * edges[:, k])
+    def at(k: int, along: Expr, beside: Expr = 0) -> list[Expr]:
+        gap, normal = other.distance(point := start + along * edges[:, k] + beside)
         return [gap - one.radius, point - one.radius * normal, normal]
 
     with program.loop(count=halvings):
@@ -91,7 +108,8 @@ def _edge_points(program: Program, one: Prism, other: Prism, towards: Expr) -> l
         share = falling / ca.fmax(falling + rising, 1e-12)
         normal = _unit(before + share * (after - before), before)
         nearest.append([ca.fmin(gap, next_gap), point, normal])
-    return nearest + [at(k, end) for k in range(3) for end in ca.vertsplit(whole[:, k])]
+    ends = [at(k, end) for k in range(3) for end in ca.vertsplit(whole[:, k])]
+    return nearest + ends + [at(k, whole[1, k], whole[1, k - 1] * edges[:, k - 1]) for k in range(3)]
 
 
 def touches(
@@ -102,14 +120,16 @@ def touches(
     `parted` holds the symbols of `separation`'s gap and axis, which are improved. `closing` is the
     first's motion (6,) in a step, as the second sees it.
     """
-    found, [passes] = [], program.keep(_PASSES)
-    with program.loop(count=passes):
-        for one, other, sign in ((first, second, 1), (second, first, -1)):
-            points = _edge_points(program, one, other, -sign * parted[1:])
-            axes = [sign * normal for _, _, normal in points[:3]]
-            options = [(parted[0], parted[1:]), *((first.gap_along(second, x), x) for x in axes)]
-            found += program.keep(*(ca.vertcat(gap, point) for gap, point, _ in points))
-            program.assign((parted, ca.vertcat(*best(options))))
+    _climb(program, first, second, parted)
+    found = []
+    for one, other, sign in ((first, second, 1), (second, first, -1)):
+        points = _edge_points(program, one, other, -sign * parted[1:])
+        found += program.keep(*(ca.vertcat(gap, point) for gap, point, _ in points))
+        axes = [sign * normal for _, _, normal in points[:3]]
+        program.assign((parted, _widest(first, second, parted, axes)))
+    # A point that is inside near an edge is less deep than the overlap.
+    excess = ca.fmax(ca.mmin(ca.horzcat(*found)[0, :]) - parted[0], 0)
+    found = [ca.vertcat(x[0] - excess, x[1:]) for x in found]
 
     normal = parted[1:]
     least = [x[0] + ca.fmin(ca.dot(normal, point_velocity(closing, x[1:])), 0) for x in found]
