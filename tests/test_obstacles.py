@@ -136,16 +136,15 @@ def test_a_saved_run_keeps_its_obstacles_and_replays_in_mujoco(go2, tmp_path, mo
     assert np.mean(picture[..., 0] > picture[..., 2] + 40) > 0.2  # tan
 
 
-def test_self_collision_is_the_listed_pairs_with_the_floors_contact(go2):
-    model = MujocoPlant(go2, self_collision=True, friction=0.3).model
+def test_self_collision_is_the_listed_pairs_with_the_floors_softness_and_no_friction(go2):
+    model = MujocoPlant(go2, self_collision=True).model
     geoms = np.c_[model.pair_geom1, model.pair_geom2]
     bodies = model.geom_bodyid[geoms]
     pairs = np.stack([bodies - 1, geoms - model.body_geomadr[bodies]], axis=-1).tolist()
     assert sorted(sorted(map(tuple, x)) for x in pairs) == sorted(
         map(sorted, colliding_shapes(go2))
     )
-    assert (model.pair_friction[:, :2] == 0.3).all()
-    assert (model.pair_dim == model.geom_condim[0]).all()
+    assert (model.pair_dim == 1).all()
     assert (model.pair_solref == model.geom_solref[0]).all()
     assert MujocoPlant(go2).model.npair == 0
 

@@ -76,7 +76,7 @@ def write_mjcf(
         _add(elements[leg.bodies[-1]], "site", name=leg.foot_name, pos=leg.foot)
 
     if pairs:
-        _add(defaults, "pair", friction=(friction, friction))  # a pair takes none from its geoms
+        _add(defaults, "pair", condim=1)  # no friction, as in our engine
         contact = _add(model, "contact")
         for first, second in pairs:
             _add(contact, "pair", geom1=names[first], geom2=names[second])

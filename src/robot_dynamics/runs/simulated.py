@@ -55,7 +55,7 @@ class SimulatedPlant:
     """The robot, at rest in its standing pose or at the `qpos` of `start`, on a terrain or a floor.
 
     With `sensors`, each measurement has `readings`, whose errors are drawn from `seed`. A
-    `payload` in kg is carried unknown to the controller; `friction` is that of every contact. The
+    `payload` in kg is carried unknown to the controller; `friction` is the ground's. The
     robot meets `obstacles` as it does the ground, and with `self_collision` it meets itself.
     """
 
