@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import trimesh
+from numpy.typing import ArrayLike, NDArray
 
 from robot_dynamics.obstacles import Obstacles, half_extents
 from robot_dynamics.orientation import rotmat_to_quat
@@ -13,10 +14,16 @@ from robot_dynamics.physics import Simulator
 from robot_dynamics.robot.mjcf import OBSTACLE_COLOR
 from robot_dynamics.viewer.scene import Scene
 
-_SOIL, _DEEPEST = np.array([226, 208, 170]), np.array([58, 40, 24])
+_SOIL = (226, 208, 170)
+_SHALLOWEST, _DEEPEST = np.array([0.6, 0.48, 0.3]), np.array([0.16, 0.1, 0.05])
 _DARKENING = 0.06  # picture sizes of depth, over which a dent goes 63% of the way to the darkest
 _REFRESH = 0.25  # s
 _MOST_DENTS = 20_000  # the nearest to the view's centre
+
+
+def _linear(colors: ArrayLike) -> NDArray[np.uint8]:
+    """Return sRGB colours, from 0 to 1, as the linear bytes that a batch of meshes takes."""
+    return np.round(255 * np.power(colors, 2.2)).astype(np.uint8)
 
 
 def add_obstacles(scene: Scene, obstacles: Obstacles | None) -> None:
@@ -37,7 +44,7 @@ def add_obstacles(scene: Scene, obstacles: Obstacles | None) -> None:
                 rotmat_to_quat([shape.pose.rotation for shape in shapes]),
                 np.array([shape.pose.position for shape in shapes]),
                 batched_scales=np.array([half_extents(shape) for shape in shapes]),
-                batched_colors=np.multiply(OBSTACLE_COLOR, 255).astype(np.uint8),
+                batched_colors=_linear(OBSTACLE_COLOR),
                 flat_shading=True,
                 lod="off",
             )
@@ -49,7 +56,7 @@ class Dents:
     def __init__(self, scene: Scene, simulator: Simulator) -> None:
         self._scene, self._simulator, self._shown_at = scene, simulator, -math.inf
         if scene.floor:
-            scene.floor.plane_color, scene.floor.plane_opacity = tuple(_SOIL.tolist()), 1.0
+            scene.floor.plane_color, scene.floor.plane_opacity = _SOIL, 1.0
         corners = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)])
         self._tiles: Any = scene.nodes.add_batched_meshes_simple(
             "/world/dents",
@@ -76,4 +83,4 @@ class Dents:
         lightness = np.exp(-depth / (_DARKENING * scene.size))
         tiles.batched_positions = np.c_[x, y, scene.ground_height(x, y) + 0.004 * scene.size]
         tiles.batched_wxyzs = np.tile((1.0, 0.0, 0.0, 0.0), (len(x), 1))
-        tiles.batched_colors = (_DEEPEST + np.outer(lightness, _SOIL - _DEEPEST)).astype(np.uint8)
+        tiles.batched_colors = _linear(_DEEPEST + np.outer(lightness, _SHALLOWEST - _DEEPEST))
