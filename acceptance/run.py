@@ -19,6 +19,7 @@ from realtime import live_checks
 from scenarios import SCENARIOS, walker
 from trainings import learning_checks
 from watching import holds_real_time, report_is_small
+from worlds import keeps_itself_apart
 
 from robot_dynamics import load_robot
 from robot_dynamics.mpc import read_ocs2
@@ -53,6 +54,7 @@ def checks(data):
     for name in ("solo12 without meshes", "a1", "go2 mjcf", "anymal_c urdf"):
         robot = load_robot(data / REFERENCE_FILES[name])
         yield f"engine standing {name}", partial(stands_still, robot)
+        yield f"engine self-collision {name}", partial(keeps_itself_apart, robot)
         for ground in ("flat", "rough:0.1", "stairs:0.1"):
             yield f"engine abuse {name} {ground}", partial(survives_abuse, robot, ground)
 

@@ -1,6 +1,6 @@
 """Steps per second of our engine and of `mujoco.batch`, on the same work.
 
-    ROBODYN_TEST_DATA=DIR python benchmarks/physics.py [speed] [scaling]
+    ROBODYN_TEST_DATA=DIR python benchmarks/physics.py [speed] [scaling] [options]
 
 Both get the same model, 1,024 worlds, 5 ms steps, every shape against the ground, and new random PD
 targets every fourth step. MuJoCo runs the PD law itself, in position servos, so that neither side
@@ -20,7 +20,15 @@ import numpy as np
 from mujoco.batch import Batch
 
 from robot_dynamics import load_robot
-from robot_dynamics.physics import JointCommand, Simulator
+from robot_dynamics.obstacles import Obstacles
+from robot_dynamics.physics import (
+    Actuators,
+    JointCommand,
+    Muscles,
+    PhysicsSettings,
+    Simulator,
+    Soil,
+)
 from robot_dynamics.terrain import Terrain
 
 WORLDS, DT, SUBSTEPS = 1024, 0.005, 4
@@ -38,14 +46,18 @@ def load(name):
 
 
 class Ours:
-    def __init__(self, robot, scene, worlds=WORLDS, threads=1):
+    def __init__(self, robot, scene, worlds=WORLDS, threads=1, **options):
         terrain, self.spread, is_fallen = SCENES[scene]
         self.robot, self.rng = robot, np.random.default_rng(0)
-        self.sim = Simulator(robot, worlds, DT, threads, terrain=terrain)
+        self.sim = Simulator(robot, worlds, DT, threads, terrain=terrain, **options)
         self.gains = {"kp": robot.joint_values("kp"), "kd": robot.joint_values("kd")}
         if terrain:
             x, y = self.rng.uniform(-8, 8, (2, worlds))
             self.sim.qpos[:, :3] = np.c_[x, y, robot.standing_height + terrain.lift(robot, x, y)]
+        if obstacles := options.get("obstacles"):  # dropped all over the field
+            half = max(shape.pose.position[0] for shape in obstacles.shapes)
+            self.sim.qpos[:, :2] = self.rng.uniform(-half, half, (worlds, 2))
+            self.sim.qpos[:, 2] += 0.6
         if is_fallen:
             quats = self.rng.normal(size=(worlds, 4))
             self.sim.qpos[:, 3:7] = quats / np.linalg.norm(quats, axis=1, keepdims=True)
@@ -132,6 +144,23 @@ def speed():
             )
 
 
+def options():
+    """Time each of the engine's options over the plain step, for A1 in the moving scene."""
+    robot = load("A1")
+    choices = {
+        "Soft ground": {"settings": PhysicsSettings(soil=Soil.sand())},
+        "100 obstacles": {"obstacles": Obstacles.scattered(100, clear=0, seed=1)},
+        "10,000 obstacles": {"obstacles": Obstacles.scattered(10_000, clear=0, seed=1)},
+        "Self-collision": {"settings": PhysicsSettings(self_collision=True)},
+        "Muscles": {"actuators": Actuators(muscles=Muscles())},
+    }
+    plain = Ours(robot, "moving")
+    for name, choice in choices.items():
+        ours = Ours(robot, "moving", **choice)
+        ratio = np.median([ours.seconds(4) / plain.seconds(4) for _ in range(25)])
+        print(f"{name}: {ratio:.2f} times the plain step", flush=True)
+
+
 def worker(pipe):
     ours = Ours(load("A1"), "moving")
     while calls := pipe.recv():
@@ -178,6 +207,6 @@ def scaling():
 
 
 if __name__ == "__main__":
-    for part in (speed, scaling):
+    for part in (speed, scaling, options):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

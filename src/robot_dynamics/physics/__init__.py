@@ -1,6 +1,6 @@
 """A batched physics engine: one world in each vector lane."""
 
-from robot_dynamics.hardware import Actuators, JointCommand, Noise, Sensors, contact_fade
+from robot_dynamics.hardware import Actuators, JointCommand, Muscles, Noise, Sensors, contact_fade
 from robot_dynamics.physics.formulas import gravity_factor, spring_damper_force
 from robot_dynamics.physics.one_world import PhysicsEngine
 from robot_dynamics.physics.quaternion import Quaternion
@@ -14,6 +14,7 @@ __all__ = [
     "ContactManifold",
     "DivergenceWarning",
     "JointCommand",
+    "Muscles",
     "Noise",
     "PhysicsEngine",
     "PhysicsSettings",

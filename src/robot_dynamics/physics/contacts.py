@@ -86,8 +86,13 @@ class Contacts(ABC):
         constants = self._world.constants
         return soft_target(gap, constants.firm_stiffness, constants.firm_damping, constants.dt)
 
-    def _fill(self, is_used: Expr, jacobian: Expr, law: tuple[Expr, Expr], **given: Expr) -> None:
-        """Append the filling of the current slot. `jacobian` (nv, 3) has the normal first."""
+    def _fill(
+        self, is_used: Expr, jacobian: Expr, law: tuple[Expr, Expr], grip: Expr = 1, **given: Expr
+    ) -> None:
+        """Append the filling of the current slot.
+
+        `jacobian` (nv, 3) has the normal first. `grip` is a factor on friction.
+        """
         world, motion, (target, softness) = self._world, self._motion, law
         rows, velocity = motion.whitened(jacobian)[self._dofs, :], jacobian.T @ motion.velocity
         mobility = rows.T @ rows + self._least_mobility * ca.SX.eye(3)
@@ -108,7 +113,8 @@ class Contacts(ABC):
             "tangent_bias": velocity[1:],
             "tangent_mass": _tangent_mass(mobility[1:, 1:]),
             "coupling": mobility[1:, 0],
-            "friction": world.friction * (1 + sliding * (world.constants.kinetic_share - 1)),
+            "friction": (grip * world.friction)
+            * (1 + sliding * (world.constants.kinetic_share - 1)),
         }
         change = motion.change[self._dofs]
         self._program.assign(

@@ -29,7 +29,7 @@ class Dents:
         self._table = layout.records("dents", 3 * _WAYS, buckets, "state")
 
     def _lookup(self, program: Program, cell: Expr) -> tuple[Expr, Expr, list[tuple[Expr, Expr]]]:
-        """Return a cell's bucket, its record, and whether each entry is the cell's, with its depth."""
+        """Return a cell's bucket, its record, and each entry's (is this cell's, depth)."""
         [key] = program.keep(bucket(cell[0], cell[1], self._table.count))
         record = program.gather(self._table, key)
         entries = map(ca.vertsplit, ca.vertsplit(record, 3))
@@ -41,7 +41,7 @@ class Dents:
         return sum(ca.if_else(is_own, depth, 0) for is_own, depth in entries)
 
     def press(self, program: Program, spot: Expr, depth: Expr, is_deeper: Expr) -> None:
-        """Append the deepening of the four cells round (x, y). A full bucket loses its shallowest."""
+        """Append the deepening of four cells round (x, y). A full bucket loses its shallowest."""
         is_deeper, corner = program.keep(is_deeper, ca.floor(spot * (1 / self.side)))
         offsets = program.layout.table(list(itertools.product((0, 1), repeat=2)))
         with program.when(is_deeper), program.loop(offsets):

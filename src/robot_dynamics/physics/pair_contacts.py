@@ -7,12 +7,17 @@ import numpy as np
 
 from robot_dynamics.dynamics.spatial import constant, force_at
 from robot_dynamics.orientation import Expr
+from robot_dynamics.physics.collision import FAR
 from robot_dynamics.physics.contacts import Contacts
 from robot_dynamics.physics.pairing import MARGIN, Bodies, Pair, Search, travel
 from robot_dynamics.physics.prisms import Prism
 from robot_dynamics.physics.touching import POINTS, separation, touches
 
 SLOTS = 32
+# Motors can squeeze two links together with many times the robot's weight.
+_OWN_SOFTNESS = 0.2  # over the ground's
+_OWN_RETURN = 0.4  # the share of an overlap that is undone in a step
+_MAX_RETURN = 1.0  # m/s
 _SKEW = constant([0.6133, 0.4257, 0.6653])  # a direction that no face is likely to have
 
 
@@ -58,16 +63,26 @@ class PairContacts(Contacts):
             frame = motion.world_R_base.T @ _frame(normal)
             wrenches = ca.horzcat(*(force_at(axis, point) for axis in ca.horzsplit(frame)))
             jacobian = ca.diag(signs) @ ca.vertcat(wrenches, motion.axes.T @ wrenches)
-            law = self._law(gap, signs[0] * normal, ca.dot(jacobian[:, 0], motion.velocity))
-            self._fill(is_used, jacobian, law, candidate=identity, bodies=both, normal=normal)
+            outer = self._law(gap, normal, ca.dot(jacobian[:, 0], motion.velocity))
+            law = ca.vertsplit(ca.if_else(signs[0], ca.vertcat(*outer), self._own_law(gap)))
+            # Links slide freely on each other. With friction, a fast one wedges itself in.
+            self._fill(
+                is_used, jacobian, law, signs[0], candidate=identity, bodies=both, normal=normal
+            )
             program.assign((number, number + 1))
+
+    def _own_law(self, gap: Expr) -> Expr:
+        """Return the target and the softness between two of the robot's links."""
+        target, softness = self._firm(gap)
+        back = ca.fmin(-_OWN_RETURN * gap / self._world.constants.dt, _MAX_RETURN)
+        return ca.vertcat(ca.if_else(gap < 0, back, target), _OWN_SOFTNESS * softness)
 
     def _springs(self, gap: Expr) -> tuple[Expr, Expr]:
         return self._firm(gap) if self._world.settings.max_depth else super()._springs(gap)
 
     def _search(self, pair: Pair) -> None:
         program, count = self._program, self._count
-        reach = MARGIN + travel(pair.first, pair.closing)
+        reach = MARGIN + travel(pair.first, pair.closing[:, 0])
         *records, closing, reach = program.keep(
             pair.first.record, pair.second.record, pair.closing, reach
         )
@@ -81,9 +96,12 @@ class PairContacts(Contacts):
             )
             with program.when(is_near):
                 points = touches(program, first, second, parted, closing, MARGIN)
+                # Numbered by where they lie, they keep their numbers as the deepest changes.
+                spots = [ca.if_else(x.is_real, ca.dot(x.point, _SKEW), FAR) for x in points]
+                numbers = [sum(other < spot for other in spots) for spot in spots]
                 columns = [
                     ca.vertcat(x.gap, POINTS * pair.identity + k, pair.bodies, x.point, x.normal)
-                    for k, x in enumerate(points)
+                    for k, x in zip(numbers, points, strict=True)
                 ]
                 flags = ca.vertcat(*(ca.logic_and(is_near, x.is_real) for x in points))
                 flags, *columns = program.keep(flags, *columns)

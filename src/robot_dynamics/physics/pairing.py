@@ -14,7 +14,7 @@ import casadi as ca
 import numpy as np
 
 from robot_dynamics.compiler import Layout, Program, Records
-from robot_dynamics.dynamics.spatial import constant, point_velocity
+from robot_dynamics.dynamics.spatial import constant, cross_motion, point_velocity
 from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.orientation import Expr
 from robot_dynamics.physics.collision import FAR, take_first
@@ -39,7 +39,7 @@ class Pair:
     bodies: Expr  # (2,)
     first: Prism
     second: Prism
-    closing: Expr  # (6,) the first's motion in this step if nothing touched, less the second's
+    closing: Expr  # (6, 2) the first's move, as the second sees it
 
 
 Search: TypeAlias = AbstractContextManager[Pair]
@@ -66,19 +66,23 @@ def obstacle_hash(layout: Layout, robot: Robot, obstacles: Obstacles) -> Spatial
 
 
 class Bodies:
-    """Appends the stage that finds where each body is, and where it is going."""
+    """Appends the stage that finds where each body is, and its move.
+
+    A move (6, 2) is the twist times dt and the acceleration times dt², if nothing touched.
+    """
 
     def __init__(self, program: Program, world: World, motion: Motion) -> None:
         self.program, self.world, self.motion, robot = program, world, motion, world.robot
         steps = world.constants.dt * (motion.velocity + motion.velocity_change())
-        moves = [steps[:6]]
+        moves = [ca.horzcat(steps[:6], ca.vertcat(ca.cross(steps[:3], steps[3:6]), 0, 0, 0))]
         for joint, body in enumerate(robot.bodies[1:]):
-            moves.append(moves[body.parent] + motion.axes[:, joint] * steps[6 + joint])
-        self._records = program.layout.records("bodies", 18, len(moves))
+            own, parent = motion.axes[:, joint] * steps[6 + joint], moves[body.parent]
+            moves.append(parent + ca.horzcat(own, cross_motion(parent[:, 0], own)))
+        self._records = program.layout.records("bodies", 24, len(moves))
         poses = zip(motion.rotations, ca.horzsplit(motion.origins), moves, strict=True)
         program.assign((self._records.symbols, ca.horzcat(*(ca.veccat(*x) for x in poses))))
 
-        self.moves = ca.horzsplit(self._records.symbols[12:, :])
+        self.moves = ca.horzsplit(self._records.symbols[12:18, :])  # their twists alone
         self.boxes = {
             index: Prism.of(constant(prism_rows([_box_round(body)])[0])).placed(
                 motion.rotations[index], motion.origins[:, index]
@@ -89,8 +93,8 @@ class Bodies:
 
     def pick(self, body: Expr) -> tuple[Expr, Expr, Expr]:
         """Append the reading of each lane's own body, and return its rotation, origin and move."""
-        rotation, *rest = ca.vertsplit(self.program.gather(self._records, body), [0, 9, 12, 18])
-        return ca.reshape(rotation, 3, 3), *rest
+        record = self.program.gather(self._records, body)
+        return ca.reshape(record[:9], 3, 3), record[9:12], ca.reshape(record[12:], 6, 2)
 
 
 def travel(prism: Prism, move: Expr) -> Expr:
@@ -130,7 +134,9 @@ def own_pairs(bodies: Bodies, shapes: Sequence[tuple[ShapeIndex, ShapeIndex]]) -
         with program.counting(span[2], ca.if_else(is_near, span[3], 0)) as (row, is_real):
             first, second = map(Prism.of, ca.vertsplit(program.gather(table, row), WIDTH))
             placed = first.placed(*pose), second.placed(*other_pose)
-            yield Pair(is_real, -1 - row, span[:2], *placed, move - other_move)
+            closing = move - other_move
+            closing[:, 1] -= cross_motion(other_move[:, 0], closing[:, 0])
+            yield Pair(is_real, -1 - row, span[:2], *placed, closing)
 
 
 @contextmanager

@@ -31,7 +31,7 @@ def prism_rows(shapes: Iterable[Shape]) -> Array:
 
 
 def _quadrant(a: Expr, b: Expr) -> tuple[Expr, Expr, Expr]:
-    """Return the signed distance of (a, b) from the region where both are negative, and its slopes."""
+    """Return the signed distance of (a, b) from where both are negative, and its slopes."""
     over_a, over_b = ca.fmax(a, 0), ca.fmax(b, 0)
     length = ca.hypot(over_a, over_b)
     is_outside, scale = length > 1e-12, 1 / ca.fmax(length, 1e-12)
@@ -89,7 +89,7 @@ class Prism:
         return distance - self.radius, self.rotation @ normal
 
     def gap_along(self, other: "Prism", axis: Expr) -> Expr:
-        """Return how far it lies beyond another along a unit axis: never more than their distance."""
+        """Return how far it lies beyond another along a unit axis: at most their distance."""
         return ca.dot(axis, self.center - other.center) - self.reach(axis) - other.reach(axis)
 
     def rough_gap(self, other: "Prism") -> Expr:

@@ -1,4 +1,4 @@
-"""Finding the few fixed shapes that are near a point, in a time that their number does not change."""
+"""Finding the few fixed shapes that are near a point, however many there are in all."""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -109,7 +109,9 @@ def _edge_points(program: Program, one: Prism, other: Prism, towards: Expr) -> l
         normal = _unit(before + share * (after - before), before)
         nearest.append([ca.fmin(gap, next_gap), point, normal])
     ends = [at(k, end) for k in range(3) for end in ca.vertsplit(whole[:, k])]
-    return nearest + ends + [at(k, whole[1, k], whole[1, k - 1] * edges[:, k - 1]) for k in range(3)]
+    return (
+        nearest + ends + [at(k, whole[1, k], whole[1, k - 1] * edges[:, k - 1]) for k in range(3)]
+    )
 
 
 def touches(
@@ -118,7 +120,7 @@ def touches(
     """Append the search for the points that are within `margin` (m) now, or after a step.
 
     `parted` holds the symbols of `separation`'s gap and axis, which are improved. `closing` is the
-    first's motion (6,) in a step, as the second sees it.
+    first's twist times dt and acceleration times dt² (6, 2), as the second sees them.
     """
     _climb(program, first, second, parted)
     found = []
@@ -132,14 +134,21 @@ def touches(
     found = [ca.vertcat(x[0] - excess, x[1:]) for x in found]
 
     normal = parted[1:]
-    least = [x[0] + ca.fmin(ca.dot(normal, point_velocity(closing, x[1:])), 0) for x in found]
+    # A point on a fast link curves in by millimetres in a step, which a row's straight line misses.
+    moves = [point_velocity(closing[:, 0], x[1:]) for x in found]
+    curves = (
+        ca.dot(normal / 2, point_velocity(closing[:, 1], x[1:]) + ca.cross(closing[3:, 0], move))
+        for x, move in zip(found, moves, strict=True)
+    )
+    found = [ca.vertcat(x[0] + ca.fmin(c, 0), x[1:]) for x, c in zip(found, curves, strict=True)]
+    least = [x[0] + ca.fmin(ca.dot(normal, move), 0) for x, move in zip(found, moves, strict=True)]
     deepest, chosen = best([(-gap, x) for gap, x in zip(least, found, strict=True)])
     result, spreads = [Touch(-deepest < margin, chosen[1:], normal, chosen[0])], [1e9] * len(found)
     for _ in range(POINTS - 1):
         options = []
         for k, (gap, x) in enumerate(zip(least, found, strict=True)):
             spreads[k] = ca.fmin(spreads[k], ca.norm_2(x[1:] - chosen[1:]))
-            score = spreads[k] - _DEPTH_WORTH * (ca.fmax(gap, 0) - ca.fmax(-deepest, 0))
+            score = spreads[k] - _DEPTH_WORTH * (gap + deepest)
             options.append((ca.if_else(gap < margin, score, 0), x))
         score, chosen = best(options)
         result.append(Touch(score > _APART, chosen[1:], normal, chosen[0]))

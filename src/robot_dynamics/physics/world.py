@@ -63,7 +63,7 @@ class World:
         self._parameters = Parameters(layout)
         self.constants = self._parameters.settings("constants", constants)
         self.constants.dt = field("dt", 1, "shared")
-        self.soil = settings.soil and self._parameters.settings("soil", settings.soil)
+        self.soil: Expr = settings.soil and self._parameters.settings("soil", settings.soil)
 
     def write_constants(self, batch: Batch, dt: float) -> None:
         """Give a batch what all its worlds share, with a step of `dt`, s."""
