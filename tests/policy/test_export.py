@@ -107,7 +107,11 @@ class Everything(Task):
         return {}
 
 
-@pytest.mark.parametrize("kind", [Everything, GoalTask])
+def among_obstacles(robot):
+    return GoalTask(robot, {"obstacles": {"beams": 5, "reach": 0.5}})
+
+
+@pytest.mark.parametrize("kind", [Everything, GoalTask, among_obstacles])
 def test_exports_of_other_tasks_match_whatever_the_joints_are_called(export, dog, kind):
     names = [f'{i} */ "\\??/\n\'\'\'"""é%s{{}}' for i in range(12)]
     policy, rng = untrained(kind(with_joints(dog, name=names))), np.random.default_rng(1)

@@ -38,7 +38,7 @@ class SensorModel:
         self._first_state = self._random.bit_generator.state
         self.history = DelayLine[Truth | None](sensors.delay, timestep, None)
         sizes = 3, 3, 3, len(robot.joints), len(robot.joints), len(robot.legs)
-        errors = [getattr(sensors, item.name) for item in fields(Readings)]
+        errors = [getattr(sensors, item.name) for item in fields(Readings)[: len(sizes)]]
         self._noise, bias = np.repeat([(e.noise, e.bias) for e in errors], sizes, axis=0).T
         self._bias, self._is_noisy = bias * self._draw(0, worlds), self._noise.any()
         self._parts = [slice(*ends) for ends in pairwise(accumulate((0, 4, *sizes[1:])))]

@@ -1,7 +1,7 @@
 """An IMU, joint encoders and foot contacts. Both engines use these definitions."""
 
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -65,8 +65,11 @@ class Readings:
     joint_positions: Array  # rad
     joint_velocities: Array  # rad/s
     foot_contact: Array = field(default_factory=lambda: np.zeros(0))  # (legs,) 0 to 1, or empty
+    ranges: Array | None = None  # (beams,) m, for a policy that was trained among obstacles
 
     def __post_init__(self) -> None:
+        if self.ranges is None:
+            object.__delattr__(self, "ranges")  # so that `vars` lists only what was read
         for name, value in vars(self).items():
             object.__setattr__(self, name, np.array(value, dtype=float))
 
@@ -75,7 +78,8 @@ class Readings:
         joints, feet = len(robot.joints), len(robot.legs) if self.foot_contact.size else 0
         if not math.isfinite(time):
             raise MeasurementError(f"The measurement's time is {time}. Check the clock.")
-        sizes = 4, 3, 3, joints, joints, feet
+        sizes = [4, 3, 3, joints, joints, feet]
+        sizes += [] if self.ranges is None else [self.ranges.size]
         for (name, values), size in zip(vars(self).items(), sizes, strict=True):
             if values.shape != (size,) or not math.hypot(*values.tolist()) < _ABSURD:
                 raise MeasurementError(
@@ -90,4 +94,4 @@ class Readings:
 
     def of_world(self, world: int) -> "Readings":
         """Return one world's readings."""
-        return Readings(*(getattr(self, item.name)[world] for item in fields(self)))
+        return Readings(*(values[world] for values in vars(self).values()))

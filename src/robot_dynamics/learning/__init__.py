@@ -2,6 +2,7 @@
 
 from robot_dynamics.learning.balance import BalanceSettings, BalanceTask
 from robot_dynamics.learning.catalogue import find_task
+from robot_dynamics.learning.clutter import ObstacleSettings
 from robot_dynamics.learning.environments import TaskEnv, TaskVectorEnv, register
 from robot_dynamics.learning.goal import GoalSettings, GoalTask, Stamina, StandTask
 from robot_dynamics.learning.random import Random
@@ -15,6 +16,7 @@ __all__ = [
     "BalanceTask",
     "GoalSettings",
     "GoalTask",
+    "ObstacleSettings",
     "Onboard",
     "Random",
     "Stamina",

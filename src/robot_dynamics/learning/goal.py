@@ -11,6 +11,7 @@ import numpy as np
 from robot_dynamics.dynamics.spatial import constant
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.hardware import JointCommand
+from robot_dynamics.learning.clutter import WORLD
 from robot_dynamics.learning.legged import LeggedTask
 from robot_dynamics.learning.random import Random
 from robot_dynamics.learning.state import Onboard, State
@@ -19,8 +20,8 @@ from robot_dynamics.orientation import Expr, quat_to_euler_wxyz
 from robot_dynamics.physics.stability import FALLING, MARGINAL
 from robot_dynamics.settings import Settings, bounded, positive
 
-_WORLD = 32.0  # m: the world spans this each way, and from 0 to this upwards
-_RESTORING = 0.5  # weights per metre beyond it
+_RESTORING = 0.5  # weights per metre beyond the world
+_COLLISION = -3.0  # the term's weight, which only a task with obstacles has
 _START = 0.5  # m
 _LIMIT_MARGIN = 0.2  # rad
 
@@ -64,12 +65,14 @@ class GoalSettings(TaskSettings):
     exploration: float = positive(0.4, 1)
     start_height: float = positive(_START)  # m
     goal_radius: float = positive(2.0)  # m, within which a goal is reached
-    goal_distance: tuple[float, float] = positive((3.0, 6.0), _WORLD / 2)  # m, of a new goal
+    goal_distance: tuple[float, float] = positive((3.0, 6.0), WORLD / 2)  # m, of a new goal
     goal_speed: float = positive(0.7)  # m/s, beyond which haste costs more than it gains
     stamina: Stamina = Stamina()
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.obstacles:
+            object.__setattr__(self, "weights", {"collision": _COLLISION, **self.weights})
         if not self.goal_radius < self.goal_distance[0] <= self.goal_distance[1]:
             raise ConfigError(
                 f"goal_distance is {list(self.goal_distance)}; give the nearest and then the "
@@ -121,7 +124,8 @@ class StandTask(LeggedTask):
         return {"stamina": self.settings.stamina.after(seen.memory["stamina"], effort)}
 
     def observe(self, seen: Onboard) -> Terms:
-        """Return what the robot sees from where it is: 38 numbers, if it has 12 joints."""
+        """Return what the robot sees from where it is: 38 numbers for 12 joints, and ranges."""
+        scatter = self.settings.obstacles
         return {
             "joint_positions": seen.joint_positions,
             "joint_velocities": seen.joint_velocities,
@@ -130,6 +134,7 @@ class StandTask(LeggedTask):
             "own_position": np.zeros(3),
             "goal": seen.command if self.follows == "goal" else np.zeros(3),
             "stamina": seen.memory["stamina"] / self.settings.stamina.full,
+            **({"ranges": seen.ranges / scatter.reach} if scatter else {}),
         }
 
     def act(self, seen: Onboard, action: Expr) -> JointCommand:
@@ -143,7 +148,7 @@ class StandTask(LeggedTask):
 
     def _beyond(self, now: State) -> Expr:
         """Return (3,) how far the base is outside the world, m."""
-        inside = ca.fmin(ca.fmax(now.position, constant([-_WORLD, -_WORLD, 0])), _WORLD)
+        inside = ca.fmin(ca.fmax(now.position, constant([-WORLD, -WORLD, 0])), WORLD)
         return now.position - inside
 
     def force(self, now: State) -> Expr:
@@ -169,6 +174,8 @@ class StandTask(LeggedTask):
             "slip": _polish(now) * ca.sum1(now.slip),
             "jerk": _polish(now) * ca.sumsqr(now.action - now.last_action),
         }
+        if self.settings.obstacles:
+            terms["collision"] = now.collisions > 0
         if self.follows == "goal":
             return terms
         return terms | {"moving": ca.norm_2(now.velocity[:2]) + 0.2 * ca.norm_2(now.spin)}
@@ -218,15 +225,18 @@ class GoalTask(StandTask):
     def _new_goal(self, origin: Expr, random: Random) -> Terms:
         angle, distance = random.around(math.pi), random.uniform(*self.settings.goal_distance)
         step = distance * ca.vertcat(ca.cos(angle), ca.sin(angle))
-        step = ca.if_else(ca.fabs(origin + step) > _WORLD, -step, step)
-        return {"goal": origin + step, "distance": distance}
+        step = ca.if_else(ca.fabs(origin + step) > WORLD, -step, step)
+        goal = random.clear(origin + step)
+        if self.settings.obstacles:
+            distance = ca.norm_2(goal - origin)
+        return {"goal": goal, "distance": distance}
 
     def _distance(self, now: State) -> Expr:
         return ca.norm_2(now.variables["goal"] - now.position[:2])
 
     def reset(self, random: Random) -> Terms:
         """Start as in `StandTask`, with a goal in any direction."""
-        return super().reset(random) | self._new_goal(ca.SX.zeros(2), random)
+        return super().reset(random) | self._new_goal(random.origin, random)
 
     def advance(self, now: State, random: Random) -> Terms:
         """Note the distance, and replace a goal that has been reached."""

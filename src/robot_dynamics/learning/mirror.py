@@ -16,7 +16,7 @@ _TOLERANCE = 0.02  # of a leg's length, and of an axis's
 _TRIALS = 16
 _INPUTS = (
     *("orientation", "gyro", "joint_positions", "joint_velocities", "foot_contact", "command"),
-    *("action", "memory"),
+    *("action", "ranges", "memory"),
 )
 
 
@@ -64,7 +64,11 @@ def task_mirrors(task: Task, traced: Traced) -> tuple[Mirror, Mirror] | None:
         turn, gyro, command = rng.uniform(-0.3, 0.3, (3, 3))
         offsets, speeds, action = rng.uniform(-0.5, 0.5, (3, len(standing)))
         contact, flip = rng.random(4), (1, -1, -1) if task.follows == "velocity" else _VECTOR
-        senses = zyx_to_quat(turn), gyro, standing + offsets, speeds, contact, command, action
+        ranges = (
+            rng.uniform(0, beams.reach, beams.count) if (beams := traced.beams) else np.zeros(0)
+        )
+        angles = standing + offsets
+        senses = zyx_to_quat(turn), gyro, angles, speeds, contact, command, action, ranges
         images = (
             zyx_to_quat(turn * _ROTATION),
             gyro * _ROTATION,
@@ -73,6 +77,7 @@ def task_mirrors(task: Task, traced: Traced) -> tuple[Mirror, Mirror] | None:
             contact[_OTHER_LEG],
             command * flip,
             joints(action),
+            ranges[-np.arange(len(ranges))],
         )
         sides = zip((senses, images), memories, strict=True)
         inputs = [dict(zip(_INPUTS, (*side, memory), strict=True)) for side, memory in sides]

@@ -11,6 +11,7 @@ from robot_dynamics.compiler.random import KEY_RANGE
 from robot_dynamics.errors import ConfigError, suggest
 from robot_dynamics.hardware import Actuators, contact_fade
 from robot_dynamics.learning.checks import checked, scalars, sized
+from robot_dynamics.learning.clutter import STARTS, Clutter
 from robot_dynamics.learning.columns import column, stacked
 from robot_dynamics.learning.random import Random
 from robot_dynamics.learning.state import Onboard, State
@@ -46,8 +47,15 @@ class TaskProgram:
     def __init__(self, task: Task) -> None:
         self.task, self._course, robot = task, task.course, task.robot
         terrain = task.course.terrain if task.course else None
-        self.engine = Engine(robot, task.settings.physics, Actuators(), terrain, np.float32)
+        scatter = task.settings.obstacles
+        self.obstacles = scatter and scatter.scattered(terrain)
+        self.engine = Engine(
+            robot, task.settings.physics, Actuators(), terrain, np.float32, obstacles=self.obstacles
+        )
         self.layout, self._world = self.engine.layout, self.engine.world
+        self._clutter = scatter and Clutter(
+            self.layout, self.obstacles, scatter.beams_on(robot), robot
+        )
         self._declare()
         self._stepping = self.layout.field("stepping", 1, "shared")
         self.acting, self.simulating, self.judging, self.restarting, self.step = map(
@@ -89,17 +97,24 @@ class TaskProgram:
             command=field("seen.command", 3),
             memory=self._memory,
         )
+        if scatter := self.task.settings.obstacles:
+            self._seen = replace(self._seen, ranges=field("seen.ranges", scatter.beams))
         self._effort = field("effort", joints)
+
+    def _place(self, random: Random) -> Expr:
+        """Return (x, y) at which an episode starts, unless an obstacle is there."""
+        if self._course:
+            return self._course.place(self._level, random)
+        return random.around(STARTS if self._clutter else 0, 2)
 
     def _start(self) -> tuple[Program, list[tuple[Expr, Expr]]]:
         """Return the steps that draw a new episode, and the assignments that start it."""
         draws, world, layout = Program(self.layout), self._world, self.layout
-        random = Random(draws, self._keys)
+        random = Random(draws, self._keys, self._clutter, self._place)
         given, robot = checked("reset", self.task.reset(random)), world.robot
         qpos = sized("reset gives, for qpos,", given.pop("qpos", robot.standing_qpos), robot.nq)
         qvel = sized("reset gives, for qvel,", given.pop("qvel", np.zeros(robot.nv)), robot.nv)
-        if self._course:
-            qpos[:2] += self._course.place(self._level, random)
+        qpos[:2] = random.clear(qpos[:2] + random.origin)
         variables = {name: layout.field(f"task.{name}", x.numel()) for name, x in given.items()}
         self._now = State(
             robot=world.robot,
@@ -183,6 +198,8 @@ class TaskProgram:
             (seen.foot_contact, contact_fade(now.foot_clearance)),
             (seen.command, sized("command gives", self.task.command(now), 3)),
         )
+        if self._clutter:
+            program.assign((seen.ranges, self._clutter.ranges(program, now.qpos)))
         observed = checked("observe", self.task.observe(seen))
         privileged = checked("privileged", self.task.privileged(now))
         self.observations = {name: value.numel() for name, value in observed.items()}
@@ -219,7 +236,7 @@ class TaskProgram:
         figures = ca.if_else(is_sane, ca.vertcat(weighted, stacked(measures)), 0)
         reward = ca.sum1(figures[: len(terms)])
         outcome = ca.vertcat(reward, terminated, truncated, ca.logic_not(is_sane), figures)
-        random = Random(program, self._keys)
+        random = Random(program, self._keys, self._clutter)
         changes = _changes("advance", task.advance(now, random), now.variables)
         push = self._varied.push(random, settings.period) + sized("force gives", task.force(now), 3)
         sums, self._outcome = (layout.field(name, outcome.numel()) for name in ("sums", "outcome"))
@@ -249,6 +266,7 @@ class TaskProgram:
                 where_ended((self._level, ca.if_else(self._age > 0, level, self._level)))
             program.include(draws)
             where_ended(*pairs)
+            self.engine.smooth(program, ended)
             program.include(self._probing)
             where_ended((world.qpos[2], world.qpos[2] + ca.mmax(self._grounds)))
             # Sensing again must leave the other lanes as they are, even with stale readings.

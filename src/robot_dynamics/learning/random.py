@@ -1,11 +1,14 @@
 """Random numbers for a task's functions."""
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import casadi as ca
 import numpy as np
 
 from robot_dynamics.compiler import Program
+from robot_dynamics.learning.clutter import Clutter
 from robot_dynamics.learning.columns import column
 from robot_dynamics.orientation import Expr
 
@@ -13,8 +16,23 @@ from robot_dynamics.orientation import Expr
 class Random:
     """Gives symbols that hold new numbers in each world, at each step."""
 
-    def __init__(self, program: Program, keys: Expr) -> None:
-        self._program, self._keys = program, keys
+    def __init__(
+        self,
+        program: Program,
+        keys: Expr,
+        clutter: Clutter | None = None,
+        place: Callable[["Random"], Expr] | None = None,
+    ) -> None:
+        self._program, self._keys, self._clutter, self._place = program, keys, clutter, place
+
+    @cached_property
+    def origin(self) -> Expr:
+        """(2,), m: in `Task.reset`, where the episode starts. Zero on a floor with no obstacles."""
+        return self.clear(self._place(self)) if self._place else ca.SX.zeros(2)
+
+    def clear(self, place: Expr) -> Expr:
+        """Return (x, y), m, or if an obstacle is in the robot's way there, a free place nearby."""
+        return self._clutter.clear(self._program, column(place)) if self._clutter else column(place)
 
     def uniform(self, low: Expr = 0.0, high: Expr = 1.0, size: Any = 1) -> Expr:
         """Return a column of numbers between bounds: `size` of them, or one for each bound."""

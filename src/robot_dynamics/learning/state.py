@@ -4,7 +4,7 @@ Vectors are columns. Anything about feet has one row for each leg, in the order 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import casadi as ca
@@ -15,6 +15,7 @@ from robot_dynamics.orientation import Expr, quat_to_rotmat
 from robot_dynamics.robot import Robot
 
 _KNEE_RADIUS = 0.08  # of the leg's length
+_WALL = 1.5  # times the most that friction could push sideways
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,6 +29,7 @@ class Onboard:
     foot_contact: Expr  # (legs,) from 0 to 1
     command: Expr  # (3,) what `Task.command` gives
     memory: Mapping[str, Expr]  # what `Task.remember` gave
+    ranges: Expr = field(default_factory=lambda: ca.SX(0, 1))  # (beams,) m, if there are obstacles
 
     @property
     def up(self) -> Expr:
@@ -152,6 +154,14 @@ class State:
     def slip(self) -> Expr:
         """(legs,), m/s: how fast each foot slides, if it is loaded."""
         return self.loaded * ca.sqrt(ca.sum2(self.foot_velocities[:, :2] ** 2))
+
+    @property
+    def collisions(self) -> Expr:
+        """How many bodies are pushed sideways by more than friction on level ground can explain."""
+        forces = self.contact_forces
+        sideways = ca.sqrt(ca.sum2(forces[:, :2] ** 2))
+        grip = _WALL * self.friction * ca.fmax(forces[:, 2], 0)
+        return ca.sum1(sideways > grip + LOADED * self.robot.weight)
 
     @property
     def stray_contacts(self) -> Expr:

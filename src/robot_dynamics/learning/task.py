@@ -14,6 +14,7 @@ from robot_dynamics.dynamics.tree import Tree
 from robot_dynamics.errors import ConfigError, ModelError, check_types, suggest
 from robot_dynamics.hardware import JointCommand
 from robot_dynamics.hardware.actuators import Motors, within_limits
+from robot_dynamics.learning.clutter import ObstacleSettings
 from robot_dynamics.learning.columns import column
 from robot_dynamics.learning.course import Course
 from robot_dynamics.learning.random import Random
@@ -41,6 +42,7 @@ class TaskSettings(Settings):
     weights: Mapping[str, float] = field(default_factory=dict)  # of reward terms; 1 if not named
     variation: Variation = field(default_factory=Variation)
     physics: PhysicsSettings = field(default_factory=PhysicsSettings)
+    obstacles: ObstacleSettings | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -123,7 +125,7 @@ class Task(ABC):
     def reset(self, random: Random) -> Terms:
         """Return how an episode starts: `qpos`, `qvel`, and any variables of the task's own.
 
-        The robot is then moved up by the height of the ground.
+        The robot is then moved over to `random.origin`, and up by the height of the ground.
         """
         return {"qpos": self.robot.standing_qpos, "qvel": np.zeros(self.robot.nv)}
 

@@ -24,10 +24,14 @@ class Traced:
         self._task, joints = task, len(task.robot.joints)
         sizes = {"orientation": 4, "gyro": 3, "joint_positions": joints, "joint_velocities": joints}
         sizes |= {"foot_contact": len(task.robot.legs), "command": 3}
+        self.beams = task.settings.obstacles and task.settings.obstacles.beams_on(task.robot)
+        sizes |= {"ranges": self.beams.count} if self.beams else {}
         senses = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
         memory = {name: ca.SX.sym(name, column(x).numel()) for name, x in task.memory().items()}
+        # A real sensor may see farther than the beams did in training.
+        cut = {"ranges": ca.fmin(senses["ranges"], self.beams.reach)} if self.beams else {}
         seen, stopped, raw = (
-            Onboard(**senses, memory=memory),
+            Onboard(**senses | cut, memory=memory),
             ca.SX.sym("s"),
             ca.SX.sym("a", joints),
         )
@@ -58,7 +62,7 @@ class Traced:
 
     def definition(self, network: Network, training: Mapping[str, Any]) -> Definition:
         """Return the policy that a network makes of the task."""
-        task = self._task
+        task, inputs = self._task, {*self.observe.inputs, *self.act.inputs}
         return Definition(
             task=task.name,
             follows=task.follows,
@@ -70,4 +74,5 @@ class Traced:
             act=self.act,
             network=network,
             training=training,
+            beams=self.beams if "ranges" in inputs else None,
         )

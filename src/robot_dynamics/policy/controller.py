@@ -18,7 +18,9 @@ from robot_dynamics.errors import (
 from robot_dynamics.files import write_new_files
 from robot_dynamics.hardware import Goal, JointCommand, Measurement, Velocity, contact_fade
 from robot_dynamics.hardware.actuators import Motors, within_limits
+from robot_dynamics.hardware.ranges import Beams, Solids
 from robot_dynamics.hardware.wiring import base_rotation
+from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.orientation import Array, quat_to_rotmat, quat_to_yaw, wrap_to_pi
 from robot_dynamics.policy.definition import TARGETS, Definition
 from robot_dynamics.robot import Robot
@@ -42,6 +44,7 @@ class Policy:
             definition.robot.torque_limits,
         )
         self._target: Velocity | Goal = Velocity()
+        self._solids: Solids | None = None  # until it has been told
         self.reset()
 
     robot: Robot | None  # the one that it was last fitted to
@@ -95,6 +98,15 @@ class Policy:
         self._order = self.definition.robot.order_in(robot)
         self.robot, self._limits = robot, Motors(robot).torque_limits
 
+    def survey(self, obstacles: Obstacles | None) -> None:
+        """Take note of a simulated world's obstacles, or that it has none. `run` calls this.
+
+        A policy that takes ranges works them out from these, unless the readings have some.
+        """
+        check_types(obstacles=(obstacles, Obstacles | None))
+        if self.definition.beams:
+            self._solids = Solids.of(obstacles.shapes if obstacles else ())
+
     def reset(self) -> None:
         """Forget the past, and start the gait's clock."""
         self._memory, self._command = self.definition.memory, np.zeros(3)
@@ -103,6 +115,8 @@ class Policy:
         """Return the command to hold until the next call."""
         measurement.check(self.robot or self.definition.robot)
         senses, self._command = self._senses(measurement), self._aim(measurement.qpos)
+        if self.definition.beams and "ranges" not in senses:
+            senses["ranges"] = self._ranges(self.definition.beams, measurement.qpos)
         state = senses["joint_positions"], senses["joint_velocities"]
         senses["joint_positions"], senses["joint_velocities"] = (x[self._order] for x in state)
         outputs = self.definition({**senses, "command": self._command, "memory": self._memory})
@@ -129,6 +143,15 @@ class Policy:
         mounting = self.robot.imu.rotation if self.robot else self.definition.robot.base_R_imu
         quat, gyro = base_rotation(mounting, readings.orientation, readings.gyro)
         return senses | {"orientation": quat, "gyro": gyro}
+
+    def _ranges(self, beams: Beams, qpos: Array) -> Array:
+        if self._solids is None or not qpos[:3].any():  # bare readings give no position
+            raise MeasurementError(
+                "This policy was trained among obstacles, and the measurement has no ranges. "
+                f"Give {beams.count} as Readings.ranges, or give the base's position and call "
+                "the policy's survey(obstacles)."
+            )
+        return beams.read(self._solids, qpos)
 
     def _contact_with_floor(self, qpos: Array) -> Array:
         if not self.robot:

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robot_dynamics.archive import pack, unpack
+from robot_dynamics.errors import ConfigError
+from robot_dynamics.hardware.ranges import Beams
 from robot_dynamics.orientation import Array
 from robot_dynamics.policy.fingerprint import Fingerprint
 from robot_dynamics.policy.graph import Graph
@@ -59,12 +61,14 @@ class Definition:
     act: Graph = field(repr=False)
     network: Network = field(repr=False)
     training: Mapping[str, Any] = field(default_factory=dict, repr=False)  # for the record only
+    beams: Beams | None = None  # what the input "ranges" is of, if it has that
 
     def __post_init__(self) -> None:
         joints, network = len(self.robot.joint_names), self.network
         sizes = dict.fromkeys(("joint_positions", "joint_velocities", "action", *TARGETS), joints)
         sizes |= {"orientation": 4, "gyro": 3, "command": 3, "foot_contact": len(self.robot.feet)}
         sizes |= {"memory": len(self.memory), "observation": sum(self.observations.values())}
+        sizes |= {"ranges": self.beams.count} if self.beams else {}
         given = [*self.observe.inputs.items(), *self.act.inputs.items()]
         given += [("observation", len(self.observe.outputs["observation"]))]
         given += [(name, len(self.act.outputs[name])) for name in (*TARGETS, "memory")]
@@ -97,7 +101,8 @@ class Definition:
 
     def to_bytes(self) -> bytes:
         """Return the content of a policy file."""
-        header = {name: to_table(x) for name, x in vars(self).items() if name != "network"}
+        parts = {name: x for name, x in vars(self).items() if name != "network" and x is not None}
+        header = to_table(parts)
         return pack("policy", FORMAT_VERSION, header, self.network.arrays())
 
     @staticmethod
@@ -118,4 +123,12 @@ class Definition:
                 act=Graph(**header["act"]),
                 network=Network(numbers["mean"], numbers["scale"], layers),
                 training=dict(header["training"]),
+                beams=_beams(header["beams"]) if "beams" in header else None,
             )
+
+
+def _beams(table: Mapping[str, Any]) -> Beams:
+    try:
+        return Beams(**table)
+    except ConfigError as error:
+        raise ValueError("its beams are of no possible kind") from error

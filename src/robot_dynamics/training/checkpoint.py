@@ -98,7 +98,9 @@ def restore(path: Path, learner: Learner) -> History:
         is_same = all(
             name in arrays and arrays[name].shape == shape for name, shape in shapes.items()
         )
-        if is_same and header["recipe"]["terrain"] == task.terrain:
+        is_same &= header["recipe"]["terrain"] == task.terrain
+        obstacles = header["recipe"]["task_settings"].get("obstacles")
+        if is_same and obstacles == to_table(task.settings.obstacles):
             for name in shapes:
                 worlds.batch[name.removeprefix("world.")] = arrays[name]
         return History(header["figures"], arrays["history"].reshape(-1, len(header["figures"])))

@@ -78,12 +78,15 @@ def train(
     worlds = Worlds(task, settings.worlds, threads=threads)
     learner = Learner(worlds, settings, budget.seed)
     history = checkpoint.restore(folder.checkpoint, learner) if folder and stored else History()
+    task_settings = to_table(task.settings)
+    if not task.settings.obstacles:
+        del task_settings["obstacles"]
     recipe = {
         "source": source or stored.get("source", task.robot.name),
         "task": task.name,
         "terrain": task.terrain,
         "seed": stored.get("seed", budget.seed),
-        "task_settings": to_table(task.settings),
+        "task_settings": task_settings,
         "ppo": to_table(settings),
         "task_changes": to_table(task_changes),
         "ppo_changes": to_table({**stored.get("ppo_changes", {}), **(ppo or {})}),

@@ -41,7 +41,8 @@ def _replay(training: Training, worlds: Worlds) -> str:
         qpos.append(worlds.arrays.read("qpos")[0].copy())
         worlds.step(network(worlds.view(worlds.observed)))
     times = task.settings.period * np.arange(len(qpos))
-    return replay(task.robot, times, np.array(qpos), task.course.terrain if task.course else None)
+    terrain = task.course.terrain if task.course else None
+    return replay(task.robot, times, np.array(qpos), terrain, worlds.program.obstacles)
 
 
 def write_report(training: Training, worlds: Worlds) -> str:

@@ -28,6 +28,11 @@ _MEANINGS = {
 def meanings(definition: Definition) -> tuple[dict[str, str], dict[str, str]]:
     """Return what each input but the memory means, and each target."""
     known = _MEANINGS | {"command": _COMMANDS[definition.follows]}
+    if beams := definition.beams:
+        known["ranges"] = (
+            f"m, level, {beams.drop:.3g} m below the base: ahead, then every "
+            f"{360 / beams.count:.4g} degrees leftwards; {beams.reach:g} if clear"
+        )
     inputs = {name: known[name] for name in definition.inputs if name != "memory"}
     return inputs, {name: known[name] for name in TARGETS}
 
