@@ -41,6 +41,11 @@ class Estimated:
         if hasattr(self.controller, "fit"):
             self.controller.fit(robot)
 
+    def survey(self, obstacles: object) -> None:
+        """Tell it the plant's obstacles in the same way."""
+        if hasattr(self.controller, "survey"):
+            self.controller.survey(obstacles)
+
     def reset(self) -> None:
         """Forget the past, before a run."""
         self.controller.reset()

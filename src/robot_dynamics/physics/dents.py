@@ -15,8 +15,10 @@ from robot_dynamics.physics.spatial_hash import bucket
 from robot_dynamics.physics.touching import best
 from robot_dynamics.robot import Robot
 
+_UP_AND_DOWN = np.array([(0.0, 0, 1), (0, 0, -1)])
 _WAYS = 4  # cells in a bucket, each as (i, j, depth)
-_LEAST_PATCH = 0.04  # of the standing height, for a robot whose soles are points or wheels
+_LEAST_PATCH = 0.04  # of the standing height, for a robot whose soles are points
+_WHEEL_PATCH = 0.15  # of a wheel's diameter
 
 
 class Dents:
@@ -24,7 +26,10 @@ class Dents:
 
     def __init__(self, layout: Layout, robot: Robot, soil: Soil) -> None:
         soles = min((leg.sole_radius for leg in robot.legs), default=0.0)
-        self.side = soil.patch or max(soles, _LEAST_PATCH * robot.standing_height, 0.001)
+        tyres = [shape for wheel in robot.wheels for shape in robot.bodies[wheel].shapes]
+        wheel = max((np.ptp(x.support(_UP_AND_DOWN)[:, 2]) for x in tyres), default=0.0)
+        least = max(soles, _WHEEL_PATCH * float(wheel), _LEAST_PATCH * robot.standing_height, 0.001)
+        self.side = soil.patch or least
         buckets = 1 << ((soil.cells - 1) // _WAYS).bit_length()
         self._table = layout.records("dents", 3 * _WAYS, buckets, "state")
 
