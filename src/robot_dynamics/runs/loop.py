@@ -52,8 +52,8 @@ def run(
     recorder = Recorder(steps, scratch)
     if hasattr(controller, "fit"):
         controller.fit(robot)
-    if hasattr(controller, "survey"):
-        controller.survey(getattr(plant, "obstacles", None))
+    if hasattr(controller, "survey") and hasattr(plant, "obstacles"):
+        controller.survey(plant.obstacles)
     controller.reset()
     measurement = plant.reset()
     terrain = getattr(plant, "terrain", None)
