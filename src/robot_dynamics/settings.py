@@ -4,7 +4,7 @@ import math
 import numbers
 import re
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import MISSING, field, fields, is_dataclass, replace
 from pathlib import Path
 from types import NoneType
@@ -19,6 +19,7 @@ FORMAT_VERSION = 1
 
 Vector: TypeAlias = tuple[float, float, float]
 S = TypeVar("S", bound="Settings")
+T = TypeVar("T")
 
 
 def bounded(default: Any, low: float, high: float = math.inf, *, exclusive: bool = False) -> Any:
@@ -190,9 +191,13 @@ class SettingsFile:
 
     def applied(self, settings: S, *keys: str) -> S:
         """Return settings with the changes in the table under some keys."""
-        table = self.table(*keys)
+        return self.changed(".".join(keys), lambda x: settings.updated(x, f"{'.'.join(keys)}."))
+
+    def changed(self, key: str, change: Callable[[dict[str, Any]], T]) -> T:
+        """Return what a function makes of the table under a dotted key; errors get their line."""
+        table = self.table(*key.split("."))
         try:
-            return settings.updated(table, f"{'.'.join(keys)}.")
+            return change(table)
         except ConfigError as error:
             raise self.error(str(error)) from None
 

@@ -45,6 +45,14 @@ def made_by(path: Path, kind: str, needs: tuple[str, ...], robot: object) -> Any
     return made
 
 
+def users_controller(path: Path, robot: object) -> Any:
+    """Run a Python file, and return what its `make_controller(robot)` does."""
+    controller = made_by(path, "controller", ("period", "reset", "step", "target"), robot)
+    if not (isinstance(controller.period, int | float) and 1e-4 <= controller.period <= 1):
+        raise ConfigError(f"{path}: period is {controller.period!r}; use 0.0001 to 1 s.")
+    return controller
+
+
 def _takes_one(function: Any) -> bool:
     try:
         inspect.signature(function).bind(None)

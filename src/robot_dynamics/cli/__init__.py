@@ -13,6 +13,7 @@ from robot_dynamics.cli.balance import Balance
 from robot_dynamics.cli.evaluate import Evaluate
 from robot_dynamics.cli.export import Export
 from robot_dynamics.cli.inspect import Inspect
+from robot_dynamics.cli.sweep import Sweep
 from robot_dynamics.cli.train import Train
 from robot_dynamics.cli.view import View
 from robot_dynamics.cli.walk import Walk
@@ -24,6 +25,7 @@ _COMMANDS: Any = (
     | Annotated[Balance, tyro.conf.subcommand("balance")]
     | Annotated[Train, tyro.conf.subcommand("train")]
     | Annotated[Evaluate, tyro.conf.subcommand("evaluate")]
+    | Annotated[Sweep, tyro.conf.subcommand("sweep")]
     | Annotated[Export, tyro.conf.subcommand("export")]
     | Annotated[View, tyro.conf.subcommand("view")]
 )

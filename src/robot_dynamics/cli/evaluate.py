@@ -3,8 +3,8 @@
 import json
 import os
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
@@ -12,17 +12,19 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 import tyro
 from tyro.conf import arg
 
-from robot_dynamics.cli.flags import MPC_TABLES, MpcFlags, blaming, users_controller
+from robot_dynamics.cli.flags import MPC_TABLES, MpcFlags
 from robot_dynamics.errors import ConfigError, InputError
 from robot_dynamics.files import write_new_files
 
 if TYPE_CHECKING:
     from robot_dynamics.evaluation import Trial
-    from robot_dynamics.hardware import Velocity
+    from robot_dynamics.evaluation.recipes import Recipe
+    from robot_dynamics.parcel import Parcel
     from robot_dynamics.robot import Robot
+    from robot_dynamics.workers import Submit
 
 FORMAT_VERSION = 1
-_Makers: TypeAlias = dict[str, Callable[[], Any]]
+_Recipes: TypeAlias = dict[str, "Recipe"]
 # Whether each controller passed, more for the JSON, more files, and what prints it all.
 _Results: TypeAlias = tuple[dict[str, bool], dict[str, Any], dict[str, str], Callable[[], None]]
 _Files: TypeAlias = tyro.conf.UseAppendAction[list[list[Path]]]
@@ -46,6 +48,10 @@ class Evaluate(MpcFlags):
     """Test what each of these files' make_controller(robot) returns."""
     suite: Literal["walking", "robustness"] = "walking"
     """The test."""
+    ray: Annotated[str | None, arg(metavar="ADDRESS")] = None
+    """Run on the Ray cluster at this HOST:PORT, in place of this machine's cores."""
+    send: Annotated[_Files, arg(metavar="FILE ...")] = field(default_factory=list)
+    """Data files that your own code opens, for that cluster's workers."""
     out: Annotated[Path | None, arg(metavar="DIR")] = None
     """Save report.html, evaluation.json, and each command's run or trials.csv, in this folder."""
     overwrite: bool = False
@@ -58,6 +64,7 @@ class Evaluate(MpcFlags):
         from robot_dynamics.cli.output import print_json
         from robot_dynamics.evaluation.walking import pace
         from robot_dynamics.loading import load_robot
+        from robot_dynamics.workers import workers
 
         robot, is_scorecard = load_robot(self.robot), self.suite == "robustness"
         pace(robot)  # refuses all but quadrupeds
@@ -67,9 +74,10 @@ class Evaluate(MpcFlags):
             self.refuse((), ["sensors"], "needs --estimator; without it all see the true state.")
         if self.out:
             _check_writable(self.out, self.overwrite)
-        with blaming(*chain(*self.controller)):
+        recipes, is_serial = self._recipes(robot), self.threads == 1 and self.ray is None
+        with nullcontext() if is_serial else workers(self.threads, self.ray) as submit:
             test = self._robustness if is_scorecard else self._walking
-            verdicts, details, files, describe = test(robot, self._makers(robot))
+            verdicts, details, files, describe = test(robot, recipes, submit)
         facts = {"robot": robot.name, "suite": self.suite, "passed": all(verdicts.values())}
         facts |= {"controllers": verdicts, **details}
         if self.json:
@@ -83,8 +91,15 @@ class Evaluate(MpcFlags):
             write_new_files({self.out / k: x.encode() for k, x in files.items()}, self.overwrite)
         return int(not facts["passed"])
 
-    def _makers(self, robot: "Robot") -> _Makers:
-        """Return what makes each controller, having read every file."""
+    def _code(self, *files: Path) -> tuple["Parcel | Path", ...]:
+        from robot_dynamics.parcel import Parcel
+
+        return tuple(Parcel.of(x, chain(*self.send)) for x in files) if self.ray else files
+
+    def _recipes(self, robot: "Robot") -> _Recipes:
+        """Return what makes each controller, having made each once to check and compile it."""
+        from robot_dynamics.evaluation.recipes import MpcRecipe, PolicyRecipe, Recipe
+
         variants, policies, others = (
             [*chain(*x)] for x in (self.variant, self.policy, self.controller)
         )
@@ -92,32 +107,33 @@ class Evaluate(MpcFlags):
         self.check(
             robot, has_plain_mpc or bool(variants), self.estimator or self.suite == "robustness"
         )
-        makers: _Makers = {"mpc": self.mpc_maker(robot)[1]} if has_plain_mpc else {}
-        makers |= {str(file): self.mpc_maker(robot, file)[1] for file in variants}
-        ready = {str(file): _walking_policy(file, robot) for file in policies}
-        ready |= {str(file): users_controller(file, robot) for file in others}
-        return makers | {name: partial(ready.get, name) for name in ready}
+        code = self._code(*(Path(x) for x in self.terms if x.lower().endswith(".py")))
+        recipes: _Recipes = {}
+        for file in [*[None] * has_plain_mpc, *variants]:
+            recipes[str(file or "mpc")] = MpcRecipe.of(
+                robot, *self.mpc_parts(robot, file), self.gait, code
+            )
+        for file in policies:
+            recipes[str(file)] = PolicyRecipe(robot=robot, definition=_walking_policy(file, robot))
+        recipes |= {str(file): Recipe(robot=robot, code=self._code(file)) for file in others}
+        for recipe in recipes.values():
+            with recipe.made():
+                pass
+        return recipes
 
-    def _walking(self, robot: "Robot", makers: _Makers) -> _Results:
+    def _walking(self, robot: "Robot", recipes: _Recipes, submit: "Submit | None") -> _Results:
         from robot_dynamics.cli.output import progress
-        from robot_dynamics.estimation import Estimated
-        from robot_dynamics.evaluation import walking_commands, walking_test
+        from robot_dynamics.evaluation import walking_commands
         from robot_dynamics.evaluation.report import walking_report
+        from robot_dynamics.evaluation.spread import Sensing, walking_trials
         from robot_dynamics.runs.record import check_destination
 
         count = len(walking_commands(robot))
-        for folder in _run_folders(self.out, len(makers), count) if self.out else ():
+        for folder in _run_folders(self.out, len(recipes), count) if self.out else ():
             check_destination(folder, self.overwrite)
-        options = {"sensors": self.sensors(True), "seed": self.seed} if self.estimator else {}
-        estimator, results = self.estimator_settings(), dict[str, list["Trial"]]()
-        for name, make in makers.items():
-            with progress("Walking", count) as show:
-                controller, trials = make(), results.setdefault(name, [])
-                own = getattr(controller, "robot", robot)
-                outer = Estimated(controller, own, estimator) if self.estimator else controller
-                for trial in walking_test(own, partial(_following, controller, outer), **options):
-                    trials.append(trial)
-                    show(len(trials))
+        sensing = Sensing(self.sensors(True), self.estimator_settings(), self.seed)
+        with progress("Walking", count * len(recipes)) as show:
+            results = walking_trials(recipes, sensing if self.estimator else None, submit, show)
         files = {}
         if self.out:
             with progress("Drawing the reports"):
@@ -132,31 +148,17 @@ class Evaluate(MpcFlags):
         rows = [_facts(name, trial) for name, each in results.items() for trial in each]
         return verdicts, {"trials": rows}, files, describe
 
-    def _robustness(self, robot: "Robot", makers: _Makers) -> _Results:
+    def _robustness(self, robot: "Robot", recipes: _Recipes, submit: "Submit | None") -> _Results:
         from robot_dynamics.cli.output import print_line, print_table, progress
-        from robot_dynamics.evaluation import (
-            Outcome,
-            RobustnessSettings,
-            Scorecard,
-            robustness_test,
-        )
+        from robot_dynamics.evaluation import RobustnessSettings, Scorecard
         from robot_dynamics.evaluation.report import scorecard_report
+        from robot_dynamics.evaluation.spread import Sensing, robustness_outcomes
         from robot_dynamics.settings import to_table
 
         settings = self.configured(RobustnessSettings(), "robustness")
-        shared: dict[str, Any] = {
-            "sensors": self.sensors(True),
-            "estimator": self.estimator_settings(),
-            "seed": self.seed,
-        }
-        outcomes: dict[str, list[Outcome]] = {name: [] for name in makers}
-        for name, make in makers.items():
-            with progress(name, settings.trials) as show:
-                controller = make()
-                own = getattr(controller, "robot", robot)
-                for outcome in robustness_test(own, controller, settings, **shared):
-                    outcomes[name].append(outcome)
-                    show(len(outcomes[name]))
+        sensing = Sensing(self.sensors(True), self.estimator_settings(), self.seed)
+        with progress("Disturbing", settings.trials * len(recipes)) as show:
+            outcomes = robustness_outcomes(recipes, settings, sensing, submit, show)
         card = Scorecard(robot, outcomes)
 
         def describe() -> None:
@@ -167,7 +169,10 @@ class Evaluate(MpcFlags):
             )
 
         verdicts = {name: score["passed"] for name, score in card.scores.items()}
-        details = {"scores": card.scores, "settings": to_table({"robustness": settings, **shared})}
+        details = {
+            "scores": card.scores,
+            "settings": to_table({"robustness": settings, **vars(sensing)}),
+        }
         files = (
             {"trials.csv": card.to_csv(), "report.html": scorecard_report(card)} if self.out else {}
         )
@@ -199,12 +204,7 @@ def _walking_policy(file: Path, robot: "Robot") -> Any:
             f"{file} was trained on the {policy.definition.task} task, and the tests set "
             "speeds. Try it with `robodyn walk --policy`, or train one on the velocity task."
         )
-    return policy
-
-
-def _following(controller: Any, outer: Any, command: "Velocity") -> Any:
-    controller.target = command
-    return outer
+    return policy.definition
 
 
 def _run_folders(out: Path, controllers: int, commands: int) -> list[Path]:

@@ -1,22 +1,22 @@
 """The flags of every command that runs a quadruped's controller."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 import tyro
 from tyro.conf import arg
 
-from robot_dynamics.errors import ConfigError, InputWarning, suggest
+from robot_dynamics.errors import ConfigError, InputWarning
 
 if TYPE_CHECKING:
     from robot_dynamics.estimation import EstimatorSettings
     from robot_dynamics.hardware import Actuators, Sensors
-    from robot_dynamics.mpc import Mpc, Term
+    from robot_dynamics.mpc import MpcSettings, Term, WbcSettings
     from robot_dynamics.robot import Robot
     from robot_dynamics.settings import S, SettingsFile
 
@@ -58,12 +58,12 @@ class MpcFlags:
     """Have the estimator find contacts from the joints' torques."""
     seed: int = 0
     """For rough ground, obstacles, disturbances and sensors' errors."""
-    threads: int = 1
-    """The most threads to use. A simulated walk needs one."""
+    threads: Annotated[int | None, arg(metavar="N")] = None
+    """The most CPUs to use. A walk needs one; an evaluation takes all by default."""
 
     def check(self, robot: "Robot", has_mpc: bool, has_estimator: bool) -> None:
         """Warn of a robot's problems, and refuse the flags of any part that is not there."""
-        if self.threads < 1:
+        if self.threads is not None and self.threads < 1:
             raise ConfigError(f"threads is {self.threads}; use 1 or more.")
         for problem in robot.problems:
             warnings.warn(problem, InputWarning, stacklevel=1)
@@ -99,14 +99,15 @@ class MpcFlags:
         """Return settings, with the changes in one of that file's tables."""
         return self.file.applied(settings, table) if self.file else settings
 
-    def mpc_maker(
+    def mpc_parts(
         self, robot: "Robot", variant: Path | None = None
-    ) -> tuple[float, Callable[[], "Mpc"]]:
-        """Return the MPC's period and the function that compiles it, having checked its settings.
+    ) -> tuple["MpcSettings", "WbcSettings", dict[str, "Term"]]:
+        """Return the MPC's settings and its terms.
 
         They are the robot's or OCS2's, changed by the file, then the flags, then a variant's file.
         """
-        from robot_dynamics.mpc import Mpc, derive_settings, read_ocs2
+        from robot_dynamics.mpc import derive_settings, read_ocs2
+        from robot_dynamics.mpc.limits import named_terms, tuned_terms
         from robot_dynamics.settings import SettingsFile
 
         def given(**flags: object) -> dict[str, object]:
@@ -116,26 +117,16 @@ class MpcFlags:
         friction = given(shape=self.friction, penalty=self.penalty)
         mpc = self.configured(mpc, "mpc").updated(given(model=self.model, friction=friction))
         wbc = self.configured(wbc, "wbc").updated(given(method=self.wbc))
-        terms = _tuned(self._named_terms(), self.file)
+        terms = named_terms(self.terms)
+        terms = self.file.changed("terms", partial(tuned_terms, terms)) if self.file else terms
         if variant:
             file = SettingsFile(variant, MPC_TABLES)
             mpc, wbc, terms = (
                 file.applied(mpc, "mpc"),
                 file.applied(wbc, "wbc"),
-                _tuned(terms, file),
+                file.changed("terms", partial(tuned_terms, terms)),
             )
-        return 1 / wbc.rate, partial(Mpc, robot, mpc, wbc, gait=self.gait, terms=terms.values())
-
-    def _named_terms(self) -> dict[str, "Term"]:
-        from robot_dynamics.mpc.limits import LIMITS
-        from robot_dynamics.mpc.terms import by_name, load_terms
-
-        terms: list[Term] = []
-        for name in dict.fromkeys(self.terms):
-            if name not in LIMITS and not name.lower().endswith(".py"):
-                raise ConfigError(f"--terms has {name!r}. {suggest(name, [*LIMITS, 'FILE.py'])}")
-            terms += [LIMITS[name]] if name in LIMITS else load_terms(name)
-        return by_name(terms)
+        return mpc, wbc, terms
 
     def sensors(self, is_typical: bool) -> "Sensors":
         """Return typical or perfect sensors, changed by the file."""
@@ -160,33 +151,6 @@ class MpcFlags:
     def provenance(self) -> dict[str, object]:
         """Return what a run records of the flags, beside the settings that they gave."""
         return {"ocs2": self.ocs2 and str(self.ocs2), "seed": self.seed}
-
-
-def _tuned(terms: dict[str, "Term"], file: "SettingsFile | None") -> dict[str, "Term"]:
-    """Return terms with a file's parameters. Naming one of our own there turns it on."""
-    from robot_dynamics.mpc.limits import LIMITS
-
-    known, tuned = LIMITS | terms, dict(terms)
-    for name in file.table("terms") if file else ():
-        assert file
-        if name not in known:
-            raise file.error(f"terms.{name} is no term. {suggest(name, known)} Or add --terms.")
-        changes = file.table("terms", name)
-        try:
-            tuned[name] = known[name].tuned(**changes)
-        except ConfigError as error:
-            raise file.error(f"terms.{error}") from None
-    return tuned
-
-
-def users_controller(path: Path, robot: "Robot") -> Any:
-    """Run a Python file, and return what its `make_controller(robot)` does."""
-    from robot_dynamics.user_code import made_by
-
-    controller = made_by(path, "controller", ("period", "reset", "step", "target"), robot)
-    if not (isinstance(controller.period, int | float) and 1e-4 <= controller.period <= 1):
-        raise ConfigError(f"{path}: period is {controller.period!r}; use 0.0001 to 1 s.")
-    return controller
 
 
 def blaming(*paths: Path | None) -> AbstractContextManager[None]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import tyro
 from tyro.conf import arg
 
-from robot_dynamics.cli.flags import MPC_TABLES, MpcFlags, blaming, users_controller
+from robot_dynamics.cli.flags import MPC_TABLES, MpcFlags, blaming
 from robot_dynamics.cli.simulation import RunFlags
 from robot_dynamics.cli.world import WorldFlags
 from robot_dynamics.errors import ConfigError, InputError, InputWarning
@@ -119,6 +119,9 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         self, robot: "Robot", policy: "Policy | None"
     ) -> tuple[float, Callable[[], Any]]:
         """Return the controller's period, and the function that makes it."""
+        from robot_dynamics.mpc import Mpc
+        from robot_dynamics.user_code import users_controller
+
         target, ready = (
             self._target(),
             policy or (self.controller and users_controller(self.controller, robot)),
@@ -129,17 +132,17 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         if ready:
             ready.target = target
             return ready.period, lambda: ready
-        period, make = self.mpc_maker(robot)
+        settings, wbc, terms = self.mpc_parts(robot)
 
         def make_mpc() -> Any:
-            mpc = make()
+            mpc = Mpc(robot, settings, wbc, gait=self.gait, terms=terms.values())
             mpc.target, is_asked = target, self.goal or any((self.vx, self.vy, self.yaw_rate))
             if is_asked and not mpc.settings.gaits[self.gait].can_travel:
                 note = f"The gait {self.gait} does not lift every foot, so the robot stays put."
                 warnings.warn(note, InputWarning, stacklevel=1)
             return mpc
 
-        return period, make_mpc
+        return 1 / wbc.rate, make_mpc
 
     def _simulate(self, robot: "Robot", policy: "Policy | None") -> tuple["Run | None", int]:
         from robot_dynamics.cli.output import progress

@@ -77,26 +77,48 @@ def robustness_test(
     ones, and the estimator's state. A seed, a disturbance and a level fix all else about a trial.
     """
     settings, sensors = settings or RobustnessSettings(), sensors or Sensors.typical()
-    if not hasattr(controller, "target"):
-        raise InputError("The controller has no `target`. Give it one, which takes a Velocity.")
-    controller.target = target = Velocity(settings.speed * pace(robot))
-    sensing = Estimated(controller, robot, estimator or EstimatorSettings(latency=sensors.delay))
-
-    def trial(setup: Setup, name: str, level: int) -> Outcome:
-        size = DISTURBANCES[name].size(level) if level else 0.0
-        options = {"sensors": sensors, "seed": setup.seed, "timestep": timestep_for(sensing.period)}
-        options |= DISTURBANCES[name].options(setup, size) if level else {}
-        result = run(sensing, MujocoPlant(robot, **options), seconds=settings.seconds)
-        figures = _figures(result, target.vx)
-        return Outcome(disturbance=name, seed=setup.seed, level=level, size=size, **figures)
-
-    for setup in (Setup(robot, sensors, seed + i) for i in range(settings.seeds)):
-        yield (undisturbed := trial(setup, UNDISTURBED, 0))
+    trials = Trials(robot, controller, settings, sensors, estimator)
+    for each in range(seed, seed + settings.seeds):
+        yield (undisturbed := trials.one(each, UNDISTURBED, 0))
         for name in settings.disturbances if undisturbed.passed else ():
-            passed, failed = 0, LEVELS + 1
-            while failed - passed > 1:
-                yield (outcome := trial(setup, name, level := (passed + failed) // 2))
-                passed, failed = (level, failed) if outcome.passed else (passed, level)
+            yield from trials.bisection(each, name)
+
+
+class Trials:
+    """One controller's trials, which can be taken in any order."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        controller: Any,
+        settings: RobustnessSettings,
+        sensors: Sensors,
+        estimator: EstimatorSettings | None,
+    ) -> None:
+        if not hasattr(controller, "target"):
+            raise InputError("The controller has no `target`. Give it one, which takes a Velocity.")
+        controller.target = self._target = Velocity(settings.speed * pace(robot))
+        estimator = estimator or EstimatorSettings(latency=sensors.delay)
+        self._sensing = Estimated(controller, robot, estimator)
+        self._robot, self._sensors, self._seconds = robot, sensors, settings.seconds
+
+    def one(self, seed: int, name: str, level: int) -> Outcome:
+        """Return the trial of a disturbance at a level."""
+        size = DISTURBANCES[name].size(level) if level else 0.0
+        timestep = timestep_for(self._sensing.period)
+        options = {"sensors": self._sensors, "seed": seed, "timestep": timestep}
+        if level:
+            options |= DISTURBANCES[name].options(Setup(self._robot, self._sensors, seed), size)
+        result = run(self._sensing, MujocoPlant(self._robot, **options), seconds=self._seconds)
+        figures = _figures(result, self._target.vx)
+        return Outcome(disturbance=name, seed=seed, level=level, size=size, **figures)
+
+    def bisection(self, seed: int, name: str) -> Iterator[Outcome]:
+        """Yield the trials that find the highest level that passes."""
+        passed, failed = 0, LEVELS + 1
+        while failed - passed > 1:
+            yield (outcome := self.one(seed, name, level := (passed + failed) // 2))
+            passed, failed = (level, failed) if outcome.passed else (passed, level)
 
 
 def _figures(walk: Run, asked: float) -> dict[str, Any]:

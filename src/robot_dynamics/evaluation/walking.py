@@ -81,9 +81,15 @@ def walking_test(
     the plant's, such as `sensors`.
     """
     for command in walking_commands(robot):
-        controller = controller_for(command)
-        plant = MujocoPlant(robot, timestep=timestep_for(controller.period), **options)
-        yield judge_walk(run(controller, plant, seconds=SECONDS), command)
+        yield walking_trial(robot, controller_for(command), command, SECONDS, **options)
+
+
+def walking_trial(
+    robot: Robot, controller: Controller, command: Velocity, seconds: float, **options: Any
+) -> Trial:
+    """Return the trial of a controller that is following one command."""
+    plant = MujocoPlant(robot, timestep=timestep_for(controller.period), **options)
+    return judge_walk(run(controller, plant, seconds=seconds), command)
 
 
 def judge_walk(walk: Run, command: Velocity) -> Trial:

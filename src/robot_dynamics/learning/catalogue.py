@@ -23,7 +23,7 @@ def find_task(name: str | os.PathLike[str]) -> type[Task]:
     text = os.fspath(name)
     if text in TASKS:
         return TASKS[text]
-    path, wanted = _split(text)
+    path, wanted = split_task(text)
     if path.suffix.lower() != ".py":
         raise ConfigError(f"The task is {text!r}. {suggest(text, [*TASKS, 'FILE.py'])}")
     module = user_code.run_file(path, _MODULE)
@@ -46,11 +46,12 @@ def find_task(name: str | os.PathLike[str]) -> type[Task]:
     return task
 
 
-def _split(text: str) -> tuple[Path, str]:
+def split_task(text: str) -> tuple[Path, str]:
+    """Return the file and the class of FILE.py:CLASS; the class may be ""."""
     file, _, name = text.rpartition(":")
     return (Path(file), name) if file.lower().endswith(".py") else (Path(text), "")
 
 
 def blaming(task: str) -> AbstractContextManager[None]:
     """Turn an exception that came through a task's own file into an error at its line."""
-    return user_code.blaming(_split(task)[0])
+    return user_code.blaming(split_task(task)[0])

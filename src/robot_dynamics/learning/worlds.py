@@ -14,7 +14,8 @@ from robot_dynamics.learning.program import COUNTS, TaskProgram
 from robot_dynamics.learning.task import Task
 from robot_dynamics.orientation import Array
 from robot_dynamics.physics.arrays import Arrays
-from robot_dynamics.physics.simulator import Sizes, usable_cpus
+from robot_dynamics.physics.simulator import Sizes
+from robot_dynamics.workers import usable_cpus
 
 Floats = NDArray[np.float32]
 

@@ -1,11 +1,14 @@
 """The terms that come with the library. None is on unless it is asked for."""
 
 import math
+from collections.abc import Iterable, Mapping
 from itertools import combinations
+from typing import Any
 
 import casadi as ca
 
-from robot_dynamics.mpc.terms import Moment, inequality
+from robot_dynamics.errors import ConfigError, suggest
+from robot_dynamics.mpc.terms import Moment, Term, by_name, inequality, load_terms
 from robot_dynamics.orientation import Expr
 
 
@@ -43,3 +46,30 @@ def foot_clearance(at: Moment, gap: Expr = 0.03) -> list[Expr]:
 
 
 LIMITS = {term.name: term for term in (joint_position_limits, joint_speed_limits, foot_clearance)}
+
+
+def named_terms(names: Iterable[str]) -> dict[str, Term]:
+    """Return those of ours that are named, and all those of each FILE.py, which is run."""
+    terms: list[Term] = []
+    for name in dict.fromkeys(names):
+        if name not in LIMITS and not name.lower().endswith(".py"):
+            raise ConfigError(f"There are no terms {name!r}. {suggest(name, [*LIMITS, 'FILE.py'])}")
+        terms += [LIMITS[name]] if name in LIMITS else load_terms(name)
+    return by_name(terms)
+
+
+def tuned_terms(terms: Mapping[str, Term], table: Mapping[str, Any]) -> dict[str, Term]:
+    """Return terms with a table's parameters. Naming one of ours there turns it on."""
+    known, tuned = LIMITS | dict(terms), dict(terms)
+    for name, changes in table.items():
+        if name not in known:
+            raise ConfigError(f"terms.{name} is no term. {suggest(name, known)} Or name its file.")
+        if not isinstance(changes, Mapping):
+            raise ConfigError(
+                f"terms.{name} is not a table. Write [terms.{name}] above its values."
+            )
+        try:
+            tuned[name] = known[name].tuned(**changes)
+        except ConfigError as error:
+            raise ConfigError(f"terms.{error}") from None
+    return tuned

@@ -1,7 +1,6 @@
 """Many worlds, each with one robot, stepped together."""
 
 import copy
-import os
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -26,6 +25,7 @@ from robot_dynamics.physics.world import COMMAND_FIELDS
 from robot_dynamics.robot import Robot
 from robot_dynamics.settings import Settings, bounded
 from robot_dynamics.terrain import Terrain
+from robot_dynamics.workers import usable_cpus
 
 MAX_WORLDS = 1_000_000
 _MAX_SUBSTEPS = 10_000_000
@@ -52,12 +52,6 @@ class Snapshot:
     _worlds: NDArray[Any] = field(repr=False)
     _fields: tuple[tuple[str, slice], ...] = field(repr=False)
     _clock: tuple[Any, ...] = field(repr=False)
-
-
-def usable_cpus() -> int:
-    """Return how many CPUs this process may use."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 class Simulator:

@@ -1,0 +1,72 @@
+"""A real Ray cluster on loopback: a head that does no work, and worker nodes of one CPU each."""
+
+import os
+import secrets
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+ENVIRONMENT = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps Ray on loopback, on Linux too
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),
+}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def kill(process):
+    """Kill a process that leads a session, and all else in that, with no warning."""
+    for pid in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+        with suppress(OSError):
+            if os.getsid(int(pid)) == process.pid:
+                os.kill(int(pid), signal.SIGKILL)
+    process.wait()
+
+
+def _node(home, *flags):
+    home.mkdir()
+    command = [Path(sys.executable).with_name("ray"), "start", "--block", "--disable-usage-stats"]
+    command += ["--node-ip-address=127.0.0.1", "--object-store-memory=80000000"]
+    command += ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
+    with (home / "log").open("w") as log:
+        node = subprocess.Popen(
+            [*command, *flags],
+            cwd=home,
+            env=os.environ | ENVIRONMENT | {"PYTHONUNBUFFERED": "1"},
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    for _ in range(900):
+        if "Ray runtime started" in (home / "log").read_text() or node.poll() is not None:
+            break
+        time.sleep(0.1)
+    assert node.poll() is None, (home / "log").read_text()
+    return node
+
+
+@contextmanager
+def cluster(count=2):
+    """Give the address, and the process of each worker node."""
+    port, nodes = free_port(), []
+    with tempfile.TemporaryDirectory(prefix="ray", ignore_cleanup_errors=True) as folder:
+        try:
+            head = "--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={folder}"
+            nodes.append(_node(Path(folder, "head"), *head, "--num-cpus=0"))
+            for number in range(count):
+                joining = f"--address=127.0.0.1:{port}", "--num-cpus=1"
+                nodes.append(_node(Path(folder, f"worker{number}"), *joining))
+            yield f"127.0.0.1:{port}", nodes[1:]
+        finally:
+            for node in nodes:
+                kill(node)

@@ -1,0 +1,79 @@
+"""Controllers as plain data, from which a process on any machine can make them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from robot_dynamics.mpc import Mpc, MpcSettings, Term, WbcSettings
+from robot_dynamics.mpc.limits import named_terms, tuned_terms
+from robot_dynamics.parcel import Parcel, opened
+from robot_dynamics.policy import Policy
+from robot_dynamics.policy.definition import Definition
+from robot_dynamics.robot import Robot
+from robot_dynamics.user_code import users_controller
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """The controller that the user's file in `code` makes. Subclasses make ours."""
+
+    robot: Robot = field(compare=False)
+    code: tuple[Parcel | Path, ...] = field(default=(), compare=False)
+    token: str = field(default_factory=lambda: uuid4().hex)  # equal in all copies of one recipe
+
+    def _make(self, files: list[Path]) -> Any:
+        return users_controller(files[0], self.robot)
+
+    @contextmanager
+    def made(self) -> Iterator[Any]:
+        """Give the controller, which a process makes only once for jobs that follow each other."""
+        with ExitStack() as stack:
+            yield _made(self, tuple(stack.enter_context(opened(code)) for code in self.code))
+
+
+@lru_cache(maxsize=1)
+def _made(recipe: Recipe, files: tuple[Path, ...]) -> Any:
+    return recipe._make(list(files))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MpcRecipe(Recipe):
+    """`terms` has the parameters of each one that is on: of ours, or of those in `code`."""
+
+    mpc: MpcSettings
+    wbc: WbcSettings
+    gait: str
+    terms: Mapping[str, Mapping[str, Any]]
+
+    @staticmethod
+    def of(
+        robot: Robot,
+        mpc: MpcSettings,
+        wbc: WbcSettings,
+        terms: Mapping[str, Term],
+        gait: str,
+        code: tuple[Parcel | Path, ...],
+    ) -> "MpcRecipe":
+        """Return the recipe for an MPC whose own terms come from `code`."""
+        values = {name: term.parameters for name, term in terms.items()}
+        return MpcRecipe(robot=robot, code=code, mpc=mpc, wbc=wbc, gait=gait, terms=values)
+
+    def _make(self, files: list[Path]) -> Mpc:
+        terms = tuned_terms(named_terms(map(str, files)), self.terms)
+        in_order = [terms[name] for name in self.terms]
+        return Mpc(self.robot, self.mpc, self.wbc, gait=self.gait, terms=in_order)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PolicyRecipe(Recipe):
+    """A trained policy."""
+
+    definition: Definition
+
+    def _make(self, files: list[Path]) -> Policy:
+        (policy := Policy(self.definition)).fit(self.robot)
+        return policy

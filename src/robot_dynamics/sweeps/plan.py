@@ -1,0 +1,205 @@
+"""A sweep's file, read into its trials. Every setting of each is checked before any is run."""
+
+import hashlib
+import json
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from robot_dynamics.errors import ConfigError, InputWarning, suggest
+from robot_dynamics.estimation import EstimatorSettings
+from robot_dynamics.evaluation import RobustnessSettings
+from robot_dynamics.evaluation.recipes import MpcRecipe
+from robot_dynamics.evaluation.spread import Sensing
+from robot_dynamics.evaluation.walking import pace
+from robot_dynamics.hardware import Sensors
+from robot_dynamics.learning import Task, find_task
+from robot_dynamics.learning.catalogue import TASKS, blaming, split_task
+from robot_dynamics.loading import builtin_names, load_robot
+from robot_dynamics.mpc import derive_settings
+from robot_dynamics.mpc.limits import named_terms, tuned_terms
+from robot_dynamics.parcel import Parcel
+from robot_dynamics.robot import Robot
+from robot_dynamics.settings import Settings, SettingsFile, bounded, merged, to_table
+from robot_dynamics.sweeps.space import MAX_TRIALS, nested, points
+from robot_dynamics.sweeps.trial import Job, Lesson, TrainSettings
+
+_FOR_TRAINING, _FOR_MPC = ("train", "task", "ppo"), ("mpc", "wbc", "terms", "gait")
+_FOR_TESTS = ("sensors", "estimator", "robustness")
+_LISTS = {"robots": str, "seeds": int, "term_files": str, "send": str}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Choices(Settings):
+    suite: Literal["walking", "robustness"] = "walking"
+    samples: int | None = bounded(None, 1, MAX_TRIALS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    """A trial. Its `key` is a hash of all that the user gave it, the files' content included."""
+
+    key: str
+    robot: str
+    values: Mapping[str, Any]  # of the settings that are searched
+    job: Job
+
+
+class Plan:
+    """`entries` are the file's trials, no two alike. Paths in it start from its folder."""
+
+    def __init__(self, path: Path) -> None:
+        tables = (*_FOR_TRAINING, *_FOR_MPC, *_FOR_TESTS)
+        self._file = file = SettingsFile(path, (*_LISTS, "suite", "samples", "search", *tables))
+        self._lists = {name: self._list(name, kind) for name, kind in _LISTS.items()}
+        self._fixed = {name: file.content[name] for name in tables if name in file.content}
+        if not self._lists["robots"]:
+            raise ConfigError(f'{path} names no robot. Put robots = ["go2"] at its top.')
+        self._robots = {name: self._robot(name) for name in self._lists["robots"]}
+        self._derived, self._task = cache(derive_settings), cache(self._make_task)
+        self._parcel = cache(lambda file: Parcel.of(file, map(self._near, self._lists["send"])))
+        self._term_files = [self._near(name) for name in self._lists["term_files"]]
+        self._terms = named_terms(map(str, self._term_files))
+
+        search = file.table("search")
+        try:
+            given: dict[str, Any] = {
+                name: file.content[name] for name in ("suite", "samples") if name in file.content
+            }
+            self.choices = _Choices().updated(given)
+            self._trains = any(key.split(".")[0] == "train" for key in (*self._fixed, *search))
+            grid = points(search, self.choices.samples, self._takes)
+        except ConfigError as error:
+            raise file.error(str(error)) from None
+        self.searched, seeds = list(grid[0]), self._lists["seeds"] or [0]
+        if len(grid) * len(self._robots) * len(seeds) > MAX_TRIALS:
+            raise ConfigError(f"{path} asks for over {MAX_TRIALS:,} trials. Ask for fewer.")
+        entries = (
+            x for name in self._robots for at in grid for x in self._entries(name, at, seeds)
+        )
+        self.entries = list({entry.key: entry for entry in entries}.values())
+
+    def _list(self, name: str, kind: type) -> list[Any]:
+        items = self._file.content.get(name, [])
+        items = [items] if kind is str and isinstance(items, str) else items
+        if not isinstance(items, list) or any(
+            type(x) is not kind or str(x).startswith("-") for x in items
+        ):
+            wanted = "names in quotes" if kind is str else "whole numbers, such as [0, 1, 2]"
+            raise self._file.error(f"{name} is {items!r}; give a list of {wanted}.")
+        return list(dict.fromkeys(items))
+
+    def _near(self, name: str) -> Path:
+        return self._file.path.parent / Path(name).expanduser()
+
+    def _robot(self, name: str) -> tuple[Robot, str]:
+        """Return a robot, and a hash of it."""
+        robot = load_robot(name if name in builtin_names() else self._near(name))
+        pace(robot)  # refuses all but quadrupeds
+        for problem in robot.problems:
+            warnings.warn(problem, InputWarning, stacklevel=1)
+        tuning = [[file.table(table) for table in ("mpc", "wbc")] for file in robot.tuning]
+        return robot, _digest([robot.to_mjcf(), robot.joints, robot.imu, tuning])
+
+    def _takes(self, key: str, value: float) -> bool:
+        try:
+            self._job(next(iter(self._robots)), merged(self._fixed, nested({key: value})))
+        except ConfigError as error:
+            return not str(error).startswith(f"{key} is ")
+        return True
+
+    def _entries(self, name: str, values: dict[str, Any], seeds: list[int]) -> list[Entry]:
+        tables = merged(self._fixed, nested(values))
+        try:
+            job, code = self._job(name, tables)
+        except ConfigError as error:
+            key = str(error).split()[0]
+            if key.split(".")[0] not in tables:
+                raise
+            is_searched = any(key.startswith(x) or x.startswith(f"{key}.") for x in values)
+            raise self._file.error(f"{'search.' * is_searched}{error}") from None
+        identity = _digest([name, self._robots[name][1], self.choices.suite, tables, code])
+        entries = []
+        for seed in seeds:
+            # Each seed of the suite takes several of its own.
+            first = seed * (job.robustness.seeds if job.robustness else 1)
+            seeded = replace(
+                job, seed=seed, sensing=job.sensing and replace(job.sensing, seed=first)
+            )
+            entries.append(Entry(key=f"{identity}-{seed}", robot=name, values=values, job=seeded))
+        return entries
+
+    def _job(self, name: str, tables: Mapping[str, Any]) -> tuple[Job, list[str]]:
+        """Return the job for some tables of settings, and the hashes of the code that it runs."""
+        is_scorecard = self.choices.suite == "robustness"
+        known = (*(_FOR_TRAINING if self._trains else _FOR_MPC), *_FOR_TESTS[: 2 + is_scorecard])
+        for key, table in tables.items():
+            if key in _FOR_TRAINING and not self._trains:
+                raise ConfigError(f"{key} is for training. Add a table [train], with its steps.")
+            if key not in known:
+                raise ConfigError(f"{key} is not used by this sweep. {suggest(key, known)}")
+            if key != "gait" and not isinstance(table, Mapping):
+                raise ConfigError(f"{key} is not a table. Write [{key}] above its settings.")
+
+        def applied(settings: Any, key: str) -> Any:
+            return settings.updated(tables.get(key, {}), f"{key}.")
+
+        sensors = applied(Sensors.typical(), "sensors")
+        estimator = applied(EstimatorSettings(latency=min(sensors.delay, 1)), "estimator")
+        senses = is_scorecard or "sensors" in tables or "estimator" in tables
+        robot = self._robots[name][0]
+        controller: Lesson | MpcRecipe
+        if self._trains:
+            controller = self._lesson(robot, tables)
+            code = [controller.code] if controller.code else []
+        else:
+            mpc, wbc = map(applied, self._derived(robot), ("mpc", "wbc"))
+            if not isinstance(gait := tables.get("gait", "trot"), str) or gait not in mpc.gaits:
+                raise ConfigError(f"gait is {gait!r}. {suggest(str(gait), mpc.gaits)}")
+            terms = tuned_terms(self._terms, tables.get("terms", {}))
+            code = [self._parcel(file) for file in self._term_files]
+            controller = MpcRecipe.of(robot, mpc, wbc, terms, gait, tuple(code))
+        job = Job(
+            controller=controller,
+            seed=0,
+            sensing=Sensing(sensors, estimator, 0) if senses else None,
+            robustness=applied(RobustnessSettings(), "robustness") if is_scorecard else None,
+        )
+        return job, [parcel.digest for parcel in code]
+
+    def _lesson(self, robot: Robot, tables: Mapping[str, Any]) -> Lesson:
+        from robot_dynamics.training import PpoSettings
+
+        budget = {"steps": None} | tables.get("train", {})
+        settings = TrainSettings(steps=1).updated(budget, "train.")
+        task = self._task(robot, settings.task, settings.terrain)
+        task.settings.updated(changes := tables.get("task", {}), "task.")
+        PpoSettings().updated({**task.ppo_defaults(), **tables.get("ppo", {})}, "ppo.")
+        file, wanted = split_task(settings.task)
+        is_ours = settings.task in TASKS
+        return Lesson(
+            robot=robot,
+            settings=settings,
+            task=settings.task if is_ours else wanted,
+            code=None if is_ours else self._parcel(self._near(str(file))),
+            task_changes=changes,
+            ppo_changes=tables.get("ppo", {}),
+        )
+
+    def _make_task(self, robot: Robot, name: str, terrain: str) -> Task:
+        where = str(self._near(name)) if split_task(name)[0].suffix else name
+        with blaming(where):
+            task = find_task(where)(robot, None, terrain)
+        if task.follows != "velocity":
+            raise ConfigError(
+                f"train.task is {name!r}, and the tests set speeds. Use a velocity task."
+            )
+        return task
+
+
+def _digest(content: Any) -> str:
+    text = json.dumps(to_table(content), sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
