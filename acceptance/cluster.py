@@ -11,9 +11,9 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+LOOPBACK = "127.0.0.2"  # Ray would swap 127.0.0.1 for the machine's outer address
 ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # keeps Ray on loopback, on Linux too
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": secrets.token_hex(32),
 }
@@ -36,7 +36,7 @@ def kill(process):
 def _node(home, *flags):
     home.mkdir()
     command = [Path(sys.executable).with_name("ray"), "start", "--block", "--disable-usage-stats"]
-    command += ["--node-ip-address=127.0.0.1", "--object-store-memory=80000000"]
+    command += [f"--node-ip-address={LOOPBACK}", "--object-store-memory=80000000"]
     command += ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
     with (home / "log").open("w") as log:
         node = subprocess.Popen(
@@ -64,9 +64,9 @@ def cluster(count=2):
             head = "--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={folder}"
             nodes.append(_node(Path(folder, "head"), *head, "--num-cpus=0"))
             for number in range(count):
-                joining = f"--address=127.0.0.1:{port}", "--num-cpus=1"
+                joining = f"--address={LOOPBACK}:{port}", "--num-cpus=1"
                 nodes.append(_node(Path(folder, f"worker{number}"), *joining))
-            yield f"127.0.0.1:{port}", nodes[1:]
+            yield f"{LOOPBACK}:{port}", nodes[1:]
         finally:
             for node in nodes:
                 kill(node)

@@ -39,6 +39,8 @@ def test_its_commands_and_programs_run(page, data, stored, tmp_path, monkeypatch
     shutil.copytree(data / "ocs2/anymal_c", "config")
     shutil.copy("config/anymal.urdf", ".")
     shutil.copy(data / "robots/a1_urdf/a1.urdf", "my_dog.urdf")
+    sweep = 'robots = ["go2"]\n[train]\nsteps = 1\n[search]\nppo.worlds = [16]'
+    Path("examples/sweep.toml").write_text(sweep)
     if not re.search(r"robodyn train .*--out go2\b", PAGES[page]):
         Path("go2").mkdir()
         shutil.copy(stored / "policy_v1.npz", "go2/policy.npz")

@@ -84,6 +84,7 @@ def _live_while_open(lifeline: Any) -> None:
         os._exit(0)
 
     os.environ.update(_ONE_THREAD)
+    os.dup2(2, 1)  # what a user's code prints must not get into a command's JSON
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=wait, daemon=True).start()
 

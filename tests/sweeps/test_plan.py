@@ -1,6 +1,7 @@
 """Reading a sweep's file."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -32,6 +33,13 @@ def test_a_grid_has_every_mixture_once_however_its_keys_are_spelt(plan):
     assert len({(name, seed, x.gait, x.mpc.horizon) for name, seed, x in jobs}) == len(jobs) == 16
     assert {x.mpc.rate for _, _, x in jobs} == {50}
     assert all({x.key for x in entries} == {x.key for x in first} for entries in others)
+
+
+def test_the_example_and_the_manuals_file_are_read(plan):
+    root = Path(__file__).parents[2]
+    assert len(Plan(root / "examples/sweep.toml").entries) == 8
+    [text] = re.findall(r"```toml\n(.*?)```", (root / "docs/sweeps.md").read_text("utf-8"), re.S)
+    assert len(plan(text.replace("my_dog.urdf", "dog")).entries) == 300
 
 
 def test_a_random_search_fills_its_ranges_and_can_be_made_longer(plan):

@@ -2,8 +2,9 @@
 
 import json
 import os
+import sys
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict, dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -74,10 +75,13 @@ class Evaluate(MpcFlags):
             self.refuse((), ["sensors"], "needs --estimator; without it all see the true state.")
         if self.out:
             _check_writable(self.out, self.overwrite)
-        recipes, is_serial = self._recipes(robot), self.threads == 1 and self.ray is None
-        with nullcontext() if is_serial else workers(self.threads, self.ray) as submit:
-            test = self._robustness if is_scorecard else self._walking
-            verdicts, details, files, describe = test(robot, recipes, submit)
+        is_serial = self.threads == 1 and self.ray is None
+        pool = nullcontext() if is_serial else workers(self.threads, self.ray)
+        test = self._robustness if is_scorecard else self._walking
+        with redirect_stdout(sys.stderr):  # Ray prints news of its workers
+            recipes = self._recipes(robot)
+            with pool as submit:
+                verdicts, details, files, describe = test(robot, recipes, submit)
         facts = {"robot": robot.name, "suite": self.suite, "passed": all(verdicts.values())}
         facts |= {"controllers": verdicts, **details}
         if self.json:

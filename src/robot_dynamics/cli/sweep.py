@@ -1,5 +1,7 @@
 """`robodyn sweep`."""
 
+import sys
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -36,7 +38,10 @@ class Sweep:
             line = f"{done} of {total}: {describe(trial)}: {result}"
             console(stderr=True).print(line, soft_wrap=True)
 
-        ranking = run_sweep(self.file, self.out, ray=self.ray, threads=self.threads, on_trial=show)
+        with redirect_stdout(sys.stderr):  # Ray prints news of its workers
+            ranking = run_sweep(
+                self.file, self.out, ray=self.ray, threads=self.threads, on_trial=show
+            )
         if self.json:
             print_json({"out": str(ranking.folder)} | ranking.facts())
             return int(bool(ranking.errors))

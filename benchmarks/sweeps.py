@@ -1,0 +1,66 @@
+"""A sweep on two Ray worker nodes, beside two plain processes that split the same trials.
+
+    python benchmarks/sweeps.py
+
+A trial trains go2 for a fixed number of steps and takes the walking test, in about 30 s. Both sides
+are timed from before their processes start to the last result, with a warm cache, in the order
+plain, Ray, Ray, plain. It needs Linux and the extras `learn` and `cluster`.
+"""
+
+import multiprocessing
+import os
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from time import perf_counter
+
+from robot_dynamics.sweeps import run_sweep
+from robot_dynamics.sweeps.plan import Plan
+
+sys.path.append(str(Path(__file__).parents[1] / "acceptance"))
+from cluster import ENVIRONMENT, cluster
+
+TRIALS, STEPS = 6, 1_800_000
+
+
+def in_turn(jobs):
+    return sum(job()[0]["seconds"] for job in jobs)
+
+
+def plain(file):
+    """Return the time that passed, and the sum of the trials' own."""
+    jobs, start = [entry.job for entry in Plan(file).entries], perf_counter()
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        busy = sum(pool.map(in_turn, [jobs[::2], jobs[1::2]]))
+    return perf_counter() - start, busy
+
+
+def on_ray(file, address):
+    ends, start = [], perf_counter()
+    with tempfile.TemporaryDirectory() as out:
+        ranking = run_sweep(file, out, ray=address, on_trial=lambda *_: ends.append(perf_counter()))
+    return ends[-1] - start, sum(trial["seconds"] for trial in ranking.trials)
+
+
+def main():
+    os.environ.update(ENVIRONMENT, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "sweep.toml")
+        file.write_text('robots = ["go2"]\n[train]\nsteps = 1')
+        plain(file)
+        file.write_text(f'robots = ["go2"]\nseeds = {[*range(TRIALS)]}\n[train]\nsteps = {STEPS}')
+        plains = [plain(file)]
+        with cluster() as (address, _):
+            rays = [on_ray(file, address) for _ in range(2)]
+        plains.append(plain(file))
+    for name, runs in (("Two plain processes", plains), ("Two Ray workers", rays)):
+        for wall, busy in runs:
+            own, rest = busy / TRIALS, (2 * wall - busy) / TRIALS
+            print(f"{name}: {wall:.1f} s; a trial takes {own:.1f} s, and {rest:.2f} s around it")
+    share = sum(wall for wall, _ in plains) / sum(wall for wall, _ in rays)
+    print(f"Ray's throughput over the plain processes': {share:.1%}")
+
+
+if __name__ == "__main__":
+    main()
