@@ -118,6 +118,17 @@ def softplus_penalty(margin: Expr, weight: Expr, width: Expr) -> Expr:
 
 
 @numbers_or_symbols
+def commanded_acceleration(
+    planned: Expr, position_error: Expr, velocity_error: Expr, kp: Expr, kd: Expr
+) -> Expr:
+    """Return planned + kp position_error + kd velocity_error, for inverse dynamics to realise.
+
+    Errors are planned less measured. `kp` (1/s²) and `kd` (1/s) are numbers, or one for each joint.
+    """
+    return planned + kp * position_error + kd * velocity_error
+
+
+@numbers_or_symbols
 def swing_height(elapsed: Expr, duration: Expr, swing: SwingSettings) -> tuple[Expr, Expr, Expr]:
     """Return a swinging foot's height above the ground, and its first two time derivatives.
 
