@@ -5,7 +5,7 @@ import pytest
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation, Slerp
 
-from robot_dynamics import load_robot
+from robot_dynamics import InputError, load_robot
 from robot_dynamics.physics import (
     ContactManifold,
     JointCommand,
@@ -195,3 +195,32 @@ def test_the_support_margin_is_the_signed_distance_to_the_polygon():
         middle = points.mean(axis=0)
         expected = -(ConvexHull(points).equations @ (*middle, 1)).max()
         assert support_margin(middle, points) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("push", "held"), [(30, 30), (60, 50)])
+def test_a_foot_sticks_under_coulombs_limit_and_slides_over_it(push, held):
+    body = RigidBody(mass=5.0)
+    body.add_force([push, 0, -50])
+    force = ContactManifold(body, friction_coeff=1.0, stiffness=1e12).solve_impulse(dt=0.02)
+    body.integrate(dt=0.02)
+    np.testing.assert_allclose(force, (-held, 0, 50), atol=1e-4)
+    np.testing.assert_allclose(body.linear_vel, ((push - held) / 5 * 0.02, 0, 0), atol=1e-6)
+
+
+def test_the_engine_takes_a_new_mass_and_says_where_a_new_inertia_goes():
+    physics = PhysicsEngine()
+    physics.body.pos[2] += 1
+    physics.body.mass += 995
+    physics.body.add_force([1000, 0, 0])
+    physics.step(dt=0.02)
+    assert physics.body.linear_vel[0] == pytest.approx(0.02, rel=0.01)
+    physics.body.inertia = np.diag([1.0, 2.0, 1.5])
+    with pytest.raises(InputError, match=r"`moments` under \[link.torso\]"):
+        physics.step()
+
+
+def test_the_dogs_motors_and_floor(dog):
+    for name, value in {"torque_limit": 5, "speed_limit": 10, "damping": 0.01}.items():
+        np.testing.assert_array_equal(dog.joint_values(name), [value] * 12)
+    np.testing.assert_array_equal(dog.joint_values("armature"), 0.01)
+    assert PhysicsEngine().simulator.friction == pytest.approx([0.8])

@@ -21,7 +21,8 @@ class PhysicsEngine:
     """A `Simulator` with one world, by default of the built-in `dog`.
 
     `body` is the base, as a `RigidBody`. Its state and mass may be changed, and forces added to
-    it, between steps. `settings=PhysicsSettings.assisted()` gives the forgiving world.
+    it, between steps. Its `inertia` is the robot's, which the engine scales with a new mass.
+    `settings=PhysicsSettings.assisted()` gives the forgiving world.
     """
 
     def __init__(
@@ -50,6 +51,11 @@ class PhysicsEngine:
     def step(self, dt: float = 0.02) -> None:
         """Advance by `dt` seconds, in substeps of 5 ms or less."""
         count, body = substeps_in(dt), self.body
+        if not np.array_equal(body.inertia, (base := self.robot.bodies[0]).inertia.matrix):
+            raise InputError(
+                "body.inertia was changed, but it is compiled into the engine. Give `moments` "
+                f"under [link.{base.name}] in a robot TOML, and pass that robot as `robot`."
+            )
         if abs(dt / count - self.simulator.dt) > 1e-12:
             worlds = self.simulator.save()
             self.simulator = Simulator(self.robot, 1, dt / count, 1, settings=self._settings)
