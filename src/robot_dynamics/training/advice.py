@@ -28,6 +28,13 @@ def advise(task: Task, history: History) -> list[str]:
             f"{now['reward']:.3g} now. Its largest term is {largest!r}. Train for longer, raise "
             "the task.weights of what you want, or check ppo.learning_rate."
         )
+    weights = task.settings.weights
+    unearned = [name for name, value in terms.items() if not value and weights.get(name, 0) > 0]
+    if unearned and size and len(history.rows) >= 4:
+        notes.append(
+            f"It never earns {', '.join(map(repr, unearned))}, and so learns nothing from that. "
+            "Train for longer, or bring it within reach: a nearer goal, or a wider tolerance."
+        )
     ended = now["falls"] + now["timeouts"]
     if ended and now["falls"] > 0.4 * ended:
         why = "Falling ends the penalties, so it may be on purpose: pay a term for staying up."
