@@ -1,8 +1,6 @@
 """From a CasADi graph to LLVM functions that evaluate it in every lane."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import permutations
 from typing import Any
 
 import casadi as ca
@@ -10,10 +8,11 @@ import casadi as ca
 from robot_dynamics.compiler import transcendentals as maths
 from robot_dynamics.compiler.ir import POINTER, Function, Module, Type, Value
 from robot_dynamics.compiler.memory import POINTERS, SCALAR_SPACES, Place
+from robot_dynamics.compiler.steps import SELECT, Node, Operation, read_operations
 
 # LLVM's time grows faster than a function's length, so a graph is cut into parts of this size.
 _OPERATIONS_PER_PART = 1000
-_SELECT = -1  # an opcode of our own
+_BUSY = 48  # operations since a loaded value's last use, within which it is not loaded again
 
 
 def _cathetus(x: Value) -> Value:
@@ -68,27 +67,6 @@ _LOGIC: dict[int, Callable[..., Value]] = {
 }
 
 
-@dataclass(eq=False)
-class _Node:
-    """A value of the graph, and where the code can find it."""
-
-    constant: float | None = None
-    place: Place | None = None  # in memory
-    value: Value | None = None  # in a register of the part that computed it
-    last_part: int = -1  # that uses it
-    origin: "_Step | None" = None
-
-
-@dataclass(frozen=True)
-class _Step:
-    """An operation, or with `destination` the storing of one operand."""
-
-    opcode: int
-    operands: list[_Node]
-    result: _Node | None = None
-    destination: Place | None = None
-
-
 def lower(
     module: Module, graph: Any, kind: Type, sources: Sequence[Place], targets: Sequence[Place]
 ) -> Function:
@@ -97,7 +75,7 @@ def lower(
     The graph has one input and one output, whose entries live at `sources` and `targets`. All
     reads happen as if before any write.
     """
-    steps = _read_steps(graph, sources, targets)
+    steps = read_operations(graph, sources, targets)
     parts = [
         steps[i : i + _OPERATIONS_PER_PART] for i in range(0, len(steps), _OPERATIONS_PER_PART)
     ]
@@ -117,52 +95,6 @@ def lower(
     return whole
 
 
-def _read_steps(graph: Any, sources: Sequence[Place], targets: Sequence[Place]) -> list[_Step]:
-    """Return the graph's operations in single-assignment form."""
-    registers: dict[int, _Node] = {}
-    steps, last_steps, read = [], [], set(sources)
-    for k in range(graph.n_instructions()):
-        opcode, inputs = graph.instruction_id(k), graph.instruction_input(k)
-        output = graph.instruction_output(k)[-1]
-        if opcode == ca.OP_CONST:
-            registers[output] = _Node(constant=graph.instruction_constant(k))
-        elif opcode == ca.OP_INPUT:
-            registers[output] = _Node(place=sources[inputs[1]])
-        elif opcode != ca.OP_OUTPUT:
-            result = _Node()
-            result.origin = _Step(*_as_select(opcode, [registers[i] for i in inputs]), result)
-            steps.append(result.origin)
-            registers[output] = result
-        elif targets[output] in read:  # others may yet need the old value
-            copy = _Node()
-            steps.append(_Step(ca.OP_ASSIGN, [registers[inputs[0]]], copy))
-            last_steps.append(_Step(opcode, [copy], destination=targets[output]))
-        else:
-            steps.append(_Step(opcode, [registers[inputs[0]]], destination=targets[output]))
-    return _without_unused(steps + last_steps)
-
-
-def _as_select(opcode: int, operands: list[_Node]) -> tuple[int, list[_Node]]:
-    """Recognise CasADi's if_else, which it spells as the sum of two masked terms."""
-    terms = [node.origin for node in operands if node.origin]
-    if opcode == ca.OP_ADD and [term.opcode for term in terms] == [ca.OP_IF_ELSE_ZERO] * 2:
-        for (condition, chosen), (opposite, otherwise) in permutations(t.operands for t in terms):
-            negation = opposite.origin
-            if negation and negation.opcode == ca.OP_NOT and negation.operands[0] is condition:
-                return _SELECT, [condition, chosen, otherwise]
-    return opcode, operands
-
-
-def _without_unused(steps: list[_Step]) -> list[_Step]:
-    used: set[_Node] = set()
-    kept = []
-    for step in reversed(steps):
-        if step.result is None or step.result in used:
-            used.update(step.operands)
-            kept.append(step)
-    return kept[::-1]
-
-
 class _PartWriter:
     """Writes a graph's parts in order, passing values between them through stack slots."""
 
@@ -172,11 +104,13 @@ class _PartWriter:
         self._free_slots: list[int] = []
         self._freed_after: dict[int, list[int]] = {}
 
-    def write(self, number: int, steps: list[_Step], carries: bool = True) -> Function:
+    def write(self, number: int, steps: list[Operation], carries: bool = True) -> Function:
         names = (*POINTERS, "carried") if carries else POINTERS
         self._function = self.module.function([POINTER] * len(names))
         self._memory = dict(zip(names, self._function.arguments, strict=True))
-        for step in steps:
+        self._loaded: dict[Node, tuple[int, Value]] = {}  # with when each was last used
+        for now, step in enumerate(steps):
+            self._now = now
             if step.destination is not None:
                 self._store(step.destination, step.operands[0])
             elif step.result is not None:
@@ -186,8 +120,8 @@ class _PartWriter:
         self._free_slots += self._freed_after.pop(number, [])
         return self._function
 
-    def _apply(self, step: _Step) -> Value:
-        if step.opcode == _SELECT:
+    def _apply(self, step: Operation) -> Value:
+        if step.opcode == SELECT:
             condition, chosen, otherwise = step.operands
             return self._number(otherwise).where(self._mask(condition), self._number(chosen))
         if step.opcode in _ARITHMETIC:
@@ -201,7 +135,7 @@ class _PartWriter:
         name = next(n for n in dir(ca) if n.startswith("OP_") and getattr(ca, n) == step.opcode)
         raise ValueError(f"The compiler has no vector form of CasADi's {name[3:].lower()}.")
 
-    def _carry(self, node: _Node) -> None:
+    def _carry(self, node: Node) -> None:
         if not self._free_slots:
             self._free_slots.append(self.carried_slots)
             self.carried_slots += 1
@@ -210,25 +144,30 @@ class _PartWriter:
         node.place = Place("carried", slot)
         self._store(node.place, node)
 
-    def _store(self, place: Place, node: _Node) -> None:
+    def _store(self, place: Place, node: Node) -> None:
         self._memory[place.space].store(place.slot, self._number(node))
 
-    def _fetch(self, node: _Node) -> Value:
+    def _fetch(self, node: Node) -> Value:
         if node.constant is not None:
             return self._function.constant(self.kind, node.constant)
         if node.value is not None and node.value.function is self._function:
             return node.value
-        # Loading at every use costs nothing on x86, and leaves the registers to the results.
+        # Loading again is cheaper than a spill.
         assert node.place is not None
-        memory = self._memory[node.place.space]
-        if node.place.space in SCALAR_SPACES:
-            return memory.load(self.kind.scalar, node.place.slot).broadcast(self.kind.lanes)
-        return memory.load(self.kind, node.place.slot)
+        memory, (space, slot) = self._memory[node.place.space], node.place
+        if node in self._loaded and self._now - self._loaded[node][0] < _BUSY:
+            value = self._loaded[node][1]
+        elif space in SCALAR_SPACES:
+            value = memory.load(self.kind.scalar, slot).broadcast(self.kind.lanes)
+        else:
+            value = memory.load(self.kind, slot)
+        self._loaded[node] = self._now, value
+        return value
 
-    def _number(self, node: _Node) -> Value:
+    def _number(self, node: Node) -> Value:
         value = self._fetch(node)
         return value if value.type.is_real else value.cast("uitofp", self.kind.element)
 
-    def _mask(self, node: _Node) -> Value:
+    def _mask(self, node: Node) -> Value:
         value = self._fetch(node)
         return value.compare("une", 0) if value.type.is_real else value

@@ -100,10 +100,10 @@ class Contacts(ABC):
 
         slip = ca.norm_2(velocity[1:])
         sliding = ca.fmin(ca.fmax((slip - _STUCK) * (1 / (_SLIDING - _STUCK)), 0), 1)
-        impulse = sum(
-            ca.if_else(ca.logic_and(is_used, previous[3] == given["candidate"]), previous[:3], 0)
-            for previous in ca.horzsplit(self._previous)
-        )
+        impulse = ca.SX.zeros(3)
+        for previous in reversed(ca.horzsplit(self._previous)):  # unused ones are the last
+            impulse = ca.if_else(previous[3] == given["candidate"], previous[:3], impulse)
+        impulse = ca.if_else(is_used, impulse, 0)
         values = given | {
             "impulse": impulse,
             "rows": ca.vec(rows),
@@ -147,20 +147,23 @@ class Contacts(ABC):
         with self._program.loop(self._slots, self._count):
             self._program.assign((slot.impulse, ca.vertcat(normal, tangent)), (change, changed))
 
-    def _filled(self) -> list[tuple[Expr, SimpleNamespace]]:
-        records = enumerate(ca.horzsplit(self._slots.symbols))
-        return [(self._count > number, self._named(record)) for number, record in records]
-
     def remembered(self) -> tuple[Expr, Expr]:
         """Return the assignment that keeps the impulses, to start the next step from."""
         kept = (
-            ca.if_else(used, ca.vertcat(s.impulse, s.candidate), 0) for used, s in self._filled()
+            ca.if_else(self._count > number, record[:4], 0)
+            for number, record in enumerate(ca.horzsplit(self._slots.symbols))
         )
         return self._previous, ca.horzcat(*kept)
 
     @abstractmethod
-    def forces(self) -> dict[int, Expr]:
-        """Return the force (3,) on some bodies in the last step, N, in world axes."""
+    def _impulses(self, slot: SimpleNamespace) -> dict[int, Expr]:
+        """Return a slot's impulse (3,) on each body that it may touch, in world axes."""
+
+    def add_forces(self, program: Program, forces: Expr) -> None:
+        """Append the adding of the last step's forces, N, to some symbols (3, bodies)."""
+        impulses, dt = self._impulses(self._named(self._slots.current)), self._world.constants.dt
+        with program.loop(self._slots, self._count):
+            program.assign(*((forces[:, i], forces[:, i] + x / dt) for i, x in impulses.items()))
 
 
 def _tangent_mass(mobility: Expr) -> Expr:

@@ -150,12 +150,12 @@ class Engine:
 
     def _report(self, contacts: list[Contacts]) -> None:
         world = self.world
-        forces = [ca.SX.zeros(3)] * len(world.robot.bodies)
-        for rows in contacts:
-            for body, force in rows.forces().items():
-                forces[body] = forces[body] + force
         state = ca.vertcat(world.cell, world.qpos, world.qvel)
-        self.report.stage(contact_forces=ca.vertcat(*forces), checksum=ca.sum1(state))
+        forces, _ = self.report.stage(
+            contact_forces=ca.SX.zeros(3 * len(world.robot.bodies)), checksum=ca.sum1(state)
+        )
+        for rows in contacts:
+            rows.add_forces(self.report, ca.reshape(forces, 3, -1))
 
     def _posed(self) -> FloatingTree:
         world = self.world

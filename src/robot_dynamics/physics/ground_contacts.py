@@ -65,16 +65,9 @@ class GroundContacts(Contacts):
         deeper = self._firm(gap + constants.max_depth)
         return ca.vertcat(target, deeper[0]), ca.vertcat(softness, deeper[1])
 
-    def forces(self) -> dict[int, Expr]:
-        """Return the ground's force (3,) on each body of the limb, N, in world axes."""
-        impulses = [
-            (used, s.place, contact_frame(s.normal) @ s.impulse) for used, s in self._filled()
-        ]
-        return {
-            body: sum(ca.if_else(ca.logic_and(used, at == place), x, 0) for used, at, x in impulses)
-            / self._world.constants.dt
-            for place, body in enumerate(self._limb)
-        }
+    def _impulses(self, slot: SimpleNamespace) -> dict[int, Expr]:
+        impulse = contact_frame(slot.normal) @ slot.impulse
+        return {body: ca.if_else(slot.place == i, impulse, 0) for i, body in enumerate(self._limb)}
 
 
 class SoilContacts(GroundContacts):

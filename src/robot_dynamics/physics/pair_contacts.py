@@ -1,6 +1,7 @@
 """Contacts between two shapes: of the robot with obstacles, and with itself."""
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 
 import casadi as ca
 import numpy as np
@@ -110,14 +111,7 @@ class PairContacts(Contacts):
                     program.scatter(self.found, index, column)
                     program.assign((count, ca.fmin(count + is_real, SLOTS)))
 
-    def forces(self) -> dict[int, Expr]:
-        """Return the force (3,) on each body, N, in world axes."""
-        impulses = [
-            (s.bodies, ca.if_else(used, _frame(s.normal) @ s.impulse, 0))
-            for used, s in self._filled()
-        ]
-        return {
-            body: sum(((both[0] == body) - (both[1] == body)) * x for both, x in impulses)
-            / self._world.constants.dt
-            for body in range(len(self._world.robot.bodies))
-        }
+    def _impulses(self, slot: SimpleNamespace) -> dict[int, Expr]:
+        impulse, (first, second) = _frame(slot.normal) @ slot.impulse, ca.vertsplit(slot.bodies)
+        bodies = range(len(self._world.robot.bodies))
+        return {body: ((first == body) - (second == body)) * impulse for body in bodies}
