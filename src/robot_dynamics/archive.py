@@ -2,6 +2,7 @@
 
 import io
 import json
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
@@ -16,6 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robot_dynamics.errors import InputError
+
+MAX_HEADER_BYTES = 16 * 2**20
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -33,21 +36,41 @@ def read_arrays(path: Path, max_bytes: int) -> Arrays:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > max_bytes:
                 raise ValueError(f"it unpacks to over {max_bytes >> 20} MiB")
-        with np.load(path, allow_pickle=False) as arrays:
-            return dict(arrays)
+        with np.load(path, allow_pickle=False) as file:
+            arrays = dict(file)
+        for name, array in arrays.items():
+            if np.asarray(array).dtype.kind not in "biuf":
+                raise ValueError(f"{name} is no array of real numbers")
+        return arrays
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}. Give a readable file.") from error
+    except MemoryError as error:
+        raise InputError(
+            f"{path} does not fit in memory. Make room, or check that it is the right file."
+        ) from error
     except (
         ValueError,
         EOFError,
-        MemoryError,
         RuntimeError,
+        SyntaxError,  # these two are NumPy's, for an array's own header
+        tokenize.TokenError,
         zipfile.BadZipFile,
         zlib.error,
     ) as error:
         raise InputError(
             f"{path} cannot be read: {error}. Check that it is the right file, or restore it."
         ) from error
+
+
+def parse_json(text: str | bytes) -> Any:
+    """Return what JSON stands for. A whole number too large for a float is a `ValueError`."""
+
+    def whole(digits: str) -> int:
+        if len(digits) > 100:
+            raise ValueError(f"it holds a number of {len(digits)} digits")
+        return int(digits)
+
+    return json.loads(text, parse_int=whole)
 
 
 def pack(kind: str, number: int, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> bytes:
@@ -65,7 +88,10 @@ def unpack(
     """Give a file's header and arrays. Whatever goes wrong in making sense of them is its fault."""
     arrays = read_arrays(path, max_bytes)
     try:
-        header = json.loads(arrays.pop("header").tobytes()) if "header" in arrays else {}
+        text = arrays.pop("header", np.frombuffer(b"{}", np.uint8))
+        if text.nbytes > MAX_HEADER_BYTES:
+            raise ValueError(f"its header is past the limit of {MAX_HEADER_BYTES >> 20} MiB")
+        header = parse_json(text.tobytes())
         if header.get("format") != f"robot-dynamics {kind}":
             raise InputError(f"{path} is no {kind}. Give the {kind}.npz that training leaves.")
         if header["format_version"] != number:

@@ -1,5 +1,8 @@
 """Reading users' files within a size limit, and writing ours atomically."""
 
+import glob
+import io
+import os
 import re
 import uuid
 from collections.abc import Mapping
@@ -13,6 +16,11 @@ MAX_FILE_BYTES = 16 * 2**20
 DECIMAL = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """Return a path with its ~ expanded. A name such as ~draft.urdf, which is no user's, stays."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for those)
+
+
 def read_bytes(path: Path, error: type[InputError]) -> bytes:
     """Return a file's content, or raise `error` with the reason why it cannot be had."""
     try:
@@ -20,6 +28,8 @@ def read_bytes(path: Path, error: type[InputError]) -> bytes:
             content = file.read(MAX_FILE_BYTES + 1)
     except OSError as cause:
         raise error(f"{path}: {cause.strerror}. Give the path of a readable file.") from cause
+    except ValueError as cause:
+        raise error(f"{str(path)!r} cannot be a file's name. Check its characters.") from cause
     if len(content) > MAX_FILE_BYTES:
         raise error(
             f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB. "
@@ -30,7 +40,7 @@ def read_bytes(path: Path, error: type[InputError]) -> bytes:
 
 def read_text(path: Path, error: type[InputError]) -> str:
     """Return a UTF-8 file's text. Stray bytes, which in practice sit in comments, are replaced."""
-    text = read_bytes(path, error).decode("utf-8-sig", errors="replace")
+    text = io.TextIOWrapper(io.BytesIO(read_bytes(path, error)), "utf-8-sig", "replace").read()
     if "\0" in text:
         raise error(f"{path} is binary or UTF-16. Save it as UTF-8 text.")
     return text
@@ -41,24 +51,44 @@ def temporary_beside(path: Path) -> Path:
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}.tmp")
 
 
+def leftovers(path: Path) -> list[Path]:
+    """Return the temporaries beside `path` that a killed process left."""
+    return list(path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 12}.tmp"))
+
+
+def write_together(contents: Mapping[Path, bytes]) -> None:
+    """Replace files in order, each atomically, and none until all are on the disk.
+
+    An `OSError` names the file that was asked for.
+    """
+    drafts = {path: temporary_beside(path) for path in contents}
+    try:
+        for path, draft in drafts.items():
+            draft.write_bytes(contents[path])
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Write a file so that readers see either all of the old content or all of the new."""
-    temporary = temporary_beside(path)
-    try:
-        temporary.write_bytes(content)
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+    write_together({path: content})
 
 
 def write_new_files(contents: Mapping[Path, bytes], overwrite: bool) -> None:
-    """Write each file atomically, or none if one of them would replace other content unasked."""
+    """Write each file atomically, or none if one does not fit or would replace another unasked."""
     try:
         for path, content in contents.items():
             if path.exists() and not overwrite and path.read_bytes() != content:
                 raise InputError(f"{path} exists. Give another place, or use --overwrite.")
-        for path, content in contents.items():
+        for path in contents:
             path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, content)
+        write_together(contents)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Give a place that can be written.") from error
+        raise InputError(
+            f"{error.filename or path}: {error.strerror}. Give a place that can be written."
+        ) from error

@@ -10,7 +10,7 @@ from modulefinder import ModuleFinder
 from pathlib import Path
 
 from robot_dynamics.errors import ConfigError, InputError
-from robot_dynamics.files import MAX_FILE_BYTES, read_bytes
+from robot_dynamics.files import MAX_FILE_BYTES, read_bytes, write_new_files
 from robot_dynamics.user_code import blaming
 
 
@@ -51,9 +51,7 @@ class Parcel:
         """Work in a copy of the folder, and give the file to run. Errors name the user's own."""
         with tempfile.TemporaryDirectory(prefix="robodyn-") as temporary:
             copy = Path(temporary).resolve()
-            for name, content in self.files:
-                (copy / name).parent.mkdir(parents=True, exist_ok=True)
-                (copy / name).write_bytes(content)
+            write_new_files({copy / name: content for name, content in self.files}, overwrite=True)
             try:
                 with chdir(copy), blaming(*(copy / name for name, _ in self.files)):
                     yield copy / self.files[0][0]

@@ -13,9 +13,20 @@ from typing import Any, Literal, TypeAlias, TypeVar, get_args, get_origin
 import numpy as np
 
 from robot_dynamics.errors import ConfigError, suggest
-from robot_dynamics.files import read_text
+from robot_dynamics.files import read_text, user_path
 
 FORMAT_VERSION = 1
+
+_ENDLESS_KEY = re.compile(r"(?:\.[^.,=#\n]++){100}")  # tomllib's time grows with its square
+_SLIPS = {  # what a line that is no TOML looks like, and what to do about it
+    r'"[^"]*\\': "In a path, write / for each backslash.",
+    r"[\u2018\u2019\u201c\u201d]": 'Use straight quotes: ".',
+    r"[\u00a0\u2013\u2212]": "Retype its spaces and minus signs, which are typographic ones.",
+    r"=\s*[-+]?[0-9]+,[0-9]": 'Write "." as the decimal mark, and a list in [ ].',
+    r"[=,\[]\s*[-+]?(\.[0-9]|[0-9]+\.(?![0-9]))": "Put a digit on each side of a decimal point.",
+    r"=\s*(True|False|TRUE|FALSE)\b": "Write true and false in lower case.",
+    r"^```": "Remove the lines of backticks around it.",
+}
 
 Vector: TypeAlias = tuple[float, float, float]
 S = TypeVar("S", bound="Settings")
@@ -150,17 +161,21 @@ class SettingsFile:
     def __init__(self, path: Path, known: Collection[str]) -> None:
         self.path, self._text = path, read_text(path, ConfigError)
         try:
+            if _ENDLESS_KEY.search(self._text):
+                raise RecursionError
             self.content = tomllib.loads(self._text)
         except RecursionError:
             raise ConfigError(
                 f"{path} is nested too deeply. Check that it is the right file."
             ) from None
         except ValueError as error:
-            line = re.search(r"at line ([0-9]+)", str(error))
-            where = f"{path}:{line[1] if line else len(self._text.splitlines())}"
-            raise ConfigError(
-                f"{where}: this is not valid TOML: {error}. Mend that line."
-            ) from None
+            found, lines = re.search(r"at line ([0-9]+)", str(error)), self._text.split("\n")
+            number = int(found[1]) if found else len(self._text.splitlines())
+            line = "".join(lines[number - 1 : number])[:1000]
+            fix = next(
+                (x for slip, x in _SLIPS.items() if re.search(slip, line)), "Mend that line."
+            )
+            raise ConfigError(f"{path}:{number}: this is not valid TOML: {error}. {fix}") from None
         if (version := self.content.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
             fix = "Upgrade robot-dynamics." if isinstance(version, int) else "Give a bare number."
             raise self.error(
@@ -179,6 +194,15 @@ class SettingsFile:
                 position = match.start(1)
         line = self._text.count("\n", 0, position) + 1
         return ConfigError(f"{self.path}{f':{line}' if position >= 0 else ''}: {message}")
+
+    def located(self, reference: str) -> Path:
+        """Return the path that the file means: from its own folder, with either kind of slash."""
+        if re.search(r"[\0-\x1f]", reference):
+            raise ConfigError(
+                f"{self.path}: the path {reference!r} holds a control character, as a backslash "
+                "makes in double quotes. Write / for each backslash."
+            )
+        return self.path.parent / user_path(reference.replace("\\", "/"))
 
     def table(self, *keys: str) -> dict[str, Any]:
         """Return the table under some keys, or an empty one if the file lacks it."""

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from robot_dynamics.compiler.ir import Type
 from robot_dynamics.compiler.machine import host
+from robot_dynamics.errors import ConfigError
 from robot_dynamics.orientation import Expr
 
 # "state": one value per problem, kept between runs. "local": the same, but only passed from stage
@@ -141,7 +142,14 @@ class Batch:
     def __init__(self, layout: Layout, capacity: int, threads: int = 1) -> None:
         self.layout, self.capacity, self.count = layout, capacity, capacity
         sizes, lanes = layout.sizes, layout.lanes
-        self.state = aligned_zeros((self.blocks, sizes["state"], lanes), layout.dtype)
+        try:
+            self.state = aligned_zeros((self.blocks, sizes["state"], lanes), layout.dtype)
+        except MemoryError:
+            size = capacity * sizes["state"] * layout.dtype.itemsize
+            raise ConfigError(
+                f"{capacity:,} worlds need {size / 1e9:.2g} GB of memory, and there is not that "
+                "much. Ask for fewer."
+            ) from None
         self.locals = aligned_zeros((threads, sizes["local"] + 16, lanes), layout.dtype)
         self.shared = aligned_zeros((sizes["shared"],), layout.dtype)
         for start, values in layout.tables:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from robot_dynamics.errors import ModelError
+from robot_dynamics.files import user_path
 from robot_dynamics.loading.anatomy.hints import Hints
 from robot_dynamics.loading.assembly import assemble
 from robot_dynamics.loading.builtin import builtin_names, measured_builtin, read_builtin
@@ -31,7 +32,7 @@ def load_robot(source: str | os.PathLike[str]) -> Robot:
     What can safely be repaired is, and is listed in `Robot.repairs`. Anything else raises an
     `InputError` that names the file and, where there is one, the line.
     """
-    path = measured_builtin(str(source), Path(source)) or Path(source).expanduser()
+    path = measured_builtin(str(source), Path(source)) or user_path(source)
     if path.suffix.lower() == ".toml":
         robot, description = _from_toml(Overrides(path))
     else:
@@ -45,7 +46,6 @@ def load_written(path: Path) -> Robot:
     """Load an MJCF file that we wrote, whose axes are right as they are, and need no guessing."""
     from robot_dynamics.loading.mjcf import read_mjcf
 
-    parse_xml(path)  # for its limits
     description = read_mjcf(path)
     robot, _ = assemble(description, Hints(forward="+x", up="+z"))
     bodies = tuple(replace(body, looks=()) for body in robot.bodies)
@@ -85,7 +85,9 @@ def _read(
         )
     root, finder = parse_xml(path), Finder(path, packages)
     if root.tag == "robot":
-        return read_urdf(expand(root, xacro_arguments, finder) if is_xacro(root) else root, finder)
+        return read_urdf(
+            expand(path, xacro_arguments, packages) if is_xacro(root) else root, finder
+        )
     if root.tag == "mujoco":
         from robot_dynamics.loading.mjcf import read_mjcf
 

@@ -1,15 +1,20 @@
 """Expanding xacro files, with ROS's own xacro package. Their expressions are run as Python."""
 
-import threading
+import json
+import subprocess
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from robot_dynamics.errors import ModelError
+from robot_dynamics.files import MAX_FILE_BYTES
 from robot_dynamics.loading.description import quoted, toml_advice
 from robot_dynamics.loading.markup import Element, parse_xml
-from robot_dynamics.loading.packages import Finder
 
-_LOCK = threading.Lock()  # xacro keeps its state in globals
+MAX_SECONDS = 10
+MAX_MEMORY = 512 * 2**20
+_RUNAWAY = "Look for a macro, a property or an expression that multiplies without end."
 
 
 def is_xacro(root: Element) -> bool:
@@ -19,39 +24,48 @@ def is_xacro(root: Element) -> bool:
     return has_commands or root.path.suffix == ".xacro"
 
 
-def expand(root: Element, arguments: Mapping[str, Any], finder: Finder) -> Element:
+def expand(path: Path, arguments: Mapping[str, Any], packages: Mapping[str, Path]) -> Element:
     """Return the root of what a xacro file expands to."""
-    import xacro
-    from xacro import substitution_args
+    request = {
+        "path": str(path),
+        "arguments": {key: a if isinstance(a, str) else quoted(a) for key, a in arguments.items()},
+        "packages": {name: str(folder.absolute()) for name, folder in packages.items()},
+        "memory": MAX_MEMORY,
+        "seconds": MAX_SECONDS,
+    }
+    command = [sys.executable, "-P", str(Path(__file__).with_name("xacro_process.py"))]
+    try:
+        ended = subprocess.run(
+            command, input=json.dumps(request).encode(), stdout=subprocess.PIPE, timeout=MAX_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise ModelError(
+            f"{path}: xacro takes longer than the limit of {MAX_SECONDS} s. {_RUNAWAY} Or run "
+            "xacro yourself, and load its URDF."
+        ) from None
+    if ended.returncode:
+        raise ModelError(f"{path}: xacro ended with status {ended.returncode}. {_RUNAWAY}")
+    reply = json.loads(ended.stdout)
+    if "text" not in reply:
+        raise ModelError(f"{reply['where']}: {_problem(path, reply['kind'], reply['detail'])}")
+    if len(expansion := reply["text"].encode(errors="replace")) > MAX_FILE_BYTES:
+        raise ModelError(f"{path} expands past the limit of {MAX_FILE_BYTES >> 20} MiB. {_RUNAWAY}")
+    return parse_xml(path, expansion)
 
-    path, missing = root.path, list[str]()
 
-    def find(package: str) -> str:
-        if (folder := finder.package(package)) is None:
-            missing.append(package)
-            raise LookupError(package)
-        return folder.as_posix()
-
-    mappings = {key: a if isinstance(a, str) else quoted(a) for key, a in arguments.items()}
-    with _LOCK:
-        ros_find, substitution_args._eval_find = substitution_args._eval_find, find
-        try:
-            xacro.init_stacks(str(path.resolve()))
-            with path.open("rb") as file:
-                document = xacro.parse(file)
-            xacro.process_doc(document, mappings=mappings)
-        except Exception as error:  # an expression can raise anything
-            where = xacro.filestack[-1] if xacro.filestack else path
-            cause = getattr(error, "exc", None)
-            if missing:
-                lines = toml_advice(str(path), "[packages]", f'{quoted(missing[0])} = "its/folder"')
-                problem = f"the package {missing[0]!r} is not near this file. {lines}"
-            elif isinstance(cause, substitution_args.ArgException):
-                lines = toml_advice(str(path), "[xacro]", f'{quoted(str(cause))} = "its value"')
-                problem = f"the argument {str(cause)!r} has no value. {lines}"
-            else:
-                problem = f"xacro cannot expand this: {' '.join(str(error).split())[:500]}"
-            raise ModelError(f"{where}: {problem}") from error
-        finally:
-            substitution_args._eval_find = ros_find
-    return parse_xml(path, document.toxml(encoding="utf-8"))
+def _problem(path: Path, kind: str, detail: str) -> str:
+    match kind:
+        case "package":
+            lines = toml_advice(str(path), "[packages]", f'{quoted(detail)} = "its/folder"')
+            return f"the package {detail!r} is not near this file. {lines}"
+        case "argument":
+            lines = toml_advice(str(path), "[xacro]", f'{quoted(detail)} = "its value"')
+            return f"the argument {detail!r} has no value. {lines}"
+        case "MemoryError":
+            return f"xacro needs more than the limit of {MAX_MEMORY >> 20} MiB. {_RUNAWAY}"
+        case "RecursionError":
+            return (
+                "xacro cannot expand this: a file includes itself, or a macro calls itself, "
+                "without end. Break the cycle."
+            )
+    return f"xacro cannot expand this: {detail}"

@@ -4,10 +4,21 @@ from pathlib import Path
 
 import numpy as np
 
+from robot_dynamics.errors import ModelError
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot.geometry import spread_directions
 
+MAX_MESH_BYTES = 128 * 2**20
 _MAX_VERTICES = 600
+
+
+def check_mesh_size(path: Path) -> None:
+    """Refuse a mesh file that is past the limit. Reading one takes many times its size."""
+    if path.stat().st_size > MAX_MESH_BYTES:
+        raise ModelError(
+            f"{path} is larger than the limit of {MAX_MESH_BYTES >> 20} MiB for a mesh. "
+            "Export it with fewer triangles."
+        )
 
 
 def read_vertices(path: Path) -> Array:

@@ -1,6 +1,7 @@
 """The MJCF reader. MuJoCo resolves defaults, includes and units; we read what it compiles."""
 
 import math
+import os
 import re
 from dataclasses import replace
 from functools import partial
@@ -13,7 +14,8 @@ import numpy as np
 from robot_dynamics.errors import ModelError
 from robot_dynamics.files import read_text
 from robot_dynamics.loading.description import Description, Link, listing
-from robot_dynamics.loading.meshes import hull_vertices
+from robot_dynamics.loading.meshes import check_mesh_size, hull_vertices
+from robot_dynamics.loading.mjcf_limits import check_mjcf
 from robot_dynamics.orientation import quat_to_rotmat
 from robot_dynamics.robot import Inertia, Joint, Shape
 from robot_dynamics.robot.geometry import Pose, ShapeKind
@@ -32,18 +34,31 @@ _STANDING_KEYS = ("standing", "stand", "home")
 
 def read_mjcf(path: Path) -> Description:
     """Return the robot in an MJCF file: of the world's children, the one with most joints."""
+    check_mjcf(path)
+    try:
+        return _read(path)
+    except UnicodeDecodeError as error:
+        raise ModelError(
+            f"{path}: MuJoCo reads only UTF-8, and {error.object[:60]!r} is not. Save the file, "
+            "and those that it includes, as UTF-8."
+        ) from error
+
+
+def _read(path: Path) -> Description:
     repairs: list[str] = []
     try:
         spec = _parse(path)
         _drop_assets(spec, path.parent, repairs)
         stated = _set_inertias_aside(spec)
         model = spec.compile()
-    except ModelError:
+    except (ModelError, UnicodeDecodeError):
         raise
     except ValueError as error:
         message = " ".join(str(error).split())
         line = re.search(r"line:? (?:number=)?([1-9][0-9]*)", message, flags=re.IGNORECASE)
         where = f"{path}:{line[1]}" if line and "include" not in message else path
+        advice = '. Write numbers apart by spaces, with "." as the decimal mark.'
+        message += advice * ("bad format in attribute" in message)
         raise ModelError(f"{where}: MuJoCo cannot read this: {message}") from error
     if model.nbody == 1:
         raise ModelError(f"{path} has no <body>. Give the file that holds the robot.")
@@ -84,11 +99,13 @@ def _drop_assets(spec: Any, folder: Path, repairs: list[str]) -> None:
         light.texture = ""
     for asset in (*spec.skins, *spec.materials, *spec.textures):
         spec.delete(asset)
-    missing = {
-        mesh.name or Path(mesh.file).stem: mesh
-        for mesh in spec.meshes
-        if mesh.file and not (folder / mesh.compiler.meshdir / mesh.file).is_file()
-    }
+    missing = {}
+    for mesh in (mesh for mesh in spec.meshes if mesh.file):
+        file = folder / mesh.compiler.meshdir.replace("\\", "/") / mesh.file.replace("\\", "/")
+        if os.path.isfile(file):  # noqa: PTH113 (Path.is_file raises for an overlong name)
+            check_mesh_size(file)
+        else:
+            missing[mesh.name or Path(mesh.file).stem] = mesh
     if missing:
         names = [Path(mesh.file).name for mesh in missing.values()]
         repairs.append(f"Left out meshes that were not found: {listing(names)}.")

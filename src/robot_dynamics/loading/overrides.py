@@ -133,7 +133,7 @@ class Overrides:
 
     def located(self, reference: str) -> Path:
         """Return the path that the TOML means."""
-        return self.file.path.parent / Path(reference.replace("\\", "/")).expanduser()
+        return self.file.located(reference)
 
     def _by_name(self, table: str, blank: C, names: Iterable[str]) -> dict[str, C]:
         """Return each name's changes: those of matching patterns in order, then its own."""

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 _LEVELS = 5  # of folders above a robot's file that are searched
+_LONGEST = 64  # names in a path that is looked up
 
 
 class Finder:
@@ -35,7 +36,7 @@ class Finder:
         """
         scheme, _, rest = reference.replace("\\", "/").rpartition("://")
         parts = PurePosixPath(unquote(rest) if scheme else rest).parts
-        tails = [PurePosixPath(*parts[start:]) for start in range(len(parts))]
+        tails = [PurePosixPath(*parts[start:]) for start in range(len(parts))[-_LONGEST:]]
         candidates = [folder / tail for tail in tails for folder in self._folders]
         if scheme == "package" and parts and (package := self.package(parts[0])):
             candidates.insert(0, package.joinpath(*parts[1:]))

@@ -10,13 +10,14 @@ import numpy as np
 from robot_dynamics.errors import suggest
 from robot_dynamics.loading.description import MAX_LINKS, Description, Link, listing
 from robot_dynamics.loading.markup import Element
-from robot_dynamics.loading.meshes import hull_vertices, read_vertices
+from robot_dynamics.loading.meshes import check_mesh_size, hull_vertices, read_vertices
 from robot_dynamics.loading.packages import Finder
 from robot_dynamics.orientation import zyx_to_rotmat
 from robot_dynamics.robot import Inertia, Joint, Shape
 from robot_dynamics.robot.geometry import Pose, unit
 from robot_dynamics.robot.looks import Look
 
+MAX_SHAPES = 10_000
 _JOINT_TYPES = ("revolute", "continuous", "prismatic", "fixed")
 
 
@@ -25,6 +26,8 @@ def read_urdf(root: Element, finder: Finder) -> Description:
     elements = _by_name(root, "link")
     if not elements:
         raise root.error("has no <link>. Add the robot's links and joints.")
+    if sum(1 for _ in root.node.iter("{*}collision", "{*}visual")) > MAX_SHAPES:
+        raise root.error(f"is past the limit of {MAX_SHAPES:,} shapes. Merge some into meshes.")
     joint_above, joints_below = _connect(elements, _by_name(root, "joint"))
     repairs: list[str] = []
     base = _find_base(root, elements, joint_above, joints_below, repairs)
@@ -207,7 +210,8 @@ def _look(visual: Element, finder: Finder, colors: dict[str, Any]) -> Look:
         mesh = visual.required("geometry").optional("mesh")
         if mesh is None:
             return Look(_shape(visual, "", finder, []), color=color)
-        path = finder.mesh(mesh.text("filename"))
+        if path := finder.mesh(mesh.text("filename")):
+            check_mesh_size(path)
         return Look(path and path.absolute(), _origin(visual), mesh.numbers("scale", 3, 1), color)
     except ValueError:
         return Look(None)
@@ -219,8 +223,13 @@ def _mesh(
     reference, scale = geometry.text("filename"), geometry.numbers("scale", 3, 1)
     problem = "was not found"
     if path := finder.mesh(reference):
+        check_mesh_size(path)
         try:
             return Shape("mesh", (), pose, hull_vertices(read_vertices(path) * scale))
+        except MemoryError:
+            raise geometry.error(
+                f"names {reference}, which does not fit in memory. Export it with fewer triangles."
+            ) from None
         except Exception as error:  # each of trimesh's formats fails in its own way
             problem = f"is not a readable solid ({type(error).__name__})"
     repairs.append(f"Left out the collision mesh of link {link!r}: {reference} {problem}.")

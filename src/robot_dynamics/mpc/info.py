@@ -4,6 +4,7 @@ Values come out as OCS2 reads them. Where that is silently not what the author w
 `InputWarning` with the file and line.
 """
 
+import os
 import re
 import warnings
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from robot_dynamics.orientation import Array
 
 MAX_DEPTH = 100  # of blocks, and of includes
 MAX_LINES = 100_000  # in a file with all that it includes
+MAX_WORDS = 500_000  # likewise
 
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _TOKEN = re.compile(rf';.*|[{{}}]|{_STRING}|"|[^\s;]+', re.ASCII)
@@ -129,10 +131,12 @@ class Entry:
 def read_info(path: Path) -> Entry:
     """Return the root of a file's tree."""
     stack, latest = [Entry("the file", str(path))], None
-    continued = False
+    continued, words = False, 0
     for where, line in _lines(path):
         wants_value, after_slashes, quoted = continued, False, False
-        for token in _TOKEN.findall(line):
+        for token in (match[0] for match in _TOKEN.finditer(line)):
+            if (words := words + 1) > MAX_WORDS:
+                raise ConfigError(f"{where}: there are over {MAX_WORDS} words. Check the file.")
             if token[0] == ";":
                 break
             if token == '"' or (continued and token[0] != '"'):
@@ -172,7 +176,7 @@ def _lines(path: Path) -> Iterator[tuple[str, str]]:
     """Yield each line with its place, splicing in what is included."""
 
     def numbered(file: Path) -> Iterator[tuple[str, str]]:
-        lines = re.split(r"\r\n?|\n", read_text(file, ConfigError))
+        lines = read_text(file, ConfigError).split("\n", MAX_LINES)
         return ((f"{file}:{number}", line) for number, line in enumerate(lines, 1))
 
     files, count = [(path, numbered(path))], 0
@@ -188,15 +192,20 @@ def _lines(path: Path) -> Iterator[tuple[str, str]]:
         elif not (include := _INCLUDE.fullmatch(line)):
             raise ConfigError(f'{where}: only #include "file" may start with #. Comment with ;.')
         elif len(files) > MAX_DEPTH:
-            raise ConfigError(f"{where}: includes nest over {MAX_DEPTH} deep. Break the cycle.")
+            raise ConfigError(f"{where}: includes nest over {MAX_DEPTH} deep. Merge some.")
         else:
             # OCS2 looks in the working directory only; beside the file is what people mean.
             name = Path(_unescaped(include[1], where))
-            included = name if name.exists() else files[-1][0].parent / name
+            included = name if os.path.exists(name) else files[-1][0].parent / name  # noqa: PTH110
             try:
                 files.append((included, numbered(included)))
             except ValueError as error:
                 raise ConfigError(f"{where}: cannot include {error}") from error
+            if any(included.samefile(file) for file, _ in files[:-1]):
+                raise ConfigError(
+                    f"{where}: {included.name} includes itself, which makes includes nest over "
+                    f"{MAX_DEPTH} deep. Break the cycle."
+                )
 
 
 def _unescaped(token: str, where: str) -> str:

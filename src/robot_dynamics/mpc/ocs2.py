@@ -3,12 +3,12 @@
 import difflib
 import os
 from collections.abc import Callable, Collection
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from robot_dynamics.errors import ConfigError, suggest
+from robot_dynamics.files import user_path
 from robot_dynamics.mpc.fitting import fit_to_robot
 from robot_dynamics.mpc.gait import Gait, ModeSchedule, mode_number
 from robot_dynamics.mpc.info import Entry, read_info
@@ -82,8 +82,7 @@ def read_ocs2(folder: str | os.PathLike[str], robot: Robot) -> tuple[MpcSettings
     from the robot, and so is a pose or height that does not fit it.
     """
     task, reference, gaits = (
-        read_info(Path(folder).expanduser() / f"{name}.info")
-        for name in ("task", "reference", "gait")
+        read_info(user_path(folder) / f"{name}.info") for name in ("task", "reference", "gait")
     )
     mpc, wbc = derive_settings(robot)
     mpc = mpc.updated(

@@ -82,7 +82,9 @@ class Definition:
             or "action" in self.observe.inputs
         ):
             raise ValueError("it has an unknown input")
-        if not all(np.isfinite(array).all() for array in (*arrays, self.memory)):
+        parts = ("standing_joints", "places", "axes", "feet", "signs", "offsets", "base_R_imu")
+        numbers = (*arrays, self.memory, *(getattr(self.robot, name) for name in parts))
+        if not all(np.isfinite(array).all() for array in numbers):
             raise ValueError("it holds a number that is not finite")
         if self.follows not in get_args(Follows) or not 1e-4 <= self.period <= 1:
             raise ValueError("its period, or what it follows, is unknown")

@@ -10,20 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from robot_dynamics.archive import read_arrays, versions
+from robot_dynamics.archive import parse_json, read_arrays, versions
 from robot_dynamics.errors import InputError
-from robot_dynamics.files import read_text, temporary_beside
+from robot_dynamics.files import leftovers, read_text, temporary_beside, user_path
 from robot_dynamics.loading import load_written
 from robot_dynamics.obstacles import Obstacles, read_obstacles
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
-from robot_dynamics.runs.metrics import verdict
+from robot_dynamics.runs.metrics import summary_lines, verdict
 from robot_dynamics.runs.recorder import write_trajectory
 from robot_dynamics.terrain import Terrain
 
 FORMAT_VERSION = 1
 MAX_TRAJECTORY_BYTES = 2**31
 _FILES = ("run.json", "model.xml", "trajectory.npz", "report.html")
+# A finished run waits in this subfolder while its files replace an earlier run's, one by one. Those
+# that a kill leaves there count in place of the folder's own, so no reader gets half of each run.
+_INCOMING = ".incoming-run"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,14 +57,20 @@ class Run:
         target = check_destination(folder, overwrite)
         header = {"format_version": FORMAT_VERSION, "versions": self.versions}
         text = json.dumps(header | {"metrics": self.metrics, "settings": self.settings}, indent=1)
-        draft = temporary_beside(target)
+        place = target / _INCOMING if target.exists() else target
+        draft = temporary_beside(place)
         try:
+            for leftover in (*leftovers(target), *leftovers(target / _INCOMING)):
+                shutil.rmtree(leftover, ignore_errors=True)
             draft.mkdir(parents=True)
             (draft / "run.json").write_text(text + "\n", encoding="utf-8")
             (draft / "model.xml").write_text(self.mjcf, encoding="utf-8")
             write_trajectory(draft / "trajectory.npz", self.trajectory)
             (draft / "report.html").write_text(write_report(self), encoding="utf-8")
-            _publish(draft, check_destination(folder, overwrite))
+            check_destination(folder, overwrite)
+            _take_in(target)
+            draft.rename(place)
+            _take_in(target)
         except OSError as error:
             raise InputError(f"{folder}: {error.strerror}. Save the run somewhere else.") from error
         finally:
@@ -78,43 +87,40 @@ class Run:
         """Write a .gif, an .mp4 or a .csv, of all of it or of the part between two times in s."""
         from robot_dynamics.runs.export import export
 
-        export(self, Path(path).expanduser(), start, end, overwrite)
+        export(self, user_path(path), start, end, overwrite)
 
 
 def check_destination(folder: str | os.PathLike[str], overwrite: bool) -> Path:
     """Return the folder's full path, if saving a run there would work and would lose nothing."""
     try:
-        target = Path(folder).expanduser().resolve()
+        target = user_path(folder).resolve()
         existing = next(path for path in (target.parent, *target.parents) if path.exists())
-        names = {path.name for path in target.iterdir()} if target.exists() else set()
+        held = set(target.iterdir()) if target.exists() else set()
+        names = {path.name for path in held.difference(leftovers(target / _INCOMING))}
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}. Give another folder.") from error
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
         raise InputError(f"{folder}: cannot make a folder in {existing}. Give another place.")
     if target == Path.cwd():
         raise InputError(f"{folder} is the working directory. Give the run a folder of its own.")
-    if names and "run.json" not in names:
+    if names and not names & {"run.json", _INCOMING}:
         raise InputError(f"{folder} holds files and no run. Give a new or empty folder.")
     if names and not overwrite:
         raise InputError(f"{folder} already holds a run. Give another folder, or use --overwrite.")
     return target
 
 
-def _publish(draft: Path, target: Path) -> None:
-    """Put a finished folder in place. Files that the user added to an earlier run stay."""
-    if not target.exists():
-        draft.rename(target)
-        return
-    earlier = target.rename(temporary_beside(target))
-    try:
-        draft.rename(target)
-    except OSError:
-        earlier.rename(target)
-        raise
-    for path in earlier.iterdir():
-        if path.name not in _FILES:
-            path.rename(target / path.name)
-    shutil.rmtree(earlier)
+def _take_in(target: Path) -> None:
+    """Move a waiting run's files into place. Files that the user added to an earlier run stay."""
+    if (incoming := target / _INCOMING).exists():
+        for path in sorted(incoming.iterdir()):
+            path.replace(target / path.name)
+        incoming.rmdir()
+
+
+def _current(folder: Path, name: str) -> Path:
+    waiting = folder / _INCOMING / name
+    return waiting if os.path.exists(waiting) else folder / name  # noqa: PTH110
 
 
 def _what_to_give(path: Path) -> str:
@@ -132,32 +138,37 @@ def _what_to_give(path: Path) -> str:
 
 def load_run(folder: str | os.PathLike[str]) -> Run:
     """Read a run folder. Its robot, ground and obstacles are read back from model.xml."""
-    path = Path(folder).expanduser()
-    if os.path.exists(path) and not os.path.exists(path / "run.json"):  # noqa: PTH110
+    path = user_path(folder)
+    facts, model, arrays = (_current(path, name) for name in _FILES[:3])
+    if os.path.exists(path) and not os.path.exists(facts):  # noqa: PTH110
         raise InputError(f"{path} is no run's folder. {_what_to_give(path)}")
-    text, mjcf = (read_text(path / name, InputError) for name in ("run.json", "model.xml"))
+    text, mjcf = read_text(facts, InputError), read_text(model, InputError)
     try:
-        header = json.loads(text)
-        if header["format_version"] != FORMAT_VERSION:
+        header = parse_json(text)
+        if int(header["format_version"]) != FORMAT_VERSION:
             raise InputError(
-                f"{path / 'run.json'} has format_version {header['format_version']!r}, and this "
+                f"{facts} has format_version {header['format_version']!r}, and this "
                 f"release reads {FORMAT_VERSION}. Upgrade robot-dynamics."
             )
         parts: dict[str, Any] = {
             key: dict(header[key]) for key in ("settings", "metrics", "versions")
         }
         verdict("", parts["metrics"])
+        summary_lines(parts["metrics"])
+        parts["metrics"]["fell"] = bool(parts["metrics"]["fell"])
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"{path / 'run.json'} is damaged ({error!r}). Restore it.") from error
-    trajectory = read_arrays(path / "trajectory.npz", MAX_TRAJECTORY_BYTES)
-    robot, rows = load_written(path / "model.xml"), np.size(trajectory.get("time", ()))
+    except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
+        raise InputError(f"{facts} is damaged ({error!r}). Restore it.") from error
+    trajectory = read_arrays(arrays, MAX_TRAJECTORY_BYTES)
+    robot, rows = load_written(model), np.size(trajectory.get("time", ()))
     widths = {"time": (), "qpos": (robot.nq,), "qvel": (robot.nv,), "ctrl": (len(robot.joints),)}
-    for name, width in widths.items():
+    signals = {name: column.shape[1:] for name, column in trajectory.items()}
+    for name, width in (signals | widths).items():
         if not rows or np.shape(trajectory.get(name, ())) != (rows, *width):
-            raise InputError(
-                f"{path / 'trajectory.npz'}: {name} does not fit model.xml. Restore it."
-            )
-    parts |= {"terrain": Terrain.of_mjcf(mjcf), "obstacles": read_obstacles(mjcf)}
+            raise InputError(f"{arrays}: {name} does not fit model.xml. Restore it.")
+    try:
+        parts |= {"terrain": Terrain.of_mjcf(mjcf), "obstacles": read_obstacles(mjcf)}
+    except (ValueError, LookupError) as error:
+        raise InputError(f"{model} is damaged ({error!r}). Restore it.") from error
     return Run(robot=robot, mjcf=mjcf, trajectory=trajectory, **parts)

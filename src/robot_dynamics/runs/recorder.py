@@ -69,10 +69,16 @@ class Recorder:
         columns: dict[str, Array] = {}
         for name, buffer in self._buffers.items():
             shape = (self.rows, *buffer.shape[1:])
-            with self._files[name] as file:
-                columns[name] = (
-                    np.memmap(file, float, "r", 0, shape) if buffer.size else np.zeros(shape)
-                )
+            try:
+                with self._files[name] as file:
+                    columns[name] = (
+                        np.memmap(file, float, "r", 0, shape) if buffer.size else np.zeros(shape)
+                    )
+            except OSError as error:
+                raise InputError(
+                    f"The recording of {self.rows:,} steps cannot be read back: {error.strerror}. "
+                    "Ask for a shorter run, or raise the limit on memory."
+                ) from error
         return columns
 
 

@@ -93,7 +93,7 @@ class Plan:
         return list(dict.fromkeys(items))
 
     def _near(self, name: str) -> Path:
-        return self._file.path.parent / Path(name).expanduser()
+        return self._file.located(name)
 
     def _robot(self, name: str) -> tuple[Robot, str]:
         """Return a robot, and a hash of it."""

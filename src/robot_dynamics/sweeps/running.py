@@ -7,9 +7,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from robot_dynamics.archive import versions
+from robot_dynamics.archive import parse_json, versions
 from robot_dynamics.errors import InputError, InputWarning
-from robot_dynamics.files import read_text, write_new_files
+from robot_dynamics.files import read_text, user_path, write_new_files
 from robot_dynamics.settings import to_table
 from robot_dynamics.sweeps.plan import Entry, Plan
 from robot_dynamics.sweeps.ranking import Ranking
@@ -18,6 +18,8 @@ from robot_dynamics.workers import as_they_end, workers
 
 FORMAT_VERSION = 1
 _SUMMARIES = ("sweep.json", "ranking.csv", "report.html")
+_FIELDS: dict[str, Any] = {"robot": str, "seed": int, "passed": bool, "failures": list}
+_FIELDS |= {"policy": str | None, "error": type(None)}
 
 
 def run_sweep(
@@ -33,11 +35,9 @@ def run_sweep(
     `out` is by default beside the file, and named after it. Trials that it holds are not run again.
     `on_trial` gets each new trial's record, how many have ended, and how many there are in all.
     """
-    path = Path(file).expanduser()
+    path = user_path(file)
     plan, pool = Plan(path), workers(threads, ray)
-    folder = _claimed(
-        path.with_name(f"{path.stem}-sweep") if out is None else Path(out).expanduser()
-    )
+    folder = _claimed(path.with_name(f"{path.stem}-sweep") if out is None else user_path(out))
     entries = {entry.key: entry for entry in plan.entries}
     records = {key: record for key in entries if (record := _stored(folder, key))}
     if jobs := {key: entry.job for key, entry in entries.items() if key not in records}:
@@ -72,17 +72,30 @@ def _stored(folder: Path, key: str) -> dict[str, Any] | None:
         return None
     text = read_text(path, InputError)
     try:
-        record = json.loads(text)
-        version, _ = record.pop("format_version"), record["score"] + record["margin"]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        warnings.warn(f"{path} is damaged, so that trial is run again.", InputWarning, 2)
-        return None
+        record = parse_json(text)
+        version = int(record.pop("format_version"))
+        if version == FORMAT_VERSION and _is_whole(record, key):
+            return record
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+        version = FORMAT_VERSION
     if version != FORMAT_VERSION:
         raise InputError(
             f"{path} has format_version {version!r}, and this release reads {FORMAT_VERSION}. "
             "Upgrade robot-dynamics."
         )
-    return record
+    warnings.warn(f"{path} is damaged, so that trial is run again.", InputWarning, 2)
+    return None
+
+
+def _is_whole(record: dict[str, Any], key: str) -> bool:
+    """Return whether a record has all that the ranking and the report take from it."""
+    figures = (x for x in record["figures"].values() if x is not None)
+    return (
+        all(isinstance(record[name], kind) for name, kind in _FIELDS.items())
+        and all(abs(x) < 1e100 for x in (record["score"], record["margin"]))
+        and all(isinstance(x, int | float) for x in figures)
+        and record["trial"] == key
+    )
 
 
 def _kept(folder: Path, entry: Entry, outcome: Any, error: BaseException | None) -> dict[str, Any]:

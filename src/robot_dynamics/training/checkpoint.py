@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from robot_dynamics.archive import pack, unpack
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.learning.catalogue import TASKS
 from robot_dynamics.policy.fingerprint import Fingerprint
 from robot_dynamics.settings import to_table
-from robot_dynamics.training.history import History
+from robot_dynamics.training.history import CLOCKS, History
 from robot_dynamics.training.learner import Learner
 from robot_dynamics.training.ppo import Pupil
 
@@ -17,6 +19,7 @@ FORMAT_VERSION = 1
 _MAX_BYTES = 2**31
 _RECIPE = {"task": str, "terrain": str, "seed": int, "task_settings": dict, "ppo": dict}
 _RECIPE |= {"source": str, "task_changes": dict, "ppo_changes": dict, "is_symmetric": bool}
+_SHAPES = ("width", "critic_width", "depth", "symmetry")
 
 
 def _world_fields(learner: Learner) -> dict[str, int]:
@@ -46,6 +49,10 @@ def read_recipe(path: Path) -> dict[str, Any]:
     """Return what a checkpoint's training was asked to do."""
     with unpack(path, "checkpoint", FORMAT_VERSION, _MAX_BYTES) as (header, _):
         recipe = header["recipe"]
+        if not all(name in recipe["ppo"] for name in _SHAPES):
+            raise ValueError("it lacks the networks' shapes")
+        if not all(isinstance(recipe.get(x), int | float | None) for x in ("steps", "seconds")):
+            raise ValueError("its budget is no number")
         return recipe | {name: kind(recipe[name]) for name, kind in _RECIPE.items()}
 
 
@@ -59,7 +66,7 @@ def earlier_settings(recipe: Mapping[str, Any], terrain: str) -> tuple[dict[str,
         return {}, {}
     if recipe["task"] in TASKS and recipe["terrain"] == terrain:
         return recipe["task_settings"], recipe["ppo"]
-    shapes = {name: recipe["ppo"][name] for name in ("width", "critic_width", "depth", "symmetry")}
+    shapes = {name: recipe["ppo"][name] for name in _SHAPES}
     return recipe["task_changes"], recipe["ppo_changes"] | shapes
 
 
@@ -103,4 +110,11 @@ def restore(path: Path, learner: Learner) -> History:
         if is_same and obstacles == to_table(task.settings.obstacles):
             for name in shapes:
                 worlds.batch[name.removeprefix("world.")] = arrays[name]
-        return History(header["figures"], arrays["history"].reshape(-1, len(header["figures"])))
+        return _history(header["figures"], arrays["history"])
+
+
+def _history(names: list[str], rows: Any) -> History:
+    history = History(names, rows.reshape(-1, len(names)))
+    if not np.isfinite([history.latest()[name] for name in CLOCKS]).all():
+        raise ValueError("its history has no count of steps")
+    return history

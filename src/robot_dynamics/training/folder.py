@@ -1,11 +1,10 @@
-"""A training's folder. Each file is replaced whole, so a kill at any moment damages none."""
+"""A training's folder. A kill damages none of its files, and a full disk replaces none."""
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 
 from robot_dynamics.errors import InputError
-from robot_dynamics.files import write_atomically
+from robot_dynamics.files import leftovers, user_path, write_together
 
 FORMAT_VERSION = 1
 FILES = ("checkpoint.npz", "policy.npz", "metrics.csv", "training.json", "report.html")
@@ -15,7 +14,7 @@ class Folder:
     """Refuses a place where training would lose something, or could not write."""
 
     def __init__(self, path: str | os.PathLike[str], resume: bool, overwrite: bool) -> None:
-        self.path = Path(path).expanduser()
+        self.path = user_path(path)
         self.checkpoint = self.path / FILES[0]
         try:
             taken = [name for name in FILES if (self.path / name).exists()]
@@ -35,10 +34,10 @@ class Folder:
         """Write some of the `FILES`, and clear away what a kill left of earlier tries."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            for name, content in contents.items():
-                for leftover in self.path.glob(f".{name}.*.tmp"):
+            for name in contents:
+                for leftover in leftovers(self.path / name):
                     leftover.unlink()
-                write_atomically(self.path / name, content)
+            write_together({self.path / name: content for name, content in contents.items()})
             if FILES[-1] not in contents:
                 (self.path / FILES[-1]).unlink(missing_ok=True)  # it is of an earlier policy
         except OSError as error:
