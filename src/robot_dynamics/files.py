@@ -1,6 +1,5 @@
 """Reading users' files within a size limit, and writing ours atomically."""
 
-import glob
 import io
 import os
 import re
@@ -53,7 +52,8 @@ def temporary_beside(path: Path) -> Path:
 
 def leftovers(path: Path) -> list[Path]:
     """Return the temporaries beside `path` that a killed process left."""
-    return list(path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 12}.tmp"))
+    pattern = re.compile(rf"\.{re.escape(path.name)}\.[0-9a-f]+\.tmp")
+    return [file for file in path.parent.glob(".*.tmp") if pattern.fullmatch(file.name)]
 
 
 def write_together(contents: Mapping[Path, bytes]) -> None:
