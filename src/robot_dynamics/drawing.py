@@ -13,10 +13,11 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
 
 from robot_dynamics.obstacles import Obstacles, half_extents, near
-from robot_dynamics.orientation import Array, quat_to_rotmat, quat_to_yaw, zyx_to_rotmat
+from robot_dynamics.orientation import Array, quat_to_yaw, zyx_to_rotmat
 from robot_dynamics.robot import Inertia, Robot, Shape
 from robot_dynamics.robot.geometry import Pose, unit
 from robot_dynamics.robot.mjcf import OBSTACLE_COLOR
+from robot_dynamics.robot.posture import outermost_points, world_poses
 from robot_dynamics.terrain import Terrain
 
 LEG_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7")  # LF, RF, LH, RH
@@ -45,20 +46,29 @@ def png(figure: Figure) -> bytes:
     return buffer.getvalue()
 
 
+def pixels(canvas: FigureCanvasAgg) -> NDArray[np.uint8]:
+    """Draw a canvas, and return its picture (height, width, 3)."""
+    canvas.draw()  # type: ignore[no-untyped-call]
+    return np.array(canvas.buffer_rgba())[..., :3].copy()  # type: ignore[no-untyped-call]
+
+
 def frame(
-    robot: Robot, qpos: Array, terrain: Terrain | None, arrow: ArrayLike
+    robot: Robot,
+    qpos: Array,
+    terrain: Terrain | None,
+    obstacles: Obstacles | None,
+    arrow: ArrayLike,
 ) -> NDArray[np.uint8]:
     """Return a picture (height, width, 3). `arrow` is a direction over the base: forward, left."""
     figure = Figure(figsize=(4, 3.2), dpi=100)
     axes, canvas = figure.add_axes((0, 0, 1, 1)), FigureCanvasAgg(figure)
-    screen = draw_robot(axes, robot, qpos, terrain=terrain)
+    screen = draw_robot(axes, robot, qpos, terrain=terrain, obstacles=obstacles)
     if np.any(arrow):
         way = zyx_to_rotmat([quat_to_yaw(qpos[3:7]), 0, 0])[:, :2] @ unit(np.asarray(arrow, float))
         tail = qpos[:3] + np.array([0, 0, 0.45 * robot.standing_height])
         head = tail + 0.8 * robot.standing_height * way
         axes.annotate("", screen @ head, screen @ tail, arrowprops={"arrowstyle": "->", "lw": 2})
-    canvas.draw()  # type: ignore[no-untyped-call]
-    return np.array(canvas.buffer_rgba())[..., :3].copy()  # type: ignore[no-untyped-call]
+    return pixels(canvas)
 
 
 def portrait(robot: Robot) -> bytes:
@@ -98,8 +108,7 @@ def draw_robot(
     `view` is the camera's yaw from the robot's heading, and its pitch. Returns the (2, 3) map from
     the world to the picture.
     """
-    base = Pose(qpos[:3], quat_to_rotmat(qpos[3:7]))
-    poses = [base @ pose for pose in robot.body_poses(qpos[7:])]
+    poses = world_poses(robot, qpos)
     forward, left, up = zyx_to_rotmat([quat_to_yaw(qpos[3:7]) + view[0], view[1], 0]).T
     screen, size = np.array([-left, up]), picture_size(robot)
 
@@ -160,14 +169,9 @@ def body_color(robot: Robot, body: int) -> str:
 
 def picture_size(robot: Robot) -> float:
     """Return half the width of a picture that holds the standing robot, m."""
-    poses = robot.body_poses(robot.standing_joints)
-    center, directions = (0, 0, -0.4 * robot.standing_height), np.vstack([np.eye(3), -np.eye(3)])
-    extremes = [pose.position[None] for pose in poses] + [
-        shape.placed(pose).support(directions)
-        for pose, body in zip(poses, robot.bodies, strict=True)
-        for shape in body.shapes
-    ]
-    return 1.2 * float(np.abs((np.vstack(extremes) - center) * (1, 1, 1.25)).max()) or 1.0
+    points = outermost_points(robot, np.vstack([np.eye(3), -np.eye(3)]))
+    center = (0, 0, -0.4 * robot.standing_height)
+    return 1.2 * float(np.abs((points - center) * (1, 1, 1.25)).max()) or 1.0
 
 
 def outline_shapes(robot: Robot, size: float) -> Iterator[tuple[int, Shape, bool]]:

@@ -9,7 +9,7 @@ from oracles import assert_kernel_matches_interpreter
 from robot_dynamics import Measurement, Mpc, MujocoPlant, Velocity, load_robot, run
 from robot_dynamics.errors import MeasurementError, ModelError
 from robot_dynamics.estimation import Estimated, Estimator, EstimatorSettings, filters
-from robot_dynamics.hardware import Sensors
+from robot_dynamics.hardware import Readings, Sensors
 from robot_dynamics.orientation import quat_multiply, quat_to_rotmat, zyx_to_quat, zyx_to_rotmat
 from robot_dynamics.robot.geometry import Pose
 
@@ -81,6 +81,16 @@ def test_the_controller_never_sees_the_truth(go2, trot):
         controller.step(Measurement(0.1, go2.standing_qpos, np.zeros(go2.nv)))
     with pytest.raises(ModelError, match="for quadrupeds"):
         Estimator(load_robot("balancer"))
+
+
+def test_readings_are_checked_once_a_step(go2, trot, monkeypatch):
+    controller, level, times = Estimated(trot, go2), readings_at_rest(go2), []
+    now = Measurement(0, go2.standing_qpos, np.zeros(go2.nv), level)
+    with pytest.raises(MeasurementError, match="gyro"):
+        controller.step(replace(now, readings=replace(level, gyro=[np.nan] * 3)))
+    monkeypatch.setattr(Readings, "check", lambda _, robot, time: times.append(time))
+    controller.step(now)
+    assert times == [0]
 
 
 @pytest.mark.slow

@@ -1,3 +1,7 @@
+import copy
+import pickle
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -7,8 +11,10 @@ from gymnasium.wrappers.vector import DictInfoToList, NormalizeObservation, Reco
 
 import robot_dynamics.learning  # noqa: F401 (registers the ids)
 from robot_dynamics import InputError
+from robot_dynamics.robot.mjcf import OBSTACLE_COLOR
 
 VELOCITY, GOAL, STAND = (f"RobotDynamics/Quadruped{x}-v0" for x in ("Velocity", "Goal", "Stand"))
+slow = partial(pytest.param, marks=pytest.mark.slow)
 
 
 @pytest.mark.parametrize("name", [VELOCITY, GOAL, STAND, "RobotDynamics/Balancer-v0"])
@@ -66,6 +72,46 @@ def test_restarting_in_the_next_step_suits_gymnasiums_normaliser():
     steps = [(*env.step(np.zeros((2, 12)))[1:4], env.qpos) for _ in range(5)]
     assert [truncated.all() for _, _, truncated, _ in steps] == [False, True, False, False, True]
     assert not steps[2][0].any() and (steps[2][3] == first).all()
+
+
+def test_a_world_that_only_restarts_reports_no_figures():
+    env = gym.make_vec(STAND, 2, max_episode_steps=2, autoreset_mode="NextStep")
+    env.reset(seed=0)
+    masks = [env.step(np.zeros((2, 12)))[-1]["_reward.tilt"].all() for _ in range(4)]
+    assert masks == [True, True, False, True]
+    env.close()
+    assert env.closed
+
+
+@pytest.mark.parametrize(
+    ("limit", "last"),
+    [(520, 520), *(slow(*pair) for pair in ((None, 500), (7, 7), (-1, None)))],
+)
+def test_make_sets_the_length_of_an_episode(limit, last):
+    env = gym.make(VELOCITY, max_episode_steps=limit)
+    env.reset(seed=0)
+    assert next((i for i in range(1, 530) if env.step(np.zeros(12))[3]), None) == last
+
+
+@pytest.mark.parametrize("is_vector", [False, slow(True)])
+def test_a_copy_goes_on_as_the_original_does(is_vector):
+    env = gym.make_vec(VELOCITY, 20, max_episode_steps=6) if is_vector else gym.make(VELOCITY)
+    env.reset(seed=3)
+    action = env.action_space.sample()
+    env.step(action)
+    twin = pickle.loads(pickle.dumps(env)) if is_vector else copy.deepcopy(env)
+    np.testing.assert_equal(*([x.step(action) for _ in range(9)] for x in (env, twin)))
+    np.testing.assert_equal(env.reset(), twin.reset())
+
+
+@pytest.mark.slow
+def test_a_picture_shows_the_obstacles():
+    env = gym.make(GOAL, render_mode="rgb_array", settings={"obstacles": {"density": 0.5}})
+    shares = []
+    for seed in range(4):  # the view is close, so not every start has one in it
+        env.reset(seed=seed)
+        shares.append(np.mean(np.abs(env.render() / 255 - OBSTACLE_COLOR).max(axis=-1) < 0.01))
+    assert max(shares) > 0.01
 
 
 def test_bad_actions_are_refused_and_large_ones_are_limited():

@@ -72,7 +72,7 @@ class Estimated:
             sent.popleft()
         state = readings.joint_positions, readings.joint_velocities
         torques = self._motors.torques(sent[0][1], *state) if sent else None
-        self.estimate: Measurement = self.estimator.update(time, readings, torques)
+        self.estimate: Measurement = self.estimator.update_unchecked(time, readings, torques)
         if self._cadence.is_due(time):
             sent.append((time, self.controller.step(self.estimate).copy()))
         self._time = time

@@ -25,6 +25,7 @@ from robot_dynamics.orientation import (
     zyx_to_quat,
 )
 from robot_dynamics.robot import Robot
+from robot_dynamics.robot.posture import sole_centers
 
 _FIRST_VARIANCES = (0, 0.01, 0.01, 0, 0, 0, 0)
 _LONGEST_GAP = 0.1  # s; over more, the accelerometer is not integrated
@@ -118,6 +119,12 @@ class Estimator:
         load. With neither them nor foot sensors, all feet count as down.
         """
         readings.check(self.robot, time)
+        return self.update_unchecked(time, readings, torques)
+
+    def update_unchecked(
+        self, time: float, readings: Readings, torques: ArrayLike | None
+    ) -> Measurement:
+        """Do what `update` does, with readings that have passed their `check`."""
         fields, settings = self._fields, self.settings
         if torques is not None and not np.isfinite(torques).all():
             raise MeasurementError(f"At {time:.4f} s the torques are {torques}; give finite ones.")
@@ -141,8 +148,7 @@ class Estimator:
         fields["heading"][:] = zyx_to_quat(np.array([-quat_to_yaw(quat), 0, 0]))
         fields["quat"][:] = quat_multiply(fields["heading"], quat)
         fields["rates"][:], fields["loads"][:] = np.r_[spin, readings.joint_velocities], 0.25
-        poses = robot.body_poses(np.asarray(readings.joint_positions))
-        soles = [poses[leg.bodies[-1]].apply(leg.sole_center) for leg in robot.legs]
+        soles = sole_centers(robot, robot.body_poses(readings.joint_positions))
         points = np.array([robot.imu.position, *soles]) @ quat_to_rotmat(fields["quat"]).T
         points[:, 2] -= (points[1:, 2] - [leg.sole_radius for leg in robot.legs]).min()
         fields["mean"][:] = np.vstack([points[0], np.zeros((2, 3)), points[1:]]).T.ravel()

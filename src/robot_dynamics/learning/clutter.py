@@ -19,6 +19,7 @@ from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.orientation import Array, Expr
 from robot_dynamics.physics.spatial_hash import SpatialHash
 from robot_dynamics.robot import Robot
+from robot_dynamics.robot.posture import outermost_points
 from robot_dynamics.settings import Settings, bounded, positive
 from robot_dynamics.terrain import Terrain
 
@@ -86,13 +87,7 @@ def _radius(robot: Robot) -> float:
     """Return how far the standing robot reaches from its base, seen from above, m."""
     angles = np.linspace(0, 2 * np.pi, 32, endpoint=False)
     outwards = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
-    poses = robot.body_poses(robot.standing_joints)
-    points = [pose.position[None] for pose in poses] + [
-        shape.placed(pose).support(outwards)
-        for pose, body in zip(poses, robot.bodies, strict=True)
-        for shape in body.shapes
-    ]
-    return float(np.hypot(*np.vstack(points).T[:2]).max())
+    return float(np.hypot(*outermost_points(robot, outwards).T[:2]).max())
 
 
 def _moves_to_free_cells(upright: Solids, room: float) -> Array:

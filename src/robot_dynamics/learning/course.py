@@ -13,8 +13,7 @@ from robot_dynamics.learning.random import Random
 from robot_dynamics.orientation import Expr
 from robot_dynamics.terrain import TREAD, Terrain, parse_terrain
 
-_LENGTH = 24.0  # m along x, which hold the pattern twice
-_PATTERN = 12.0  # m: two flights of 4 m, up and down, and then 4 m of bumps or of ramp
+_LENGTH = 24.0  # m along x: six sections of 4 m, each a flight of stairs, bumps or a ramp
 _GROWTH, _WIDTH = 16.0, 24.0  # m along y: over which the ground grows, and in all
 _BUMPS = 0.625  # their height from peak to peak, over a step's
 _MARGIN = 1.25  # the hardest ground, over what was asked for

@@ -1,7 +1,9 @@
 """Tasks as Gymnasium environments: one world, or many in one compiled batch."""
 
+import inspect
 import os
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any, TypeAlias
 
 import gymnasium as gym
@@ -13,7 +15,7 @@ from numpy.typing import NDArray
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.learning.catalogue import find_task
 from robot_dynamics.learning.program import COUNTS, SANE
-from robot_dynamics.learning.task import Task
+from robot_dynamics.learning.task import MAX_EPISODE_STEPS, Task
 from robot_dynamics.learning.worlds import Floats, Worlds
 from robot_dynamics.loading import load_robot
 from robot_dynamics.orientation import Array
@@ -34,21 +36,47 @@ class _Base:
         terrain: str,
         settings: Mapping[str, Any] | None,
         render_mode: str | None,
+        max_episode_steps: int | None,
         **options: Any,
     ) -> tuple[Any, Any]:
         if render_mode not in (None, "rgb_array"):
             raise ConfigError(f"render_mode is {render_mode!r}; use 'rgb_array' or None.")
-        kind = task if isinstance(task, type) else find_task(task)
-        self.task = kind(
-            robot if isinstance(robot, Robot) else load_robot(robot), settings, terrain
-        )
-        self._worlds, self.render_mode = Worlds(self.task, **options), render_mode
+        if max_episode_steps is not None:  # to Gymnasium, -1 means no limit
+            steps = MAX_EPISODE_STEPS if max_episode_steps == -1 else max_episode_steps
+            settings = {**(settings or {}), "episode_steps": steps}
+        robot = robot if isinstance(robot, Robot) else load_robot(robot)
+        self._make_worlds(robot, task, terrain, settings, options)
+        self.render_mode = render_mode
         self._is_seeded = False
         self.metadata: Info = {**self.metadata, "render_fps": round(1 / self.task.settings.period)}
         return (
             gym.spaces.Box(-SANE, SANE, (self._worlds.observed,)),
             gym.spaces.Box(-1, 1, (len(self.task.robot.joints),)),
         )
+
+    def _make_worlds(
+        self,
+        robot: Robot,
+        task: TaskLike,
+        terrain: str,
+        settings: Mapping[str, Any] | None,
+        options: dict[str, Any],
+    ) -> None:
+        kind = task if isinstance(task, type) else find_task(task)
+        self.task = kind(robot, settings, terrain)
+        self._worlds = Worlds(self.task, **options)
+        self._recipe = robot, task, terrain, deepcopy(settings), options
+
+    # Symbols and machine code cannot be copied, so a copy makes its own, and takes over the state.
+    def __getstate__(self) -> dict[str, Any]:
+        plain = {name: value for name, value in vars(self).items() if name != "task"}
+        return plain | {"_worlds": self._worlds.snapshot()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._make_worlds(*state["_recipe"])
+        for name, values in state["_worlds"].items():
+            self._worlds.batch[name] = values
 
     def _restart(self, seed: int | None, rng: np.random.Generator, mask: Any = None) -> Floats:
         if seed is None and not self._is_seeded:
@@ -65,12 +93,8 @@ class _Base:
     def _frame(self, qpos: Array, command: Floats) -> NDArray[np.uint8]:
         from robot_dynamics.drawing import frame
 
-        course = self.task.course
-        return frame(self.task.robot, qpos, course.terrain if course else None, command[:2])
-
-    def close(self, **_: Any) -> None:
-        """Stop the threads."""
-        self._worlds.close()
+        terrain = self.task.course.terrain if self.task.course else None
+        return frame(self.task.robot, qpos, terrain, self._worlds.program.obstacles, command[:2])
 
 
 class TaskEnv(_Base, gym.Env[Floats, Floats]):
@@ -86,9 +110,14 @@ class TaskEnv(_Base, gym.Env[Floats, Floats]):
         terrain: str = "flat",
         settings: Mapping[str, Any] | None = None,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
     ) -> None:
+        # `gym.make` keeps its `max_episode_steps` for a wrapper, which can only shorten an episode.
+        caller = (here := inspect.currentframe()) and here.f_back
+        if caller and caller.f_code is gym.make.__code__:
+            max_episode_steps = caller.f_locals.get("max_episode_steps") or max_episode_steps
         self.observation_space, self.action_space = self._build(
-            robot, task, terrain, settings, render_mode, count=1, autoreset=False
+            robot, task, terrain, settings, render_mode, max_episode_steps, count=1, autoreset=False
         )
 
     @property
@@ -138,14 +167,13 @@ class TaskVectorEnv(_Base, VectorEnv[Floats, Floats, NDArray[Any]]):
     ) -> None:
         mode = AutoresetMode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": mode}
-        if max_episode_steps is not None:
-            settings = {**(settings or {}), "episode_steps": max_episode_steps}
         self.single_observation_space, self.single_action_space = self._build(
             robot,
             task,
             terrain,
             settings,
             render_mode,
+            max_episode_steps,
             count=num_envs,
             threads=threads,
             autoreset=mode == AutoresetMode.SAME_STEP,
@@ -172,9 +200,8 @@ class TaskVectorEnv(_Base, VectorEnv[Floats, Floats, NDArray[Any]]):
         worlds = self._worlds
         reward, terminated, truncated = worlds.step(worlds.checked(actions))
         figures: Info = self._figures()
-        info = figures | dict.fromkeys(
-            (f"_{name}" for name in figures), np.ones(worlds.count, bool)
-        )
+        # A world that only restarts in this step has no figures.
+        info = figures | dict.fromkeys((f"_{name}" for name in figures), ~self._ended)
         mode = self.metadata["autoreset_mode"]
         if mode == AutoresetMode.NEXT_STEP:
             if (due := self._ended).any():
@@ -197,6 +224,10 @@ class TaskVectorEnv(_Base, VectorEnv[Floats, Floats, NDArray[Any]]):
         """Return a picture of each world."""
         commands = self._worlds.batch["seen.command"]
         return self.render_mode and tuple(map(self._frame, self.qpos, commands))
+
+    def close_extras(self, **_: Any) -> None:
+        """Stop the threads."""
+        self._worlds.close()
 
 
 def register() -> None:

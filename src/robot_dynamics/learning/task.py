@@ -27,6 +27,7 @@ from robot_dynamics.robot import Robot
 from robot_dynamics.settings import Settings, bounded, finite_array, positive
 
 Terms: TypeAlias = dict[str, Expr]
+MAX_EPISODE_STEPS = 10**7
 _LONGEST_SUBSTEP = 0.005  # s
 
 
@@ -36,7 +37,7 @@ class TaskSettings(Settings):
 
     period: float = bounded(0.02, 0.001, 0.2)  # s between actions
     substeps: int | None = bounded(None, 1, 1000)  # by default, enough to be stable
-    episode_steps: int = bounded(500, 1, 10**7)
+    episode_steps: int = bounded(500, 1, MAX_EPISODE_STEPS)
     exploration: float = positive(0.3, 1)  # the deviation of actions when training starts
     cutoff_tilt: float = positive(1.0, math.pi)  # rad, at which a trained policy goes limp
     weights: Mapping[str, float] = field(default_factory=dict)  # of reward terms; 1 if not named

@@ -113,6 +113,11 @@ class Worlds:
         """Return the last view of some worlds' last episodes, by index."""
         return self.batch.state[self.batch.rows(worlds, "final_view")]
 
+    def snapshot(self) -> dict[str, Floats]:
+        """Return all that the worlds' next steps depend on. Assign it to `batch` to go back."""
+        fields = self.program.layout.fields.items()
+        return {name: self.batch[name] for name, field in fields if field.space == "state"}
+
     def close(self) -> None:
         """Stop the threads. Any later steps take one."""
         if helpers := self._helpers:

@@ -4,6 +4,7 @@ import numpy as np
 
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
+from robot_dynamics.robot.posture import sole_centers
 
 _POSES = 16
 _DEEPEST = 0.7  # of the standing height, by which the base is lowered
@@ -13,7 +14,7 @@ _MARGIN = 0.02  # rad, inside the joints' limits
 def soles(robot: Robot, joints: Array) -> tuple[Array, Array]:
     """Return the soles' centres (4, 3) in the base, and their Jacobians (4, 3, joints)."""
     poses, jacobians = robot.body_poses(joints), np.zeros((4, 3, len(joints)))
-    centers = np.array([poses[leg.bodies[-1]].apply(leg.sole_center) for leg in robot.legs])
+    centers = sole_centers(robot, poses)
     for leg, center, jacobian in zip(robot.legs, centers, jacobians, strict=True):
         for index in leg.joints:
             joint, pose = robot.joints[index], poses[index + 1]

@@ -3,7 +3,6 @@
 import os
 import warnings
 from dataclasses import astuple
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from robot_dynamics.errors import (
     MeasurementError,
     check_types,
 )
-from robot_dynamics.files import write_new_files
+from robot_dynamics.files import user_path, write_new_files
 from robot_dynamics.hardware import Goal, JointCommand, Measurement, Velocity, contact_fade
 from robot_dynamics.hardware.actuators import Motors, within_limits
 from robot_dynamics.hardware.ranges import Beams, Solids
@@ -24,6 +23,7 @@ from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.orientation import Array, quat_to_rotmat, quat_to_yaw, wrap_to_pi
 from robot_dynamics.policy.definition import TARGETS, Definition
 from robot_dynamics.robot import Robot
+from robot_dynamics.robot.posture import sole_centers
 
 _APPROACH = 2.0  # 1/s: the speed towards a goal, per distance left
 _ARRIVED = 0.05  # m, and rad
@@ -159,11 +159,8 @@ class Policy:
                 "This policy needs readings of foot contact, or to be fitted to a robot."
             )
         poses, up = self.robot.body_poses(qpos[7:]), quat_to_rotmat(qpos[3:7])[2]
-        gaps = [
-            up @ poses[leg.bodies[-1]].apply(leg.sole_center) - leg.sole_radius
-            for leg in self.robot.legs
-        ]
-        return contact_fade(qpos[2] + np.array(gaps))
+        radii = [leg.sole_radius for leg in self.robot.legs]
+        return contact_fade(qpos[2] + sole_centers(self.robot, poses) @ up - radii)
 
     def _aim(self, qpos: Array) -> Array:
         """Return the command that the policy takes."""
@@ -196,7 +193,7 @@ class Policy:
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the policy file."""
-        write_new_files({Path(path).expanduser(): self.definition.to_bytes()}, overwrite)
+        write_new_files({user_path(path): self.definition.to_bytes()}, overwrite)
 
     def export(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write an .onnx, .h or .py file that goes from a real robot's sensors to its motors.
@@ -205,7 +202,7 @@ class Policy:
         """
         from robot_dynamics.policy.export import exported
 
-        target = Path(path).expanduser()
+        target = user_path(path)
         write_new_files({target: exported(self.definition, target, self.robot)}, overwrite)
 
 
@@ -214,7 +211,7 @@ def load_policy(path: str | os.PathLike[str], robot: Robot | None = None) -> Pol
 
     `run` fits a policy to its plant's robot.
     """
-    file = Path(path).expanduser()
+    file = user_path(path)
     policy = Policy(Definition.read(file / "policy.npz" if os.path.isdir(file) else file))  # noqa: PTH112
     if robot:
         policy.fit(robot)

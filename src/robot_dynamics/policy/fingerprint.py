@@ -8,6 +8,7 @@ from robot_dynamics.errors import ModelError
 from robot_dynamics.hardware.actuators import Motors
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
+from robot_dynamics.robot.posture import sole_centers
 
 _MASS = 0.15  # the share by which it may differ
 _PLACE = 0.02  # the same for each joint's and foot's place, of the standing height
@@ -58,7 +59,7 @@ class Fingerprint:
             standing_joints=robot.standing_joints,
             places=np.array([pose.position for pose, _ in moved]),
             axes=np.array([pose.rotation @ joint.axis for pose, joint in moved]),
-            feet=np.array([poses[leg.bodies[-1]].apply(leg.sole_center) for leg in robot.legs]),
+            feet=sole_centers(robot, poses),
             kp=robot.joint_values("kp"),
             kd=robot.joint_values("kd"),
             torque_limits=Motors(robot).torque_limits,

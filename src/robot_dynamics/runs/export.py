@@ -11,7 +11,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from robot_dynamics.drawing import OBSTACLE_TONES, SEE_THROUGH, VIEW, body_color, draw_robot
+from robot_dynamics.drawing import OBSTACLE_TONES, SEE_THROUGH, VIEW, body_color, draw_robot, pixels
 from robot_dynamics.errors import ConfigError, InputError, needing_extra
 from robot_dynamics.files import temporary_beside
 from robot_dynamics.orientation import quat_to_yaw
@@ -65,8 +65,7 @@ def _frames(run: "Run", rows: slice, dpi: int) -> Iterator[Any]:
             axes, run.robot, qpos[row], view, run.terrain, widen=1.2, obstacles=run.obstacles
         )
         label.set_text(f"{times[row]:.1f} s")
-        canvas.draw()  # type: ignore[no-untyped-call]
-        yield np.array(canvas.buffer_rgba())[..., :3].copy()  # type: ignore[no-untyped-call]
+        yield pixels(canvas)
 
 
 def _gif(run: "Run", rows: slice, path: Path) -> None:

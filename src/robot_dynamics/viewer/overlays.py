@@ -9,10 +9,10 @@ from robot_dynamics.hardware import Goal
 from robot_dynamics.hardware.sensors import LOADED
 from robot_dynamics.mpc import Mpc
 from robot_dynamics.mpc.gait import CONTACTS
-from robot_dynamics.orientation import Array, quat_to_rotmat, zyx_to_quat
-from robot_dynamics.robot import Robot
+from robot_dynamics.orientation import Array, zyx_to_quat
 from robot_dynamics.robot.axle import Axle
 from robot_dynamics.robot.geometry import Pose, unit
+from robot_dynamics.robot.posture import world_poses
 from robot_dynamics.viewer.scene import Scene
 from robot_dynamics.viewer.window import Window
 
@@ -31,11 +31,6 @@ _LAYERS = {
 
 def _polyline(points: Array) -> Array:
     return np.stack([points[:-1], points[1:]], axis=1)
-
-
-def _world_poses(robot: Robot, qpos: Array) -> list[Pose]:
-    base = Pose(qpos[:3], quat_to_rotmat(qpos[3:7]))
-    return [base @ pose for pose in robot.body_poses(qpos[7:])]
 
 
 class Overlays:
@@ -74,19 +69,13 @@ class Overlays:
     def show(self, qpos: Array, signals: Mapping[str, Any], controller: Any = None) -> list[str]:
         """Draw an instant, and return the names of the feet or wheels that carry load."""
         scene, robot = self._scene, self._scene.robot
-        poses, size = _world_poses(robot, qpos), scene.size
+        poses, size = world_poses(robot, qpos), scene.size
         points = self._bottoms(poses)
         forces = signals.get("foot_forces", signals.get("wheel_forces", 0 * points))
         is_loaded = forces[:, 2] > LOADED * robot.weight
         feet, pulls = points[is_loaded], forces[is_loaded] * (0.9 * size / robot.weight)
-        com = (
-            sum(
-                x.inertia.mass * at.apply(x.inertia.com)
-                for x, at in zip(robot.bodies, poses, strict=True)
-            )
-            / robot.mass
-        )
-        com = np.asarray(com)
+        centers = [x.apply(body.inertia.com) for x, body in zip(poses, robot.bodies, strict=True)]
+        com = np.average(centers, axis=0, weights=[body.inertia.mass for body in robot.bodies])
         shadow = np.r_[com[:2], scene.ground_height(*com[:2]) + 0.005 * size]
         arms = feet - feet.sum(axis=0) / max(len(feet), 1)
         corners = feet[np.argsort(np.arctan2(arms[:, 1], arms[:, 0]))] + 0.005 * size * _UP
@@ -128,7 +117,7 @@ class Overlays:
         for node in np.flatnonzero(lands.any(axis=1)):
             state, joints = plan.states[node + 1], np.array(mpc.robot.standing_joints)
             joints[mpc.model.joints] = state[12:]
-            poses = _world_poses(mpc.robot, np.r_[state[6:9], zyx_to_quat(state[9:12]), joints])
+            poses = world_poses(mpc.robot, np.r_[state[6:9], zyx_to_quat(state[9:12]), joints])
             for x, y, _ in self._bottoms(poses)[lands[node]]:
                 center = x, y, self._scene.ground_height(x, y) + 0.005 * size
                 parts.append(_polyline(center + 0.05 * size * _CIRCLE))
