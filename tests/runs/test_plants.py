@@ -1,11 +1,12 @@
 """Actuators, sensors and pushes, which mean the same in both plants."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from robot_dynamics import InputError, JointCommand, MujocoPlant, NativePlant, Push, load_robot
+from robot_dynamics import InputError, JointCommand, MujocoPlant, NativePlant, Push, load_robot, run
 from robot_dynamics.orientation import zyx_to_rotmat
 from robot_dynamics.physics import Actuators, Noise, Sensors, Simulator
 from robot_dynamics.robot.geometry import Pose
@@ -97,6 +98,28 @@ def test_noise_and_bias_have_their_size_and_depend_on_the_world_alone(go2):
 def test_a_nan_command_is_refused(go2, plant):
     with pytest.raises(InputError, match="Mend the controller"):
         steps(plant(go2), [JointCommand(torque=np.nan)])
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [(None, "Return a JointCommand"), (JointCommand(kp=[1, 2, 3]), "3 numbers in kp")],
+)
+def test_a_command_of_the_wrong_form_is_refused(go2, command, words):
+    controller = SimpleNamespace(period=0.01, reset=list, step=lambda _: command)
+    with pytest.raises(InputError, match=words):
+        run(controller, MujocoPlant(go2), seconds=1)
+
+
+@pytest.mark.parametrize("torque", [1e9, 1e11])
+def test_mujocos_own_recovery_from_divergence_does_not_pass_for_standing(
+    go2, torque, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)  # MuJoCo writes its log here
+    legs = (replace(x, joint=replace(x.joint, torque_limit=np.inf)) for x in go2.bodies[1:])
+    plant = MujocoPlant(replace(go2, bodies=(go2.bodies[0], *legs)))
+    with pytest.raises(InputError, match="MuJoCo diverged"):
+        steps(plant, [JointCommand(torque=torque)] * 3)
+    steps(plant, [JointCommand()])
 
 
 def test_a_reset_world_gets_no_command_that_was_on_its_way(go2):

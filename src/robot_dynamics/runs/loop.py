@@ -6,10 +6,13 @@ from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.hardware import Controller, Measurement, Plant
+from robot_dynamics.hardware import Controller, JointCommand, Measurement, Plant
 from robot_dynamics.hardware.interface import summary_of
 from robot_dynamics.orientation import Array
+from robot_dynamics.robot import Robot
 from robot_dynamics.runs.metrics import motion_metrics
 from robot_dynamics.runs.record import Run
 from robot_dynamics.runs.recorder import Recorder
@@ -57,9 +60,8 @@ def run(
     controller.reset()
     measurement = plant.reset()
     terrain = getattr(plant, "terrain", None)
-    first = min(
-        _height(measurement.qpos, terrain), robot.standing_height
-    )  # it may start in the air
+    # It may start in the air.
+    first = min(_height(measurement.qpos, terrain), robot.standing_height)
     lowest = first - (1 - _FALLEN_HEIGHT) * robot.standing_height
     if not robot.legs:  # its base may be anywhere, even on the floor, so only tilt can tell
         lowest = -math.inf
@@ -72,6 +74,8 @@ def run(
             steps = 0  # this step is the last
         if recorder.rows >= due - 0.5:
             command = controller.step(measurement)
+            if not recorder.rows:
+                _check_form(command, robot)
             due += controller.period / plant.timestep
         row: dict[str, Any] = {"time": measurement.time, "qpos": measurement.qpos}
         row["qvel"], fell = measurement.qvel, _has_fallen(measurement.qpos, terrain, lowest)
@@ -108,6 +112,19 @@ def finished_run(
         terrain=getattr(plant, "terrain", None),
         obstacles=getattr(plant, "obstacles", None),
     )
+
+
+def _check_form(command: object, robot: Robot) -> None:
+    if not isinstance(command, JointCommand):
+        raise ConfigError(
+            f"The controller's step gave a {type(command).__name__}. Return a JointCommand."
+        )
+    for name, value in vars(command).items():
+        if np.size(value) not in (1, len(robot.joints)):
+            raise ConfigError(
+                f"The controller's command has {np.size(value)} numbers in {name}. Give one, or "
+                f"{len(robot.joints)}: one for each joint of {robot.name}."
+            )
 
 
 def _height(qpos: Array, terrain: Terrain | None) -> float:

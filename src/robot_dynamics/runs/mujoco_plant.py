@@ -5,13 +5,16 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from robot_dynamics.errors import ModelError
+from robot_dynamics.errors import ConfigError, ModelError
 from robot_dynamics.hardware import contact_fade
 from robot_dynamics.hardware.sensors import CONTACT_FADE
 from robot_dynamics.obstacles import distance, near
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs.stepped import SteppedPlant
+
+_WARNING = mujoco.mjtWarning
+_BAD_NUMBERS = slice(int(_WARNING.mjWARN_BADQPOS), int(_WARNING.mjWARN_BADCTRL) + 1)
 
 
 class MujocoPlant(SteppedPlant):
@@ -46,6 +49,13 @@ class MujocoPlant(SteppedPlant):
         if self.pushes:
             self.data.xfrc_applied[1, :3] = push
         mujoco.mj_step(self.model, self.data)
+        # MuJoCo only warns, and goes on from the model's first pose: a robot that seems upright.
+        if any(self.data.warning.number[_BAD_NUMBERS].tolist()):
+            raise ConfigError(
+                f"MuJoCo diverged at {self._steps * self.timestep:.4f} s, with torques up to "
+                f"{np.abs(torques).max(initial=0):.3g} N·m. Lower the controller's gains, or give "
+                f"the joints of {self.robot.name} a torque_limit and more armature."
+            )
 
     def _foot_contact(self) -> Array:
         # A step leaves the bodies' poses one step old, and the forces need them so.
