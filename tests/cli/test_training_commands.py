@@ -79,6 +79,13 @@ def test_a_stored_checkpoint_resumes_for_some_seconds(folder, stored):
     assert record["metrics"]["steps"] >= 640 and record["settings"]["ppo"]["width"] == 2
 
 
+def test_resuming_with_another_seed_is_refused(folder, stored, capsys):
+    Path("old").mkdir()
+    shutil.copy(stored / "checkpoint_v1.npz", "old/checkpoint.npz")
+    assert main(["train", "--out", "old", "--resume", "--seed", "77"]) == 2
+    assert "Leave the seed out" in capsys.readouterr().err
+
+
 def test_a_task_from_a_users_file_is_trained_and_its_names_stay_text(folder, capsys):
     Path("beside.py").write_text("K = 2")
     Path("my task.py").write_text(

@@ -1,5 +1,6 @@
 import csv
 import pickle
+from types import SimpleNamespace
 
 import av
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 import trimesh
 from PIL import Image
 
-from robot_dynamics import MujocoPlant, Velocity, load_robot, load_run, run
+from robot_dynamics import JointCommand, MujocoPlant, Velocity, load_robot, load_run, run
 from robot_dynamics.cli import main
 from robot_dynamics.orientation import zyx_to_rotmat
 from robot_dynamics.robot import Inertia, Shape
@@ -64,6 +65,16 @@ def test_watching_changes_nothing_and_serves_only_loopback(go2, trot, capsys, mo
     printed = capsys.readouterr()
     assert not printed.out and "http://127.0.0.1:" in printed.err
     assert window._Server.request_share_url(None) is None
+
+
+@pytest.mark.parametrize("extra", [{}, {"target": Velocity()}])
+def test_a_goal_is_offered_only_to_a_controller_with_a_target(go2, monkeypatch, extra):
+    told = {}
+    monkeypatch.setattr(window._Server, "get_clients", lambda _: {0: None})
+    monkeypatch.setattr(window.Window, "tell", lambda _, rows: told.update(rows))
+    limp = SimpleNamespace(period=0.01, reset=list, step=lambda _: JointCommand(), **extra)
+    drive(limp, MujocoPlant(go2), seconds=0.01, port=0)
+    assert "Time" in told and ("Goal" in told) == bool(extra)
 
 
 @pytest.fixture

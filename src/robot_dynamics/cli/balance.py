@@ -1,14 +1,14 @@
 """`robodyn balance`."""
 
 import warnings
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import tyro
 from tyro.conf import arg
 
-from robot_dynamics.cli.simulation import RunFlags
+from robot_dynamics.cli.simulation import RunFlags, print_outcome
 from robot_dynamics.cli.world import WorldFlags
 from robot_dynamics.errors import ConfigError, InputWarning
 
@@ -33,11 +33,6 @@ class Balance(WorldFlags, RunFlags):
     """Drive to this point, in m from the start, instead of at a speed."""
     lean: Annotated[float | None, arg(metavar="RAD")] = None
     """Start pitched forward by this much; by default, in balance."""
-    push: Annotated[
-        tyro.conf.UseAppendAction[list[tuple[float, float, float, float]]],
-        arg(metavar="T FX FY DURATION"),
-    ] = field(default_factory=list)
-    """Push the body at time T with a force in N, in world axes."""
     rate: Annotated[float | None, arg(metavar="HZ")] = None
     """Of the control loop; 200 unless the robot's TOML says otherwise."""
     delay: Annotated[float | None, arg(metavar="S")] = None
@@ -84,9 +79,7 @@ class Balance(WorldFlags, RunFlags):
             with progress("Sweeping"):
                 found = sweep(design, imu=imu, seed=self.seed, threads=self.threads)
             result = replace(result, metrics=result.metrics | {"sweep": found.to_table()})
-        if self.out:
-            with progress("Drawing the report"):
-                result.save(self.out, overwrite=self.overwrite)
+        self.save(result)
         if is_inside:
             write_new_files(header, self.overwrite)  # type: ignore[arg-type]
         self._print(result, design)
@@ -118,7 +111,7 @@ class Balance(WorldFlags, RunFlags):
         from robot_dynamics.balancer.plant import ModelPlant
         from robot_dynamics.balancer.steering import leaning_qpos
         from robot_dynamics.hardware import Goal, Velocity
-        from robot_dynamics.runs import MujocoPlant, NativePlant, Push
+        from robot_dynamics.runs import MujocoPlant, NativePlant
 
         world = self.world(self.engine, self.seed)
         target = Goal(*self.goal) if self.goal else Velocity(self.vx, 0.0, self.yaw_rate)
@@ -131,7 +124,7 @@ class Balance(WorldFlags, RunFlags):
             ideal=self.ideal,
         )
         make = {"mujoco": MujocoPlant, "native": NativePlant, "model": ModelPlant}[self.engine]
-        start, pushes = leaning_qpos(rig.robot, self.lean), [Push(*x) for x in self.push]
+        start, pushes = leaning_qpos(rig.robot, self.lean), self.pushes()
         return rig, make(rig.robot, timestep=rig.period, pushes=pushes, start=start, **world)
 
     def _warn(self, design: "Design") -> None:
@@ -146,8 +139,6 @@ class Balance(WorldFlags, RunFlags):
                 f"It will go at {speed:.3g} m/s and {turn:.3g} rad/s: more would leave its motors "
                 "too little to balance with, or tip it over sideways."
             )
-        if any(self.is_after_the_end(time) for time, *_ in self.push):
-            notes.append("A push comes after the end of the run.")
         advice = "Raise the rate, shorten the delay, or lower lqr.tolerances.torque."
         if not margins.is_stable:
             withheld = ", so no header is written" * bool(self.export)
@@ -164,16 +155,12 @@ class Balance(WorldFlags, RunFlags):
 
     def _print(self, result: "Run", design: "Design") -> None:
         from robot_dynamics.balancer import INPUTS, STATES
-        from robot_dynamics.cli.output import print_json, print_line, print_table
-        from robot_dynamics.runs.metrics import summary_lines, verdict
+        from robot_dynamics.cli.output import print_json, print_line, print_report, print_table
 
         if self.json:
             print_json(result.metrics)
             return
-        print_line(
-            verdict(result.robot.name, result.metrics), "bold red" if result.fell else "bold"
-        )
-        print_table(summary_lines(result.metrics))
+        print_outcome(result, result.fell)
         print_line("\nGain, in N·m at each wheel for a unit of each state", "bold")
         columns = zip(STATES, design.gain.T, strict=True)
         print_table(
@@ -188,6 +175,4 @@ class Balance(WorldFlags, RunFlags):
             print_line("`robodyn inspect` lists what was repaired or guessed in the robot's file.")
         if self.export and design.margins.is_stable:
             print_line(f"Wrote {self.export}. Run its bench check before the first try.")
-        print_line(
-            f"Report: {self.out / 'report.html'}" if self.out else "For a report, add --out DIR."
-        )
+        print_report(self.out)

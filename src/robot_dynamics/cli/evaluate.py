@@ -1,7 +1,6 @@
 """`robodyn evaluate`."""
 
 import json
-import os
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext, redirect_stdout
@@ -62,7 +61,7 @@ class Evaluate(MpcFlags):
 
     def run(self) -> int:
         """Run the command and return its exit status."""
-        from robot_dynamics.cli.output import print_json
+        from robot_dynamics.cli.output import print_json, print_report
         from robot_dynamics.evaluation.walking import pace
         from robot_dynamics.loading import load_robot
         from robot_dynamics.workers import workers
@@ -73,8 +72,7 @@ class Evaluate(MpcFlags):
             self.refuse((), ["robustness"], "is for the other suite. Add --suite robustness.")
         if not (is_scorecard or self.estimator):
             self.refuse((), ["sensors"], "needs --estimator; without it all see the true state.")
-        if self.out:
-            _check_writable(self.out, self.overwrite)
+        self._check_out()
         is_serial = self.threads == 1 and self.ray is None
         pool = nullcontext() if is_serial else workers(self.threads, self.ray)
         test = self._robustness if is_scorecard else self._walking
@@ -93,7 +91,21 @@ class Evaluate(MpcFlags):
                 json.dumps({"format_version": FORMAT_VERSION, **facts}, indent=1) + "\n"
             )
             write_new_files({self.out / k: x.encode() for k, x in files.items()}, self.overwrite)
+        if not self.json:
+            print_report(self.out)
         return int(not facts["passed"])
+
+    def _check_out(self, controllers: int = 1, commands: int = 1) -> None:
+        """Refuse now what would be refused after minutes of trials."""
+        from robot_dynamics.runs.record import check_destination
+
+        if not (out := self.out):
+            return
+        for folder in _run_folders(out, controllers, commands):
+            check_destination(folder, self.overwrite)
+        for name in ("evaluation.json", "trials.csv", "report.html"):
+            if (out / name).exists() and not self.overwrite:
+                raise InputError(f"{out} holds {name}. Give another folder, or use --overwrite.")
 
     def _code(self, *files: Path) -> tuple["Parcel | Path", ...]:
         from robot_dynamics.parcel import Parcel
@@ -130,11 +142,9 @@ class Evaluate(MpcFlags):
         from robot_dynamics.evaluation import walking_commands
         from robot_dynamics.evaluation.report import walking_report
         from robot_dynamics.evaluation.spread import Sensing, walking_trials
-        from robot_dynamics.runs.record import check_destination
 
         count = len(walking_commands(robot))
-        for folder in _run_folders(self.out, len(recipes), count) if self.out else ():
-            check_destination(folder, self.overwrite)
+        self._check_out(len(recipes), count)
         sensing = Sensing(self.sensors(True), self.estimator_settings(), self.seed)
         with progress("Walking", count * len(recipes)) as show:
             results = walking_trials(recipes, sensing if self.estimator else None, submit, show)
@@ -189,16 +199,6 @@ class Evaluate(MpcFlags):
             replace(trial.run, settings=settings).save(folder, overwrite=self.overwrite)
 
 
-def _check_writable(out: Path, overwrite: bool) -> None:
-    """Refuse now what would be refused after minutes of trials."""
-    for name in ("evaluation.json", "trials.csv", "report.html"):
-        if (out / name).exists() and not overwrite:
-            raise InputError(f"{out} holds {name}. Give another folder, or use --overwrite.")
-    existing = next(path for path in (out.resolve(), *out.resolve().parents) if path.exists())
-    if not (existing.is_dir() and os.access(existing, os.W_OK)):
-        raise InputError(f"{out}: cannot write in {existing}. Give another place.")
-
-
 def _walking_policy(file: Path, robot: "Robot") -> Any:
     from robot_dynamics.policy import load_policy
 
@@ -223,9 +223,9 @@ def _facts(controller: str, trial: "Trial") -> dict[str, Any]:
 
 def _describe(name: str, trials: list["Trial"]) -> None:
     from robot_dynamics.cli.output import print_line, print_table
-    from robot_dynamics.evaluation.walking import SHOWN
+    from robot_dynamics.evaluation.walking import SHOWN, command_label
 
-    labels = [", ".join(f"{x:.2g}" for x in asdict(trial.command).values()) for trial in trials]
+    labels = [command_label(trial.command) for trial in trials]
     rows = []
     for label, trial in zip(labels, trials, strict=True):
         values = ((trial.figures[figure], form) for figure, (_, form, _) in SHOWN.items())

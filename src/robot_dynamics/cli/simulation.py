@@ -1,26 +1,31 @@
 """What `walk` and `balance` share: running a simulation, with or without the viewer."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from tyro.conf import arg
+from tyro.conf import UseAppendAction, arg
 
-from robot_dynamics.errors import ConfigError
+from robot_dynamics.errors import ConfigError, InputWarning
 
 if TYPE_CHECKING:
     from robot_dynamics.hardware import Controller, Plant
-    from robot_dynamics.runs import Run
+    from robot_dynamics.runs import Push, Run
 
 _SECONDS = 10.0
 
 
 @dataclass(frozen=True, kw_only=True)
 class RunFlags:
-    """For how long to run, whether to watch, and where to save."""
+    """For how long to run, when to push, whether to watch, and where to save."""
 
     seconds: Annotated[float | None, arg(metavar="S")] = None
     """For how long; 10, or with --view until you finish."""
+    push: Annotated[
+        UseAppendAction[list[tuple[float, float, float, float]]], arg(metavar="T FX FY DURATION")
+    ] = field(default_factory=list)
+    """Push the base at time T with a force in N, in world axes."""
     view: bool = False
     """Watch and steer it in a web page, in real time."""
     port: int = 8080
@@ -68,6 +73,28 @@ class RunFlags:
                 scratch=self.scratch(),
             )
 
-    def is_after_the_end(self, time: float) -> bool:
-        """Return whether something at a time would never happen."""
-        return time >= self.duration and not (self.view and self.seconds is None)
+    def pushes(self) -> list["Push"]:
+        """Return the pushes, with a warning if one would never happen."""
+        from robot_dynamics.runs import Push
+
+        is_endless = self.view and self.seconds is None
+        if not is_endless and any(time >= self.duration for time, *_ in self.push):
+            warnings.warn("A push comes after the end of the run.", InputWarning, stacklevel=1)
+        return [Push(*push) for push in self.push]
+
+    def save(self, result: "Run") -> None:
+        """Write the run's folder, if one was asked for."""
+        from robot_dynamics.cli.output import progress
+
+        if self.out:
+            with progress("Drawing the report"):
+                result.save(self.out, overwrite=self.overwrite)
+
+
+def print_outcome(result: "Run", is_bad: bool) -> None:
+    """Print how a run ended, and its figures."""
+    from robot_dynamics.cli.output import print_line, print_table
+    from robot_dynamics.runs.metrics import summary_lines, verdict
+
+    print_line(verdict(result.robot.name, result.metrics), "bold red" if is_bad else "bold")
+    print_table(summary_lines(result.metrics))

@@ -29,7 +29,13 @@ class Sweep:
 
     def run(self) -> int:
         """Run the command and return its exit status."""
-        from robot_dynamics.cli.output import console, print_json, print_line, print_table
+        from robot_dynamics.cli.output import (
+            console,
+            print_json,
+            print_line,
+            print_report,
+            print_table,
+        )
         from robot_dynamics.sweeps import run_sweep
         from robot_dynamics.sweeps.ranking import describe
 
@@ -38,10 +44,14 @@ class Sweep:
             line = f"{done} of {total}: {describe(trial)}: {result}"
             console(stderr=True).print(line, soft_wrap=True)
 
-        with redirect_stdout(sys.stderr):  # Ray prints news of its workers
-            ranking = run_sweep(
-                self.file, self.out, ray=self.ray, threads=self.threads, on_trial=show
-            )
+        try:
+            with redirect_stdout(sys.stderr):  # Ray prints news of its workers
+                ranking = run_sweep(
+                    self.file, self.out, ray=self.ray, threads=self.threads, on_trial=show
+                )
+        except KeyboardInterrupt:
+            print("Interrupted. The same command runs the trials that are left.", file=sys.stderr)
+            raise
         if self.json:
             print_json({"out": str(ranking.folder)} | ranking.facts())
             return int(bool(ranking.errors))
@@ -51,5 +61,5 @@ class Sweep:
             print_line(f"{len(trials)} broke, and will be tried next time: {message}", "bold red")
         if policy := ranking.rows[0]["policy"]:
             print_line(f"Best policy: {ranking.folder / policy}")
-        print_line(f"Report: {ranking.folder / 'report.html'}")
+        print_report(ranking.folder)
         return int(bool(ranking.errors))

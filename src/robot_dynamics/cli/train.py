@@ -5,7 +5,7 @@ import shlex
 import signal
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from robot_dynamics.learning import Task
     from robot_dynamics.settings import SettingsFile
     from robot_dynamics.training import Training
-
-_LINE_EVERY = 5.0  # s, where standard error is no terminal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,8 +46,8 @@ class Train:
     """Go on from the checkpoint in that folder, with its robot, task and settings."""
     overwrite: bool = False
     """Replace an earlier training in that folder."""
-    seed: int = 0
-    """For the networks, the exploration and the worlds. A resumed training keeps its own."""
+    seed: Annotated[int | None, arg(metavar="N")] = None
+    """For the networks, the exploration and the worlds; 0, or a resumed training's own."""
     threads: Annotated[int | None, arg(metavar="N")] = None
     """The most threads to use; by default one for each usable CPU."""
     json: bool = False
@@ -58,6 +56,7 @@ class Train:
     def run(self) -> int:
         """Run the command and return its exit status."""
         os.environ.setdefault("JAX_PLATFORMS", "cpu")  # networks this small are slower on a GPU
+        from robot_dynamics.cli.training_display import display
         from robot_dynamics.learning.catalogue import blaming
         from robot_dynamics.settings import SettingsFile
         from robot_dynamics.training import PpoSettings, train
@@ -70,7 +69,7 @@ class Train:
         stored = self._stored(out)
         name = self.task or stored.get("task", name)
         source = self.robot or stored.get("source") or _default_robot(name)
-        with blaming(name), _interruptible() as interrupted, _display() as show:
+        with blaming(name), _interruptible() as interrupted, display() as show:
             training = train(
                 self._task(name, source, stored, file),
                 seconds=self.seconds,
@@ -115,7 +114,7 @@ class Train:
         return kind(robot, file.table("task") if file else None, terrain)
 
     def _print(self, training: "Training", source: str, out: Path, interrupted: bool) -> None:
-        from robot_dynamics.cli.output import print_json, print_line, print_table
+        from robot_dynamics.cli.output import print_json, print_line, print_report, print_table
         from robot_dynamics.training.result import summary_lines
 
         policy, follows = out / "policy.npz", training.policy.definition.follows
@@ -130,7 +129,7 @@ class Train:
         if interrupted:
             again = ["--out", str(out), "--resume", *["--task", self.task] * bool(self.task)]
             print_line(f"Interrupted. To go on: robodyn train {shlex.join(map(str, again))}")
-        print_line(f"Report: {out / 'report.html'}")
+        print_report(out)
         check = {"velocity": "evaluate", "goal": "walk --goal 5 0"}.get(follows, "walk")
         if check == "evaluate" and training.policy.robot and not training.policy.robot.legs:
             check = "walk --vx 0.3"
@@ -151,48 +150,13 @@ def _default_robot(task: str) -> str:
 @contextmanager
 def _interruptible() -> Iterator[threading.Event]:
     """Let the first Ctrl-C ask for a tidy end. A second one ends the command at once."""
+    from robot_dynamics.runs.interrupts import handling
+
     asked = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield asked
-        return
 
     def ask(*_: object) -> None:
         asked.set()
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
-    earlier = signal.signal(signal.SIGINT, ask)
-    try:
+    with handling(["SIGINT"], ask):
         yield asked
-    finally:
-        signal.signal(signal.SIGINT, earlier)
-
-
-@contextmanager
-def _display() -> Iterator[Callable[[dict[str, float]], Any]]:
-    """Give the function that shows figures: in place on a terminal, or else a line at a time."""
-    from rich.console import Group
-    from rich.live import Live
-    from rich.progress_bar import ProgressBar
-
-    from robot_dynamics.cli.output import console, table
-    from robot_dynamics.training.result import summary_lines
-
-    screen, due = console(stderr=True), 0.0
-
-    def show(figures: dict[str, float]) -> None:
-        nonlocal due
-        clocks = f"{figures['seconds']:.0f} s, {figures['steps'] / 1e6:.2f} M steps"
-        lines = summary_lines(figures)
-        if screen.is_terminal and figures["seconds"] >= due:
-            bar = ProgressBar(total=1, completed=figures["done"], width=40)
-            live.update(Group(table([("Training", clocks), *lines]), bar), refresh=True)
-            due = figures["seconds"] + 0.25
-        elif figures["seconds"] >= due:
-            texts = (f"{label.lower()} {text}" for label, text in lines)
-            screen.print("; ".join([clocks, *texts]), soft_wrap=True)
-            due = figures["seconds"] + _LINE_EVERY
-
-    options: dict[str, Any] = {"transient": True, "auto_refresh": False, "redirect_stdout": False}
-    with Live("Compiling", console=screen, **options) as live:
-        live.refresh()
-        yield show

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -12,7 +12,7 @@ import tyro
 from tyro.conf import arg
 
 from robot_dynamics.cli.flags import MPC_TABLES, MpcFlags, blaming
-from robot_dynamics.cli.simulation import RunFlags
+from robot_dynamics.cli.simulation import RunFlags, print_outcome
 from robot_dynamics.cli.world import WorldFlags
 from robot_dynamics.errors import ConfigError, InputError, InputWarning
 
@@ -47,11 +47,6 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
     """Rate of turning left, rad/s."""
     goal: Annotated[tuple[float, float] | None, arg(metavar="X Y")] = None
     """Walk to this point, in m from the start, instead of at a speed."""
-    push: Annotated[
-        tyro.conf.UseAppendAction[list[tuple[float, float, float, float]]],
-        arg(metavar="T FX FY DURATION"),
-    ] = field(default_factory=list)
-    """Push the base at time T with a force in N, in world axes."""
     payload: Annotated[float, arg(metavar="KG")] = 0.0
     """A load on its back, of which the controller is not told."""
     engine: Literal["mujoco", "native"] = "mujoco"
@@ -61,7 +56,6 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
 
     def run(self) -> int:
         """Run the command and return its exit status."""
-        from robot_dynamics.cli.output import progress
         from robot_dynamics.loading import load_robot
         from robot_dynamics.policy import load_policy
 
@@ -84,12 +78,9 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         if self.goal:
             miss = math.dist(self.goal, result.metrics["final_position"][:2])
             result = replace(result, metrics=result.metrics | {"goal_distance": miss})
-        if self.out:
-            with progress("Drawing the report"):
-                result.save(self.out, overwrite=self.overwrite)
-        if (failed := result.metrics.get("failed_solves", 0)) > result.metrics.get(
-            "solves", 0
-        ) / 10:
+        self.save(result)
+        failed = result.metrics.get("failed_solves", 0)
+        if failed > result.metrics.get("solves", 0) / 10:
             note = f"{failed} of the MPC's solves failed, so the robot did not follow it."
             warnings.warn(note, InputWarning, stacklevel=1)
         self._print(result, is_bad=status != 0)
@@ -126,7 +117,6 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
             self._target(),
             policy or (self.controller and users_controller(self.controller, robot)),
         )
-        self._warn_of_idle_requests()
         if policy:
             policy.fit(robot)
         if ready:
@@ -194,12 +184,12 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
     def _plant_maker(
         self, timestep: float, policy: "Policy | None"
     ) -> Callable[["Robot"], "Plant"]:
-        from robot_dynamics.runs import MujocoPlant, NativePlant, Push
+        from robot_dynamics.runs import MujocoPlant, NativePlant
         from robot_dynamics.terrain import parse_terrain
 
         options: dict[str, Any] = {
             "timestep": timestep,
-            "pushes": [Push(*push) for push in self.push],
+            "pushes": self.pushes(),
             "payload": self.payload,
             "actuators": self.actuators(),
             **self.world(self.engine, self.seed, parse_terrain(self.terrain, self.seed)),
@@ -215,31 +205,21 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
     def _target(self) -> "Velocity | Goal":
         from robot_dynamics.hardware import Goal, Velocity
 
+        if self.goal and any((self.vx, self.vy, self.yaw_rate)):
+            note = "--goal sets the way, so --vx, --vy and --yaw-rate are ignored."
+            warnings.warn(note, InputWarning, stacklevel=1)
         return Goal(*self.goal) if self.goal else Velocity(self.vx, self.vy, self.yaw_rate)
 
-    def _warn_of_idle_requests(self) -> None:
-        notes = []
-        if self.goal and any((self.vx, self.vy, self.yaw_rate)):
-            notes.append("--goal sets the way, so --vx, --vy and --yaw-rate are ignored.")
-        if any(self.is_after_the_end(time) for time, *_ in self.push):
-            notes.append("A push comes after the end of the run.")
-        for note in notes:
-            warnings.warn(note, InputWarning, stacklevel=1)
-
     def _print(self, result: "Run", is_bad: bool) -> None:
-        from robot_dynamics.cli.output import print_json, print_line, print_table
-        from robot_dynamics.runs.metrics import summary_lines, verdict
+        from robot_dynamics.cli.output import print_json, print_line, print_report
 
         if self.json:
             print_json(result.metrics)
             return
-        print_line(verdict(result.robot.name, result.metrics), "bold red" if is_bad else "bold")
-        print_table(summary_lines(result.metrics))
+        print_outcome(result, is_bad)
         if count := len(result.robot.repairs):
             print_line(f"Repairs made to the robot's file: {count}. `robodyn inspect` lists them.")
-        print_line(
-            f"Report: {self.out / 'report.html'}" if self.out else "For a report, add --out DIR."
-        )
+        print_report(self.out)
 
 
 def _default_robot(policy: "Policy | None") -> str:

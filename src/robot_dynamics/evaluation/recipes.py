@@ -25,6 +25,11 @@ class Recipe:
     code: tuple[Parcel | Path, ...] = field(default=(), compare=False)
     token: str = field(default_factory=lambda: uuid4().hex)  # equal in all copies of one recipe
 
+    @property
+    def may_need_readings(self) -> bool:
+        """Whether it is the user's own controller. Ours can work from the true state."""
+        return type(self) is Recipe
+
     def _make(self, files: list[Path]) -> Any:
         return users_controller(files[0], self.robot)
 

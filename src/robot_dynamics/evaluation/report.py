@@ -1,7 +1,6 @@
 """An evaluation's report.html, with its controllers side by side."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
 from robot_dynamics.evaluation.scorecard import Scorecard
-from robot_dynamics.evaluation.walking import SHOWN, Trial, marks
+from robot_dynamics.evaluation.walking import SHOWN, Trial, command_label, marks, worst_figure
 from robot_dynamics.page import page
 from robot_dynamics.replay import replay
 from robot_dynamics.robot import Robot
@@ -41,7 +40,7 @@ def _bars(
 def walking_report(robot: Robot, results: Mapping[str, Sequence[Trial]]) -> str:
     """Return the page of the walking test."""
     each, limits = list(results.values()), marks(robot)
-    commands = [", ".join(f"{x:.2g}" for x in astuple(trial.command)) for trial in each[0]]
+    commands = [command_label(trial.command) for trial in each[0]]
     rows = [
         [
             "Commands passed",
@@ -53,13 +52,9 @@ def walking_report(robot: Robot, results: Mapping[str, Sequence[Trial]]) -> str:
     for axes, (name, (words, spec, unit)) in zip(panels, SHOWN.items(), strict=True):
         label, form = words.capitalize(), f"{{:{spec}}}{unit}"
         values = [[trial.figures[name] for trial in trials] for trials in each]
-        worst = min if name == "clearance" else max
-        found = (worst((x for x in some if x is not None), default=None) for some in values)
-        mark = (
-            f"{'over' if worst is min else 'at most'} {form.format(limits[name])}"
-            if name in limits
-            else ""
-        )
+        found = (worst_figure(trials, name) for trials in each)
+        side = "over" if name == "clearance" else "at most"
+        mark = f"{side} {form.format(limits[name])}" if name in limits else ""
         rows.append([label, *("" if x is None else form.format(x) for x in found), mark])
         if "%" in form:
             axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
@@ -68,6 +63,10 @@ def walking_report(robot: Robot, results: Mapping[str, Sequence[Trial]]) -> str:
         axes.set_ylim(0, 1.1 * max(axes.get_ylim()[1], limits.get(name, 0)))
         if name in limits:
             axes.axhline(limits[name], color="black", ls="--", lw=1)
+        if not any(x for some in values for x in some):
+            is_measured = any(x is not None for some in values for x in some)
+            note = "Zero in every command" if is_measured else "Not measured"
+            axes.text(0.5, 0.5, note, ha="center", color="#555", transform=axes.transAxes)
     failed = [name for name, trials in results.items() if not all(x.passed for x in trials)]
     failures = (
         f"{name} ({command}): {' '.join(trial.failures)}"

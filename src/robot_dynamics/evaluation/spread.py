@@ -32,6 +32,8 @@ def _walk(recipe: Recipe, command: Velocity, seconds: float, sensing: Sensing | 
         if sensing:
             controller = Estimated(controller, robot, sensing.estimator)
             options = {"sensors": sensing.sensors, "seed": sensing.seed}
+        elif recipe.may_need_readings:
+            options = {"sensors": Sensors()}
         return walking.walking_trial(robot, controller, command, seconds, **options)
 
 

@@ -1,8 +1,8 @@
 """The walking test: one pass mark for every quadruped controller."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import astuple, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -128,6 +128,17 @@ def judge_walk(walk: Run, command: Velocity) -> Trial:
         if value is not None and not (value > limit if name == "clearance" else value <= limit):
             failures.append(sentence.format(value, limit))
     return Trial(command, figures, failures, walk, by_foot)
+
+
+def command_label(command: Velocity) -> str:
+    """Return a command as its three numbers."""
+    return ", ".join(f"{x:.2g}" for x in astuple(command))
+
+
+def worst_figure(trials: Sequence[Trial], name: str) -> float | None:
+    """Return a figure's worst value, or None if no trial measured it."""
+    values = (x for trial in trials if (x := trial.figures[name]) is not None)
+    return (min if name == "clearance" else max)(values, default=None)
 
 
 def marks(robot: Robot) -> dict[str, float]:

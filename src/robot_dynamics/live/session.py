@@ -3,19 +3,17 @@
 import gc
 import math
 import os
-import signal
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from robot_dynamics.errors import ConfigError, InputError, InputWarning, MeasurementError
 from robot_dynamics.estimation import Estimated, EstimatorSettings
+from robot_dynamics.files import user_path
 from robot_dynamics.hardware import Controller, Measurement, Plant
 from robot_dynamics.live.loop import Loop, Toppled
 from robot_dynamics.live.preflight import check_plant
@@ -23,6 +21,7 @@ from robot_dynamics.live.routine import PHASES, Routine
 from robot_dynamics.live.settings import LiveSettings
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs import Run
+from robot_dynamics.runs.interrupts import handling
 from robot_dynamics.runs.loop import count_steps, finished_run
 from robot_dynamics.runs.metrics import mean_speeds
 from robot_dynamics.runs.recorder import Recorder
@@ -44,7 +43,7 @@ class Fault(RuntimeError):
 
 def load_plant(path: str | os.PathLike[str], robot: Robot) -> Plant:
     """Run a Python file, and return what its `make_plant(robot)` does."""
-    return made_by(Path(path).expanduser(), "plant", ("robot", "timestep", "reset", "step"), robot)
+    return made_by(user_path(path), "plant", ("robot", "timestep", "reset", "step"), robot)
 
 
 def run_live(
@@ -127,18 +126,12 @@ def _describe(cause: BaseException) -> str:
 @contextmanager
 def _undisturbed(loop: Loop) -> Iterator[None]:
     """Keep Python's own pauses short, and make every request to stop a `KeyboardInterrupt`."""
-    is_main = threading.current_thread() is threading.main_thread()
-    numbers = [getattr(signal, name) for name in _SIGNALS if is_main and hasattr(signal, name)]
-    handlers, interval = (
-        [signal.signal(number, loop.interrupt) for number in numbers],
-        sys.getswitchinterval(),
-    )
+    interval = sys.getswitchinterval()
     sys.setswitchinterval(_SWITCH_INTERVAL)
     gc.freeze()  # a full collection, over all that has been imported, takes tens of milliseconds
     try:
-        yield
+        with handling(_SIGNALS, loop.interrupt):
+            yield
     finally:
         gc.unfreeze()
         sys.setswitchinterval(interval)
-        for number, handler in zip(numbers, handlers, strict=True):
-            signal.signal(number, signal.SIG_DFL if handler is None else handler)

@@ -13,7 +13,7 @@ from robot_dynamics.evaluation import RobustnessSettings, Scorecard
 from robot_dynamics.evaluation.disturbances import DISTURBANCES, LEVELS
 from robot_dynamics.evaluation.recipes import PolicyRecipe, Recipe
 from robot_dynamics.evaluation.spread import Sensing, robustness_outcomes, walking_trials
-from robot_dynamics.evaluation.walking import SHOWN, Trial, marks
+from robot_dynamics.evaluation.walking import SHOWN, Trial, marks, worst_figure
 from robot_dynamics.learning import find_task
 from robot_dynamics.parcel import Parcel
 from robot_dynamics.robot import Robot
@@ -95,7 +95,7 @@ def _ignore(_: float) -> None:
 
 def _walking_scores(robot: Robot, trials: list[Trial]) -> dict[str, Any]:
     """Score the share of commands passed, and then the room that is left under the marks."""
-    limits, margins, figures = marks(robot), [], {}
+    limits, margins = marks(robot), []
     for trial in trials:
         measured = {k: x for k, x in trial.figures.items() if k in limits and x is not None}
         used = (
@@ -103,14 +103,11 @@ def _walking_scores(robot: Robot, trials: list[Trial]) -> dict[str, Any]:
             for k, x in measured.items()
         )
         margins.append(-1 if trial.run.fell else max(1 - max(used), -1))
-    for name in SHOWN:
-        values = [x for trial in trials if (x := trial.figures[name]) is not None]
-        figures[name] = (min if name == "clearance" else max)(values, default=None)
     return {
         "passed": all(trial.passed for trial in trials),
         "score": float(np.mean([trial.passed for trial in trials])),
         "margin": float(np.mean(margins)),
-        "figures": figures,
+        "figures": {name: worst_figure(trials, name) for name in SHOWN},
         "failures": [sentence for trial in trials for sentence in trial.failures],
     }
 

@@ -41,7 +41,7 @@ def train(
     steps: int | None = None,
     out: str | os.PathLike[str] | None = None,
     ppo: Mapping[str, Any] | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     threads: int | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -51,17 +51,16 @@ def train(
 ) -> Training:
     """Train for some `seconds` of wall-clock time, or until some `steps` have been taken in all.
 
-    With `steps`, a seed gives the same policy on any number of threads. `ppo` is a table of changes
-    to `PpoSettings`. `on_progress` gets each row of figures, with the share that is `done`; if it
-    returns True, training ends there. `seconds` count from `started`, a `time.perf_counter()`, or
-    else from this call. `source` is the robot's name or file, for the record.
+    With `steps`, a seed gives the same policy on any number of threads. It is 0 by default, and a
+    resumed training keeps its own. `ppo` is a table of changes to `PpoSettings`. `on_progress` gets
+    each row of figures, with the share that is `done`; if it returns True, training ends there.
+    `seconds` count from `started`, a `time.perf_counter()`, or else from this call. `source` is the
+    robot's name or file, for the record.
     """
     started = perf_counter() if started is None else started
     check_types(task=(task, Task), ppo=(ppo, Mapping | None))
-    budget, folder = (
-        _Budget(seconds, steps, seed),
-        out is not None and Folder(out, resume, overwrite),
-    )
+    budget = _Budget(seconds, steps, seed or 0)
+    folder = None if out is None else Folder(out, resume, overwrite)
     if seconds is not None and steps is not None:
         raise ConfigError("Give seconds or steps, not both.")
     if resume and not folder:
@@ -69,6 +68,11 @@ def train(
     stored = checkpoint.read_recipe(folder.checkpoint) if folder and folder.resumes else {}
     if resume and not stored:
         warnings.warn(f"{out} holds no checkpoint, so this starts anew.", InputWarning, 2)
+    if stored and seed not in (None, stored["seed"]):
+        raise ConfigError(
+            f"seed is {seed}, but {out} began with {stored['seed']} and goes on with its own "
+            "random numbers. Leave the seed out, or start anew in another folder."
+        )
     earlier_task, earlier_ppo = checkpoint.earlier_settings(stored, task.terrain)
     settings = PpoSettings().updated({**task.ppo_defaults(), **earlier_ppo, **(ppo or {})}, "ppo.")
     task_changes = merged(stored.get("task_changes", {}), task.changes)
@@ -93,7 +97,7 @@ def train(
         "is_symmetric": learner.is_symmetric,
         **_ending(budget, stored, history),
     }
-    session = _Session(learner, history, recipe, folder or None, started)
+    session = _Session(learner, history, recipe, folder, started)
     try:
         session.run(on_progress)
     except KeyboardInterrupt:

@@ -212,18 +212,22 @@ class _Cockpit:
             down = self._overlays.show(now.qpos, signals, controller)
             if self._dents:
                 self._dents.show()
-        target, goal = getattr(controller, "target", None), "click the ground to set one"
-        if isinstance(target, Goal):
-            distance = math.dist((target.x, target.y), now.qpos[:2])
-            goal = f"{target.x:.2f}, {target.y:.2f}: {distance:.2f} m away"
         rows = [
             ("Time", f"{now.time:.1f} s; {state}"),
             ("Position", f"{now.qpos[0]:z.2f}, {now.qpos[1]:z.2f} m"),
             ("Down", " ".join(down) or "none"),
-            ("Goal", goal),
         ]
+        if self._sliders:
+            rows.append(("Goal", _goal_text(controller.target, now)))
         pushes = [push for push in self._plant.pushes if push.time <= now.time]
         rows.append(
             ("Pushes", f"{len(pushes)}, the last at {pushes[-1].time:.1f} s" if pushes else "none")
         )
         self._window.tell(rows + [("Note", self._note)] * bool(self._note))
+
+
+def _goal_text(target: object, now: Measurement) -> str:
+    if not isinstance(target, Goal):
+        return "click the ground to set one"
+    distance = math.dist((target.x, target.y), now.qpos[:2])
+    return f"{target.x:.2f}, {target.y:.2f}: {distance:.2f} m away"

@@ -1,9 +1,7 @@
 """The server, and the hand-over from its threads to the one that owns the robot."""
 
 import io
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from functools import partial
@@ -14,6 +12,7 @@ from typing import Any
 import viser
 
 from robot_dynamics.errors import ConfigError
+from robot_dynamics.runs.interrupts import handling
 
 PORT = 8080
 _SIGNALS = "SIGINT", "SIGTERM", "SIGHUP"  # each ends it as Finish does, so that the run is kept
@@ -92,19 +91,13 @@ def opened(title: str, port: int) -> Iterator[Window]:
         raise ConfigError(f"port is {port}; use 1024 to 64000, or 0 for any that is free.")
     with redirect_stdout(io.StringIO()):  # viser prints a banner, where our JSON goes
         server = _Server("127.0.0.1", port, verbose=False)
-    window, is_main = Window(server, title), threading.current_thread() is threading.main_thread()
-    numbers = [getattr(signal, name) for name in _SIGNALS if is_main and hasattr(signal, name)]
-    handlers = {number: signal.signal(number, window.close) for number in numbers}
-    print(
-        f"Open http://127.0.0.1:{server.get_port()} to watch. Ctrl-C ends it.",
-        file=sys.stderr,
-        flush=True,
-    )
     try:
-        yield window
+        window = Window(server, title)
+        with handling(_SIGNALS, window.close):
+            address = f"http://127.0.0.1:{server.get_port()}"
+            print(f"Open {address} to watch. Ctrl-C ends it.", file=sys.stderr, flush=True)
+            yield window
     finally:
-        for number, handler in handlers.items():
-            signal.signal(number, signal.SIG_DFL if handler is None else handler)
         server.flush()
         with redirect_stdout(io.StringIO()):
             server.stop()
