@@ -102,6 +102,9 @@ def _processes(count: int) -> Iterator[Submit]:
             if getattr(own, "pool", None) is None:
                 own.pool = ProcessPoolExecutor(1, context, _live_while_open, (lifeline,))
                 pools.append(own.pool)
+                # A worker inherits this thread's mask, so Ctrl-C cannot hit it while it starts.
+                if hasattr(signal, "pthread_sigmask"):
+                    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             try:
                 return own.pool.submit(job).result()
             except BrokenProcessPool:
@@ -131,11 +134,21 @@ def _cluster(address: str) -> Iterator[Submit]:
     if not ray.cluster_resources().get("CPU"):
         warnings.warn(f"{address} has no CPUs yet, so this waits for some.", InputWarning, 2)
     remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_call)
+    unfinished = set()  # holding a finished job would keep its result in Ray's memory
+
+    def submit(job: Callable[[], Any]) -> "Future[Any]":
+        unfinished.add(reference := remote.remote(job))
+        (future := reference.future()).add_done_callback(lambda _: unfinished.discard(reference))
+        return future
+
     try:
-        yield lambda job: remote.remote(job).future()
+        yield submit
     finally:
         if is_ours:
             ray.shutdown()
+        else:  # the caller's own session lives on, and would finish what nobody waits for
+            for reference in list(unfinished):
+                ray.cancel(reference)
 
 
 def _call(job: Callable[[], Any]) -> Any:

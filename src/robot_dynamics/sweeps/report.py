@@ -10,6 +10,7 @@ from robot_dynamics.page import page
 from robot_dynamics.sweeps.ranking import Ranking, describe, spelt
 
 _ROWS, _COLUMNS = 50, 4
+_LEAST_SPAN = 0.1  # of an axis, so that trials which are alike look alike
 _MEANINGS = {
     "walking": "The score is the share of the walking test's commands that passed. The margin is "
     "the room under the nearest mark, as a share of it.",
@@ -20,10 +21,11 @@ _MEANINGS = {
 
 def _panel(axes: Any, values: list[Any], heights: list[float], colors: list[str]) -> None:
     places: Any = values
-    if all(type(value) in (int, float) for value in values) and len(set(values)) > 6:
+    are_numbers = all(type(value) in (int, float) for value in values)
+    if are_numbers and len(set(values)) > 6:
         axes.set_xscale("log" if 0 < 20 * min(values) < max(values) else "linear")
     else:
-        labels = list(dict.fromkeys(map(spelt, values)))
+        labels = list(dict.fromkeys(map(spelt, sorted(values) if are_numbers else values)))
         jitter = np.random.default_rng(0).uniform(-0.12, 0.12, len(values))
         places = [labels.index(spelt(value)) for value in values] + jitter
         axes.set_xticks(range(len(labels)), labels, fontsize=8, parse_math=False)
@@ -40,6 +42,9 @@ def _figure(trials: list[dict[str, Any]], columns: dict[str, list[Any]], figure:
     for number, (name, values) in enumerate(columns.items()):
         axes = drawing.add_subplot(down, across, number + 1)
         _panel(axes, values, [trial[figure] for trial in trials], colors)
+        low, high = (-0.05, 1.05) if figure == "score" else axes.get_ylim()
+        padding = max(_LEAST_SPAN - (high - low), 0) / 2
+        axes.set_ylim(low - padding, high + padding)
         axes.set_xlabel(name, parse_math=False)
         axes.set_ylabel(figure * (number % across == 0))
     return drawing

@@ -1,0 +1,42 @@
+import signal
+import subprocess
+import sys
+from functools import partial
+
+import pytest
+from cluster import ENVIRONMENT, cluster
+
+from robot_dynamics.workers import workers
+
+ABANDON = """
+import sys, time
+from functools import partial
+import ray
+from robot_dynamics.workers import workers
+
+ray.init(sys.argv[1])
+with workers(None, sys.argv[1]) as submit:
+    futures = [submit(partial(time.sleep, 0.5)) for _ in range(300)]
+print(type(futures[-1].exception(60)).__name__, ray.is_initialized())
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no signal masks")
+def test_a_worker_is_born_deaf_to_ctrl_c_and_its_parent_is_not():
+    """Otherwise one that is still importing prints a traceback."""
+    blocked = partial(signal.pthread_sigmask, signal.SIG_BLOCK, [])
+    with workers(1, None) as submit:
+        assert signal.SIGINT in submit(blocked).result()
+        assert signal.SIGINT not in blocked()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it finds processes in /proc")
+def test_abandoned_jobs_do_not_run_on_in_the_users_own_ray_session(monkeypatch):
+    pytest.importorskip("ray")
+    for name, value in ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
+    with cluster(1) as (address, _):
+        words = [sys.executable, "-c", ABANDON, address]
+        result = subprocess.run(words, capture_output=True, text=True, timeout=200)
+    assert "TaskCancelledError True" in result.stdout, result.stderr
