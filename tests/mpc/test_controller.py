@@ -103,7 +103,7 @@ def test_the_qps_torques_and_forces_obey_the_dynamics_and_the_pyramid(anymal, mo
 def test_kernels_match_the_interpreter(anymal, method):
     controller = make(anymal, method, target=Velocity(0.5))
     run(controller, MujocoPlant(anymal), seconds=0.71)
-    for part in (controller._wbc, controller._planner.observer):
+    for part in (controller._wbc, controller._planner):
         assert_kernel_matches_interpreter(part.program, part._batch)
 
 

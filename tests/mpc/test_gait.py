@@ -28,7 +28,7 @@ def test_a_switch_cuts_the_swing_and_pauses_on_four_feet():
     scheduler.switch(GAITS["pace"], 11)
     expected = ["RF_LH", "STANCE", "STANCE", "LF_LH"]
     assert names(scheduler.around(10, 1), [10.99, 11.01, 11.39, 11.41]) == expected
-    assert [scheduler.can_travel(time) for time in (10.4, 10.6, 12)] == [False, True, True]
+    assert [scheduler.travel(time)[0] for time in (10.4, 10.6, 12)] == [False, True, True]
 
 
 def test_a_switch_from_standing_starts_at_once():

@@ -183,6 +183,12 @@ class Value:
         packed = Type(f"i{self.type.lanes}")
         return self.function.emit(packed, f"bitcast {self} to {packed.text}").compare("ne", 0)
 
+    def prefetch(self) -> None:
+        """Start bringing the cache line at this pointer in, to be written."""
+        call = "void @llvm.prefetch.p0"
+        self.function.module.declarations[call] = f"declare {call}(ptr, i32, i32, i32)"
+        self.function.lines.append(f"call {call}({self}, i32 1, i32 3, i32 1)")
+
     def claim(self) -> "Value":
         """Add one to the counter at this pointer, atomically, and return what it was."""
         return self.function.emit(INDEX, f"atomicrmw add {self}, i64 1 monotonic")

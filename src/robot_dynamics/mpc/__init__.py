@@ -3,6 +3,7 @@
 from robot_dynamics.hardware import Goal, Velocity
 from robot_dynamics.mpc.controller import Mpc
 from robot_dynamics.mpc.formulas import (
+    commanded_acceleration,
     friction_cone,
     friction_pyramid,
     momentum_rate,
@@ -49,6 +50,7 @@ __all__ = [
     "Term",
     "Velocity",
     "WbcSettings",
+    "commanded_acceleration",
     "cost",
     "derive_settings",
     "equality",

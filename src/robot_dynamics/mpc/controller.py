@@ -18,6 +18,7 @@ from robot_dynamics.mpc.plan import Plan
 from robot_dynamics.mpc.planner import Outlook, Planner
 from robot_dynamics.mpc.scaling import derive_settings
 from robot_dynamics.mpc.settings import MpcSettings, WbcSettings
+from robot_dynamics.mpc.sqp import STAGES
 from robot_dynamics.mpc.terms import Term
 from robot_dynamics.mpc.timings import Timings
 from robot_dynamics.mpc.wbc import WholeBodyControl
@@ -113,6 +114,7 @@ class Mpc:
         self._solved_at: float = -math.inf
         self._next_solve = -math.inf
         self._solve_ms, self._wbc_ms = Timings(), Timings()
+        self._stage_ms = {stage: Timings() for stage in STAGES}
         self._planner.reset()
         self._wbc.reset()
 
@@ -150,6 +152,8 @@ class Mpc:
 
     def _accept(self, outlook: Outlook, ms: float) -> Outlook:
         self._solve_ms.add(ms)
+        for timings, seconds in zip(self._stage_ms.values(), outlook.stage_seconds, strict=True):
+            timings.add(1e3 * seconds)
         if outlook.plan.ok:
             self.plan = outlook.plan
             self._waiting.append(outlook)
@@ -220,4 +224,6 @@ class Mpc:
             "wbc_fallbacks": self._wbc.fallbacks,
         }
         metrics |= self._solve_ms.metrics("mpc") | self._wbc_ms.metrics("wbc")
+        for stage, timings in self._stage_ms.items():
+            metrics |= timings.metrics(stage)
         return {"settings": to_table(settings), "metrics": metrics}

@@ -24,6 +24,7 @@ MODE_NAMES = (
     "STANCE",
 )
 _SHORTEST_PHASE = 1e-3  # s
+FLIPS = 4
 _NEARLY_OVER = 0.6  # of a swing
 
 
@@ -126,6 +127,11 @@ class ModeSchedule:
         starts, ends = np.where(contacts, 0, starts), np.where(contacts, 1, ends)
         return np.stack([contacts, starts, ends - starts], axis=1)
 
+    @cached_property
+    def unfinished(self) -> set[int]:
+        """The phases in which some foot is in such a swing."""
+        return set(np.flatnonzero(~np.isfinite(self.footfalls).all(axis=(1, 2))).tolist())
+
 
 class GaitScheduler:
     """Keeps a schedule filled with cycles of the current gait, by OCS2's rules."""
@@ -140,7 +146,7 @@ class GaitScheduler:
         self._modes = [STANCE, *opening.modes[opening.phase_at(0) : -1]]
         self._gait, self._transition = gait, transition
         self._schedule: ModeSchedule | None = None
-        self._travel = [(-np.inf, False), (self._events[-1], gait.can_travel)]
+        self._flips = [self._events[-1]] * gait.can_travel  # when travel starts and stops, in turn
 
     def switch(self, gait: Gait, time: float) -> None:
         """Drop what was scheduled from `time` on, and begin another gait there."""
@@ -150,8 +156,9 @@ class GaitScheduler:
         if self._modes[-1] != STANCE and self._transition > 0:
             self._events.append(time + self._transition)
             self._modes.append(STANCE)
-        earlier = [change for change in self._travel if change[0] < time]
-        self._travel = [*earlier, (self._events[-1] if gait.can_travel else time, gait.can_travel)]
+        del self._flips[bisect_left(self._flips, time) :]
+        if len(self._flips) % 2 != gait.can_travel:
+            self._flips.append(self._events[-1] if gait.can_travel else time)
         self._gait, self._schedule = gait, None
 
     def calm_moment(self, time: float, patience: float) -> float:
@@ -167,9 +174,13 @@ class GaitScheduler:
                 return moment
         return time
 
-    def can_travel(self, time: float) -> bool:
-        """Return whether the gait at a time lifts every foot, so that the robot can go places."""
-        return self._travel[bisect_right(self._travel, (time, True)) - 1][1]
+    def travel(self, time: float) -> list[float]:
+        """Return whether the gait at a time lifts every foot, and when that next changes.
+
+        There are always `FLIPS` such times; those that are not needed never come.
+        """
+        past = bisect_right(self._flips, time)
+        return [past % 2, *self._flips[past:], *[1e300] * FLIPS][: 1 + FLIPS]
 
     def around(self, time: float, horizon: float) -> ModeSchedule:
         """Return a schedule that covers from one horizon before `time` to two after it."""

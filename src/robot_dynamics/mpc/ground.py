@@ -1,6 +1,5 @@
 """The ground as the MPC sees it: one plane, fitted to where the feet last stood."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -33,28 +32,22 @@ class Ground(NamedTuple):
         along, normal = along / ca.norm_2(along), normal / ca.norm_2(normal)
         return ca.horzcat(along, ca.cross(normal, along), normal).T @ vector
 
-    def attitude(self, yaw: float) -> tuple[float, float]:
+    def attitude(self, yaw: Expr) -> tuple[Expr, Expr]:
         """Return the pitch and roll of a base that is parallel to it, at a heading, rad."""
-        cos, sin = math.cos(yaw), math.sin(yaw)
-        pitch = -math.atan(self.rise((cos, sin)))
-        return pitch, math.atan(self.rise((-sin, cos)) * math.cos(pitch))
+        cos, sin = ca.cos(yaw), ca.sin(yaw)
+        pitch = -ca.atan(self.rise((cos, sin)))
+        return pitch, ca.atan(self.rise((-sin, cos)) * ca.cos(pitch))
 
-    def towards(self, points: Sequence[Sequence[float]], share: float, spread: float) -> "Ground":
+    def towards(self, points: Sequence[Expr], share: Expr, spread: float) -> "Ground":
         """Return the plane moved some share of the way to that which best fits points (n, 3).
 
         Across a line of points that is narrower than `spread`, m, the slope stays as it is.
         """
-        x, y, z = (sum(values) / len(points) for values in zip(*points, strict=True))
-        xx = xy = xz = yy = yz = 0.0
-        for px, py, pz in points:  # for four points, NumPy would be several times slower
-            dx, dy, dz = px - x, py - y, pz - z
-            xx, xy, xz, yy, yz = (
-                xx + dx * dx,
-                xy + dx * dy,
-                xz + dx * dz,
-                yy + dy * dy,
-                yz + dy * dz,
-            )
+        middle: Expr = sum(points) / len(points)
+        offsets = [point - middle for point in points]
+        xx, xy, xz, yy, yz = (
+            sum(d[i] * d[j] for d in offsets) for i, j in ((0, 0), (0, 1), (0, 2), (1, 1), (1, 2))
+        )
         xz, yz = xz - self.rise((xx, xy)), yz - self.rise((xy, yy))
         xx, yy = xx + spread**2, yy + spread**2
         scale = share / (xx * yy - xy * xy)
@@ -62,6 +55,6 @@ class Ground(NamedTuple):
             self.slope_x + scale * (yy * xz - xy * yz),
             self.slope_y + scale * (xx * yz - xy * xz),
         )
-        tilted = Ground(0.0, *(min(max(slope, -_STEEPEST), _STEEPEST) for slope in slopes))
-        level = (1 - share) * self.under((x, y)) + share * z
-        return Ground(level - tilted.rise((x, y)), *tilted[1:3], self.foot_offset)
+        tilted = Ground(0.0, *(ca.fmin(ca.fmax(slope, -_STEEPEST), _STEEPEST) for slope in slopes))
+        level = (1 - share) * self.under(middle) + share * middle[2]
+        return Ground(level - tilted.rise(middle), *tilted[1:3], self.foot_offset)

@@ -10,7 +10,7 @@ from robot_dynamics.compiler.parameters import Parameters
 from robot_dynamics.mpc import formulas
 from robot_dynamics.mpc.ground import Ground
 from robot_dynamics.mpc.lagrangian import Lagrangian
-from robot_dynamics.mpc.model import FORCES, INPUTS, STATES, CentroidalModel
+from robot_dynamics.mpc.model import FORCES, STATES, CentroidalModel
 from robot_dynamics.mpc.settings import MpcSettings, as_matrix
 from robot_dynamics.mpc.terms import Moment, Term
 from robot_dynamics.orientation import Array, Expr
@@ -31,16 +31,15 @@ def input_weights(model: CentroidalModel, settings: MpcSettings) -> Array:
 class Node:
     """The symbols of one interval of the horizon, which starts at `state` and lasts `dt`."""
 
-    # What the solver writes for each interval, side by side in the field "node".
-    COLUMNS = (STATES, STATES, INPUTS, STATES, 1, 1, 4, 4, 4)
-
     def __init__(
         self, layout: Layout, model: CentroidalModel, settings: MpcSettings, terms: Sequence[Term]
     ) -> None:
         self.model = model
-        parts = ca.vertsplit(layout.field("node", sum(self.COLUMNS)), np.cumsum([0, *self.COLUMNS]))
-        self.state, self.next_state, self.inputs, self.reference = parts[:4]
-        self._time, self.dt, self.contacts, self._lift_off, self._swing_duration = parts[4:]
+        iterate, given = layout.field("iterate", 3 * STATES), layout.field("node", STATES + 14)
+        self.state, self.inputs, self.next_state = ca.vertsplit(iterate, STATES)
+        parts = ca.vertsplit(given, np.cumsum([0, STATES, 1, 1, 4, 4, 4]))
+        self.reference, self._time, self.dt = parts[:3]
+        self.contacts, self._lift_off, self._swing_duration = parts[3:]
         self._ground = Ground(*ca.vertsplit(layout.field("ground", 4, "shared")))
         given = self._time, self.state, self.inputs, self.reference, self.contacts, self._ground
         self.terms = Lagrangian(layout, terms, Moment(model, *given))
@@ -49,6 +48,7 @@ class Node:
         self._state_weights = self.parameters.matrix("Q", as_matrix(settings.state_weights))
         self._input_weights = self.parameters.matrix("R", input_weights(model, settings))
         self._swing = self.parameters.settings("swing", settings.swing)
+        self._has_position_gain = settings.swing.position_gain != 0  # without it, G is sparser
         self._friction = self.parameters.settings("friction", settings.friction)
 
     def _margins(self, force: Expr) -> Expr:
@@ -110,7 +110,7 @@ class Node:
             errors[i, 2] -= ground.rise(errors[i, :])
             elapsed, swinging = self._time - self._lift_off[i], ca.logic_not(self.contacts[i])
             height, climb, _ = formulas.swing_height(elapsed, self._swing_duration[i], self._swing)
-            gain = self._swing.position_gain
+            gain = self._swing.position_gain if self._has_position_gain else 0
             errors[i, 2] += gain * above - ca.if_else(swinging, climb + gain * height, 0)
         return ca.vec(errors.T)
 

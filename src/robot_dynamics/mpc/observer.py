@@ -1,82 +1,69 @@
 """From a measurement to what the MPC starts from: its state, and the ground."""
 
-import math
-
 import casadi as ca
 
-from robot_dynamics.compiler import Batch, Layout, Program
+from robot_dynamics.compiler import Program
 from robot_dynamics.dynamics.floating import FloatingTree
-from robot_dynamics.hardware import Measurement
 from robot_dynamics.mpc.ground import Ground
 from robot_dynamics.mpc.model import YAW, CentroidalModel
-from robot_dynamics.orientation import Array
+from robot_dynamics.orientation import Expr, wrap_to_pi
 
 _GROUND_LAG = 0.1  # s
 
 
 class Observer:
-    """Keeps yaw continuous over any number of turns, and finds the ground under the feet."""
+    """Keeps yaw continuous over any number of turns, and finds the ground under the feet.
 
-    def __init__(self, model: CentroidalModel) -> None:
-        robot, layout = model.robot, Layout(lanes=1)
-        qpos, qvel = layout.field("qpos", robot.nq), layout.field("qvel", robot.nv)
-        at = FloatingTree.at(robot, qpos)
+    Its memory is all zeros at first. With "knows_ground" at zero, the ground is taken from the next
+    measurement alone.
+    """
+
+    def __init__(self, program: Program, model: CentroidalModel) -> None:
+        self._program, self._model, field = program, model, program.layout.field
+        self._yaw, self._time, self._knows = field("yaw"), field("seen_at"), field("knows_ground")
+        self._plane, self._footholds = field("plane", 3), field("footholds", (3, 4))
+        self._were_down = field("were_down", 4)
+
+    def update(
+        self, time: Expr, qpos: Expr, qvel: Expr, down: Expr, sensed: Expr
+    ) -> tuple[Expr, Ground, Expr]:
+        """Append a step. Return the state, the ground, and how far above it each foot last stood.
+
+        `down` (4,) is the schedule's word on each foot, and `sensed` a sensor's, or -1 with none.
+        """
+        robot, knows = self._model.robot, self._knows
+        at, state = FloatingTree.at(robot, qpos), self._model.state(qpos, qvel)
+        state[YAW] = self._yaw + wrap_to_pi(state[YAW] - self._yaw)
         soles = [
             at.in_world(at.tree.point(leg.bodies[-1], leg.sole_center))
             - ca.vertcat(0, 0, leg.sole_radius)
             for leg in robot.legs
         ]
-        offsets = [
-            at.in_world(foot)[2] - sole[2] for foot, sole in zip(at.tree.feet, soles, strict=True)
-        ]
-        self.program = Program(layout)
-        self.program.stage(
-            state=model.state(qpos, qvel), soles=ca.vertcat(*soles), offset=sum(offsets) / 4
+        feet = zip(at.tree.feet, soles, strict=True)
+        offset = sum(at.in_world(foot)[2] - sole[2] for foot, sole in feet) / 4
+
+        # A foot that is in the air is over the ground; none is ever under it.
+        lowest, footholds = ca.mmin(ca.horzcat(*soles)[2, :]), []
+        for i, sole in enumerate(soles):
+            first = ca.vertcat(sole[:2], ca.if_else(down[i], sole[2], lowest))
+            # With nothing to say so, a foot that is only now due is not yet counted as down.
+            stands = ca.logic_and(down[i], ca.if_else(sensed[i] < 0, self._were_down[i], sensed[i]))
+            later = ca.if_else(stands, sole, self._footholds[:, i])
+            footholds.append(ca.if_else(knows, later, first))
+        share = ca.if_else(knows, -ca.expm1((self._time - time) / _GROUND_LAG), 1)
+        before = Ground(*ca.vertsplit(ca.vertcat(ca.if_else(knows, self._plane, 0), offset)))
+        ground = before.towards(footholds, share, robot.legs[0].length / 20)
+        bumps = ca.vertcat(*(point[2] - ground.under(point) for point in footholds))
+
+        state, plane, bumps, held = self._program.keep(
+            state, ca.vertcat(*ground), bumps, ca.horzcat(*footholds)
         )
-        self._kernel, self._batch = self.program.compile(), Batch(layout, 1)
-        self._soles, self._spread = (
-            self._batch.first("soles").reshape(4, 3),
-            robot.legs[0].length / 20,
+        self._program.assign(
+            (self._yaw, state[YAW]),
+            (self._time, time),
+            (self._knows, 1),
+            (self._plane, plane[:3]),
+            (self._footholds, held),
+            (self._were_down, down),
         )
-        self.reset()
-
-    def reset(self) -> None:
-        """Forget the past."""
-        self._yaw = 0.0
-        self.doubt_ground()
-
-    def doubt_ground(self) -> None:
-        """Take the ground from the next measurement alone."""
-        self._time, self.ground = -math.inf, Ground()
-        self._footholds: list[list[float]] = []
-        self._were_down = [1.0] * 4
-
-    @property
-    def bumps(self) -> list[float]:
-        """How far above the ground's plane each foot last stood, m."""
-        return [point[2] - self.ground.under(point) for point in self._footholds]
-
-    def update(self, measurement: Measurement, scheduled: Array) -> Array:
-        """Return the state (24,), given which feet (4,) are scheduled to be down."""
-        batch = self._batch
-        batch.first("qpos")[:], batch.first("qvel")[:] = measurement.qpos, measurement.qvel
-        self._kernel(batch)
-        state = batch.first("state").copy()
-        self._yaw += math.remainder(state[YAW] - self._yaw, math.tau)
-        state[YAW] = self._yaw
-
-        down, soles = scheduled.tolist(), self._soles.tolist()
-        if not self._footholds:
-            # A foot that is in the air is over the ground; none is ever under it.
-            lowest = min(sole[2] for sole in soles)
-            self._footholds = [[*xy, z if down[i] else lowest] for i, (*xy, z) in enumerate(soles)]
-        # With nothing to say so, a foot that is only now due is not yet counted as down.
-        sensed = self._were_down if measurement.contacts is None else measurement.contacts
-        for foot in range(4):
-            if down[foot] and sensed[foot]:
-                self._footholds[foot] = soles[foot]
-        share = -math.expm1((self._time - measurement.time) / _GROUND_LAG)
-        ground = Ground(*self.ground[:3], float(batch.first("offset")[0]))
-        self.ground = ground.towards(self._footholds, share, self._spread)
-        self._time, self._were_down = measurement.time, down
-        return state
+        return state, Ground(*ca.vertsplit(plane)), bumps

@@ -1,8 +1,10 @@
 """Trajectories: the reference that the MPC is given, and the plan that it returns."""
 
 import math
+import operator
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -17,6 +19,11 @@ from robot_dynamics.orientation import Array
 _SHORTEST_INTERVAL = 1e-5  # s; a node nearer than this to the one before takes its place
 
 
+@lru_cache(maxsize=256)
+def _steps(dt: float, count: int) -> list[float]:
+    return [dt * step for step in range(count)]
+
+
 def time_grid(
     start: float, end: float, dt: float, schedule: ModeSchedule
 ) -> tuple[Array, NDArray[Any]]:
@@ -26,11 +33,17 @@ def time_grid(
     """
     events = schedule.event_times
     first, last = bisect_left(events, start), bisect_left(events, end)
-    spans = list(pairwise((start, *events[first:last], end)))
-    counts = [max(math.ceil((b - a - _SHORTEST_INTERVAL) / dt), 0) for a, b in spans]
-    steps = dt * np.arange(max(counts))
-    times = [origin + steps[:count] for (origin, _), count in zip(spans, counts, strict=True)]
-    return np.concatenate([*times, [end]]), np.arange(first, last + 1).repeat(counts)
+    times, phases = list[float](), list[int]()
+    for phase, (begin, finish) in enumerate(pairwise((start, *events[first:last], end)), first):
+        count = max(math.ceil((finish - begin - _SHORTEST_INTERVAL) / dt), 0)
+        times += map(float(begin).__add__, _steps(dt, count))
+        phases += [phase] * count
+    if not schedule.unfinished.isdisjoint(phases):
+        raise ConfigError(
+            "A swing in the horizon has no beginning or no end. "
+            "Begin and end the schedule with STANCE."
+        )
+    return np.array([*times, end], np.float64), np.array(phases, np.int64)
 
 
 def _locate(knots: Array, times: Array) -> tuple[NDArray[Any], Array]:
@@ -58,9 +71,9 @@ class Reference:
             raise ConfigError(
                 f"A reference needs times (n,) and states (n, 24), not {states.shape}."
             )
-        if not (
-            np.isfinite(states).all() and (times[1:] >= times[:-1]).all() and times[0] < np.inf
-        ):
+        knots = times.tolist()
+        is_in_order = all(map(operator.le, knots, knots[1:])) and knots[0] < math.inf
+        if not (is_in_order and np.isfinite(states).all()):
             raise ConfigError("A reference needs finite states, and times that never go backwards.")
         object.__setattr__(self, "times", times)
         object.__setattr__(self, "states", states)

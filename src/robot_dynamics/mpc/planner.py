@@ -4,15 +4,19 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import casadi as ca
+import numpy as np
+
+from robot_dynamics.compiler import Batch, Layout, Program
 from robot_dynamics.hardware import Goal, Measurement, Velocity
-from robot_dynamics.mpc.gait import Gait, GaitScheduler
+from robot_dynamics.mpc.gait import FLIPS, Gait, GaitScheduler
 from robot_dynamics.mpc.ground import Ground
-from robot_dynamics.mpc.model import HEIGHT
+from robot_dynamics.mpc.model import HEIGHT, STATES
 from robot_dynamics.mpc.observer import Observer
-from robot_dynamics.mpc.plan import Plan
+from robot_dynamics.mpc.plan import Plan, Reference
 from robot_dynamics.mpc.settings import MpcSettings
 from robot_dynamics.mpc.sqp import Solver
-from robot_dynamics.mpc.targets import Guide
+from robot_dynamics.mpc.targets import KNOTS, TARGET, Guide, packed_target
 from robot_dynamics.mpc.terms import Term
 from robot_dynamics.robot import Robot
 
@@ -23,8 +27,9 @@ class Outlook(NamedTuple):
     plan: Plan
     ground: Ground
     bumps: list[float]  # (4,) m: how far above the ground's plane each foot last stood
-    velocity: tuple[float, float, float]  # being asked for: forwards, leftwards and turning
+    velocity: list[float]  # being asked for: forwards, leftwards and turning
     height: float  # m, being asked for
+    stage_seconds: list[float]  # that each of the solver's `STAGES` took
 
 
 class Planner:
@@ -32,20 +37,28 @@ class Planner:
 
     def __init__(self, robot: Robot, settings: MpcSettings, terms: Iterable[Term]) -> None:
         self.solver, self._settings = Solver(robot, settings, terms), settings
-        model = self.solver.model
-        self.observer, self._guide = Observer(model), Guide(model, settings)
+        model, layout = self.solver.model, Layout(lanes=1)
+        ends = np.cumsum([0, 1, robot.nq, robot.nv, 4, 4, TARGET, 1 + FLIPS])
+        time, *measured, target, travel = ca.vertsplit(layout.field("given", ends[-1]), ends)
+        self.program = program = Program(layout)
+        state, ground, bumps = Observer(program, model).update(time, *measured)
+        guide = Guide(program, model, settings, target, travel)
+        times, states, velocity = guide.lead(time, state, ground)
+        program.stage(found=ca.densify(ca.veccat(*ground, bumps, velocity, times, state, states)))
+        self._kernel, self._batch = program.compile(), Batch(layout, 1)
+        guide.parameters.write(self._batch)
+        self._given, self._found = map(self._batch.first, ("given", "found"))
         self.reset()
 
     def reset(self) -> None:
         """Forget the plan and the schedule."""
         self._guess: Plan | None = None
         self._time: float = -math.inf
-        self.observer.reset()
-        self._guide.reset()
+        self._batch.state[:] = 0
 
     def plan(self, measurement: Measurement, gait: Gait, target: Velocity | Goal) -> Outlook:
         """Solve once, from the last plan. After a plan that is not `ok`, the next starts cold."""
-        time, settings, observer = measurement.time, self._settings, self.observer
+        time, settings = measurement.time, self._settings
         if time > self._time + 10 * settings.horizon:
             self._gait = gait
             self._scheduler = GaitScheduler(
@@ -56,11 +69,25 @@ class Planner:
             moment = self._scheduler.calm_moment(self._time + settings.horizon, settings.horizon)
             self._scheduler.switch(gait, moment)
         schedule = self._scheduler.around(time, settings.horizon)
-        state = observer.update(measurement, schedule.footfalls[schedule.phase_at(time), 0])
-        ground, bumps = observer.ground, observer.bumps
-        reference = self._guide.lead(time, state, ground, target, self._scheduler.can_travel)
-        plan = self.solver.solve(time, state, schedule, reference, guess=self._guess, ground=ground)
+        down, sensed = schedule.footfalls[schedule.phase_at(time), 0], measurement.contacts
+        self._given[:] = [
+            time,
+            *measurement.qpos.tolist(),
+            *measurement.qvel.tolist(),
+            *down.tolist(),
+            *([-1] * 4 if sensed is None else sensed),
+            *packed_target(target),
+            *self._scheduler.travel(self._time),
+        ]
+        self._kernel(self._batch)
+        few, rows = self._found[:11].tolist(), self._found[11 + KNOTS :].reshape(-1, STATES)
+        ground, reference = Ground(*few[:4]), Reference(self._found[11 : 11 + KNOTS], rows[1:])
+        plan = self.solver.solve(
+            time, rows[0], schedule, reference, guess=self._guess, ground=ground
+        )
         self._guess, self._time = plan if plan.ok and not settings.cold_start else None, time
         if not plan.ok:
-            observer.doubt_ground()
-        return Outlook(plan, ground, bumps, self._guide.velocity, reference.states[0, HEIGHT])
+            self._batch["knows_ground"] = 0
+        return Outlook(
+            plan, ground, few[4:8], few[8:11], rows[1, HEIGHT], self.solver.stage_seconds
+        )

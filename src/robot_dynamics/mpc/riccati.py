@@ -1,122 +1,163 @@
 """The Riccati sweep, as machine code written for the sparsity of one transcription.
 
-Intervals depend on each other here, so vectors run along the rows of the small matrices, in tiles
-of four, and not across intervals. G and H are read where the lanes left them, entry by entry.
+Intervals depend on each other here, so vectors run along the rows of the small matrices, in tiles,
+and not across intervals.
 
 With ½ δxᵀ P δx + pᵀ δx the cost to go from the next node, an interval's whole cost in
 z = (w, δx, 1) is M = H + Gᵀ (P G + p). Gaussian elimination of w's rows from M leaves this node's
 P and p, and back substitution gives the best w for any δx.
 """
 
+import itertools
 import math
-from collections.abc import Callable, Iterable
-from ctypes import c_int64, c_void_p
-from functools import partial
+from collections.abc import Callable, Iterable, Sized
+from ctypes import addressof, c_char, c_char_p, c_int64, c_void_p
+from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
 
 from robot_dynamics.compiler import Batch, Layout
 from robot_dynamics.compiler.ir import INDEX, POINTER, Function, Module, Type, Value
 from robot_dynamics.compiler.machine import load_main
-from robot_dynamics.mpc.model import STATES
+from robot_dynamics.compiler.memory import aligned_zeros
+from robot_dynamics.mpc import intervals
+from robot_dynamics.mpc.intervals import IntervalRows, interval_address, transposed
+from robot_dynamics.mpc.model import INPUTS, STATES
 from robot_dynamics.mpc.transcription import FREE, WIDTH
 from robot_dynamics.orientation import Array
 
-_REAL, _TILE = Type("double"), Type("double", 4)
-_ROW, _STATE_ROW, _FREE_ROW = math.ceil(WIDTH / 4), STATES // 4, FREE // 4  # lengths, in tiles
+_REAL = Type("double")
+# The entry of z at each place in a row. The gap starts δx on a tile of either width.
+_ONE = WIDTH - 1
+_ENTRIES = (*range(FREE), _ONE, None, None, None, *range(FREE, _ONE))
+_ROW, _STATE = len(_ENTRIES), len(_ENTRIES) - STATES  # a row's length, and where δx starts in it
 
-# The work space's matrices, as (rows, tiles in a row).
-_SHAPES = {
-    "P": (STATES + 1, _STATE_ROW),  # with p as its last row
-    "GtP": (4 * _ROW, _STATE_ROW),
-    "PG": (STATES, _ROW),
-    "eliminated": (FREE, _ROW),  # the rows of M that belong to w, once triangular
-    "factors": (FREE, _ROW),  # the same, each divided by its pivot
-    "policy": (FREE, _ROW),
+# The work space's matrices, as their numbers of rows. P's rows are filled where δx is.
+_HEIGHTS = {
+    "P": STATES + 1,  # with p as its last row
+    "GtP": 8,  # one tile's worth of rows at a time
+    "PG": STATES,
+    "eliminated": FREE,  # the rows of M that belong to w, once triangular
+    "factors": FREE,  # the same, each divided by its pivot
 }
-_SIZES = [rows * tiles for rows, tiles in _SHAPES.values()]
-_STARTS = {name: sum(_SIZES[:index]) for index, name in enumerate(_SHAPES)}
+_STARTS = dict(zip(_HEIGHTS, itertools.accumulate(_HEIGHTS.values(), initial=0), strict=False))
 
 
 class RiccatiSweep:
     """Solves the quadratic programme in a batch. If it is not convex, the steps are NaN."""
 
     def __init__(self, layout: Layout) -> None:
-        ir = str(_write_module(layout))
-        self._main = load_main(ir.encode(), lambda: ir, [c_void_p, c_void_p, c_int64, c_int64])
+        patterns = [(name, field.start, field.entries) for name, field in layout.fields.items()]
+        sources = (Path(file).read_bytes() for file in (__file__, intervals.__file__))
+        recipe = repr((layout.lanes, patterns)).encode() + b"".join(sources)
+        arguments = [c_void_p, c_char_p, c_void_p, c_void_p, c_int64, c_int64]
+        self._main, self._room = load_main(recipe, lambda: str(_write_module(layout)), arguments), 0
 
-    def __call__(self, batch: Batch, first_step: Array) -> None:
-        """Write each interval's policy and steps, starting from the state step `first_step`."""
-        start = np.array(first_step, dtype=float).reshape(STATES)
-        self._main(batch.state_address, start.ctypes.data, batch.count, batch.state.shape[1])
+    def __call__(self, batch: Batch, start: Array) -> Array:
+        """Write each interval's steps, from a state (24,). Return the gains (count, 24, 24).
+
+        It leaves G in disorder.
+        """
+        if batch.count > self._room:
+            self._room, self._policies = batch.capacity, aligned_zeros((batch.capacity, FREE, _ROW))
+            self._address = self._policies.ctypes.data
+        raw, sizes = (
+            np.empty(batch.count * INPUTS * STATES + 8),
+            (batch.count, batch.state.shape[1]),
+        )
+        skip = (
+            -(address := addressof(c_char.from_buffer(raw.data))) % 64
+        )  # to start on a cache line
+        self._main(batch.state_address, start.tobytes(), self._address, address + skip, *sizes)
+        return raw[skip // 8 : skip // 8 - 8].reshape(-1, INPUTS, STATES)
 
 
 def _write_module(layout: Layout) -> Module:
-    module = Module()
+    module, rows = Module(), IntervalRows(layout, _ENTRIES, _STATE)
 
     def part(write: Callable[..., None], *arguments: int) -> Function:
-        interval = _Interval(module.function([POINTER, POINTER]), layout)
+        interval = _Interval(module.function([POINTER] * 6), rows)
         write(interval, *arguments)
         return interval.function
 
     backward = [
-        *(part(_Interval.multiply, tile) for tile in range(_ROW)),
-        *(part(_Interval.eliminate, tile) for tile in range(_ROW - 1)),
+        *(part(_Interval.multiply, tile) for tile in range(0, _ROW, rows.width)),
+        *(part(_Interval.eliminate, first) for first in range(0, _ONE, 4)),
         part(_Interval.mirror),
         part(_Interval.substitute),
     ]
-    forward = part(_Interval.advance)
+    forward, regroup = part(_Interval.advance), rows.regrouping(module)
 
-    main = module.function([POINTER, POINTER, INDEX, INDEX], "main")
-    memory, state_step, count, stride = main.arguments
-    work = main.allocate(_TILE, sum(_SIZES))
-    for tile in range(_SIZES[0]):  # there is no terminal cost
-        work.store(tile, main.constant(_TILE, 0))
+    main = module.function([POINTER] * 4 + [INDEX] * 2, "main")
+    memory, start, policies, gains, count, stride = main.arguments
+    work = main.allocate(_REAL, sum(_HEIGHTS.values()) * _ROW)
+    tiles = main.allocate(_REAL, rows.size * layout.lanes)
+    for place in range(0, _HEIGHTS["P"] * _ROW, _ROW):  # there is no terminal cost
+        work.at(_REAL, place).store(0, main.constant(Type("double", _ROW), 0))
 
-    def address(index: Value) -> Value:
-        block = memory.at(layout.type, index.binary("udiv", layout.lanes) * stride)
-        return block.at(_REAL, index.binary("urem", layout.lanes))
+    def call(functions: list[Function], index: Value, is_first_pass: bool) -> None:
+        lane = index.binary("urem", layout.lanes)
+        block = interval_address(memory, layout, stride, index - lane)
+        if is_first_pass:
+            with main.only_if((lane > layout.lanes - 2) | (index > count - 2)):
+                main.call(regroup, block, tiles)
+        own = policies.at(_REAL, index * (FREE * _ROW)), gains.at(_REAL, index * (INPUTS * STATES))
+        given = (
+            block.at(_REAL, lane),
+            block.at(layout.type, lane),
+            tiles.at(_REAL, lane * rows.size),
+        )
+        for function in functions:
+            main.call(function, *given, work, *own)
 
     with main.loop(lambda done: done < count) as index:
-        node = address(count - index - 1)
-        for function in backward:
-            main.call(function, node, work)
+        call(backward, count - index - 1, True)
+    for i in range(STATES):
+        first = memory.load(_REAL, (layout.fields["iterate"].start + i) * layout.lanes)
+        work.store(_STATE + i, start.load(_REAL, i) - first)
     with main.loop(lambda done: done < count) as index:
-        main.call(forward, address(index), state_step)
+        call([forward], index, False)
     return module
 
 
-def _transposed(rows: list[Value]) -> list[Value]:
-    a, b, c, d = rows
-    pairs = [(a.shuffle(b, picks), c.shuffle(d, picks)) for picks in ((0, 4, 2, 6), (1, 5, 3, 7))]
-    return [top.shuffle(low, half) for half in ((0, 1, 4, 5), (2, 3, 6, 7)) for top, low in pairs]
-
-
 class _Interval:
-    """Writes one function of an interval's address and a work space."""
+    """Writes one function of an interval's three addresses, a work space, its policy and gains.
 
-    def __init__(self, function: Function, layout: Layout) -> None:
-        self.function, self._layout = function, layout
-        self._node, self._work = function.arguments
-        self._zero = function.constant(_TILE, 0)
+    A tile is named by the place in a row at which it starts.
+    """
 
-    def _index(self, field: str, row: int, column: int) -> int:
-        return self._layout.fields[field].entries[row, column] * self._layout.lanes
-
-    def _has(self, field: str, row: int, column: int) -> bool:
-        return (row, column) in self._layout.fields[field].entries
+    def __init__(self, function: Function, rows: IntervalRows) -> None:
+        self.function, self._rows, self._width, self._has = function, rows, rows.width, rows.has
+        self._node, self._g, self._tiles, self._work, self._policy, self._gains = function.arguments
+        self._zero = function.constant(Type("double", rows.width), 0)
+        self._states, self._one = range(_STATE, _ROW, rows.width), FREE - FREE % rows.width
 
     def _entry(self, field: str, row: int, column: int) -> Value:
-        return self._node.load(_REAL, self._index(field, row, column))
+        if field == "G":
+            return self._g.load(_REAL, self._rows.regrouped(row, column))
+        return self._node.load(_REAL, self._rows.in_lanes(field, row, column))
+
+    def _tile(self, field: str, row: int, tile: int) -> Value:
+        place = self._rows.tiles.get((field, row, tile))
+        return (
+            self._zero if place is None else self._tiles.at(_REAL, place).load(self._zero.type, 0)
+        )
+
+    def _at(self, matrix: str, row: int, place: int) -> Value:
+        if matrix == "policy":
+            return self._policy.at(_REAL, row * _ROW + place)
+        return self._work.at(_REAL, (_STARTS[matrix] + row) * _ROW + place)
 
     def _load(self, matrix: str, row: int, tile: int) -> Value:
-        return self._work.load(_TILE, _STARTS[matrix] + row * _SHAPES[matrix][1] + tile)
+        return self._at(matrix, row, tile).load(self._zero.type, 0)
 
-    def _store(self, matrix: str, row: int, tile: int, value: Value) -> None:
-        self._work.store(_STARTS[matrix] + row * _SHAPES[matrix][1] + tile, value)
+    def _store(self, matrix: str, row: int, tiles: dict[int, Value]) -> None:
+        for tile, value in tiles.items():
+            self._at(matrix, row, tile).store(0, value)
 
-    def _factor(self, row: int, column: int) -> Value:
-        return self._work.load(_REAL, 4 * (_STARTS["factors"] + row * _ROW) + column)
+    def _factor(self, row: int, place: int) -> Value:
+        return self._at("factors", row, place).load(_REAL, 0)
 
     def _accumulate(
         self,
@@ -128,92 +169,126 @@ class _Interval:
     ) -> None:
         """Add rows of a work matrix, each times its `scale`, to some tiles of one row."""
         for row in rows:
-            factor = scale(row).broadcast(4)
+            factor = scale(row).broadcast(self._width)
             for tile, total in tiles.items():
                 term = factor * self._load(matrix, row, tile)
                 tiles[tile] = total - term if subtract else total + term
 
-    def _add_column_of_g(self, tiles: dict[int, Value], matrix: str, column: int) -> None:
-        rows = (row for row in range(STATES) if self._has("G", row, column))
-        self._accumulate(tiles, matrix, rows, partial(self._entry, "G", column=column))
+    def _add_columns_of_g(self, sums: dict[int, dict[int, Value]], matrix: str) -> None:
+        """Add Gᵀ times a work matrix to some rows, which share each load."""
+        for row in range(STATES):
+            loaded = cache(partial(self._load, matrix, row))
+            for column, tiles in sums.items():
+                if self._has("G", row, column):
+                    factor = self._entry("G", row, column).broadcast(self._width)
+                    for tile, total in tiles.items():
+                        tiles[tile] = total + factor * loaded(tile)
 
-    def multiply(self, group: int) -> None:
-        """Write four columns of P G + p, as rows of Gᵀ P that are then transposed."""
-        columns = range(4 * group, 4 * group + 4)
-        for column in columns:
-            tiles = dict.fromkeys(range(_STATE_ROW), self._zero)
-            if column == WIDTH - 1:
-                tiles = {tile: self._load("P", STATES, tile) for tile in tiles}
-            self._add_column_of_g(tiles, "P", column)
-            for tile, value in tiles.items():
-                self._store("GtP", column, tile, value)
-        for tile in range(_STATE_ROW):
-            for k, value in enumerate(_transposed([self._load("GtP", c, tile) for c in columns])):
-                self._store("PG", 4 * tile + k, group, value)
+    def _together(self, tiles: Sized) -> int:
+        """Return how many rows of some tiles fit in the registers, beside one that is loaded."""
+        registers = 4 * self._width
+        return next((n for n in (4, 2) if (n + 1) * len(tiles) < registers), 1)
 
-    def _cost_tile(self, row: int, tile: int) -> Value:
-        value = self._zero
-        for column in range(4 * tile, 4 * tile + 4):
-            if self._has("H", row, column):
-                value = value.with_lane(column % 4, self._entry("H", row, column))
-        return value
+    def _prefetch(self, number: int, shares: int) -> None:
+        """Ask for a share of the cache lines that `substitute` will write."""
+        lines = [(self._gains, place) for place in range(0, INPUTS * STATES, 8)]
+        lines += [(self._policy, place) for place in range(0, FREE * _ROW, 8) if place % _ROW]
+        for pointer, place in lines[number * len(lines) // shares :][: -(-len(lines) // shares)]:
+            pointer.at(_REAL, place).prefetch()
 
-    def eliminate(self, group: int) -> None:
+    def multiply(self, first: int) -> None:
+        """Write one tile's columns of P G + p, as rows of Gᵀ P that are then transposed."""
+        columns, together = _ENTRIES[first : first + self._width], self._together(self._states)
+        for start in range(0, self._width, together):
+            sums = {
+                column: {
+                    tile: self._load("P", STATES, tile) if column == _ONE else self._zero
+                    for tile in self._states
+                }
+                for column in columns[start : start + together]
+                if column is not None
+            }
+            self._add_columns_of_g(sums, "P")
+            for column, tiles in sums.items():
+                self._store("GtP", columns.index(column), tiles)
+        for tile in self._states:
+            rows = [
+                self._zero if column is None else self._load("GtP", k, tile)
+                for k, column in enumerate(columns)
+            ]
+            for row, value in enumerate(transposed(rows), tile - _STATE):
+                self._store("PG", row, {first: value})
+
+    def eliminate(self, first: int) -> None:
         """Write four rows of M from the diagonal on, with the earlier free inputs eliminated."""
-        for row in range(4 * group, 4 * group + 4):
-            tiles = {tile: self._cost_tile(row, tile) for tile in range(group, _ROW)}
-            self._add_column_of_g(tiles, "PG", row)
-            earlier = range(min(row, FREE))
-            self._accumulate(tiles, "eliminated", earlier, partial(self._factor, column=row), True)
-            if row < FREE:
-                pivot = tiles[group].lane(row % 4)
-                reciprocal = (1 / pivot).where(pivot.compare("ule", 0), math.nan).broadcast(4)
-                for tile, value in tiles.items():
-                    self._store("eliminated", row, tile, value)
-                    self._store("factors", row, tile, value * reciprocal)
-            else:
-                gradient = tiles.pop(_ROW - 1).lane(0)
-                self._work.store(4 * _STARTS["P"] + STATES * STATES + row - FREE, gradient)
-                for tile, value in tiles.items():
-                    self._store("P", row - FREE, tile - _FREE_ROW, value)
+        place, width = _ENTRIES.index(first), self._width
+        wanted = sorted({self._one, *range(place - place % width, _ROW, width)})
+        together = self._together(wanted)
+        self._prefetch(first // 4, _ONE // 4)
+        for start in range(first, first + 4, together):
+            rows = range(start, start + together)
+            sums = {row: {tile: self._tile("H", row, tile) for tile in wanted} for row in rows}
+            self._add_columns_of_g(sums, "PG")
+            for earlier in range(min(start, FREE)):
+                loaded = cache(partial(self._load, "eliminated", earlier))
+                for row, tiles in sums.items():
+                    factor = self._factor(earlier, _ENTRIES.index(row)).broadcast(width)
+                    for tile, total in tiles.items():
+                        tiles[tile] = total - factor * loaded(tile)
+            for row, tiles in sums.items():
+                if row >= FREE:
+                    gradient = tiles.pop(self._one).lane(FREE - self._one)
+                    self._at("P", STATES, _ENTRIES.index(row)).store(0, gradient)
+                    self._store("P", row - FREE, tiles)
+                    continue
+                factors = partial(self._factor, place=row)
+                self._accumulate(tiles, "eliminated", range(start, row), factors, True)
+                pivot = tiles[row - row % width].lane(row % width)
+                reciprocal = (1 / pivot).where(pivot.compare("ule", 0), math.nan).broadcast(width)
+                self._store("eliminated", row, tiles)
+                self._store("factors", row, {k: x * reciprocal for k, x in tiles.items()})
 
     def mirror(self) -> None:
         """Copy P's upper triangle to its lower one. Exact symmetry keeps the sweep stable."""
-        for i in range(_STATE_ROW):
-            for j in range(i, _STATE_ROW):
-                upper = [self._load("P", 4 * i + k, j) for k in range(4)]
-                for k, value in enumerate(_transposed(upper)):
-                    if i == j:
-                        value = value.shuffle(upper[k], [n + 4 * (n >= k) for n in range(4)])
-                    self._store("P", 4 * j + k, i, value)
+        lanes = range(self._width)
+        for i, j in itertools.combinations_with_replacement(self._states, 2):
+            upper = [self._load("P", i - _STATE + k, j) for k in lanes]
+            for k, value in enumerate(transposed(upper)):
+                if i == j:
+                    value = value.shuffle(upper[k], [n + len(lanes) * (n >= k) for n in lanes])
+                self._store("P", j - _STATE + k, {i: value})
 
     def substitute(self) -> None:
-        """Write the policy, from the last free input up."""
+        """Write the policy, from the last free input up, and then the gains of the true inputs."""
         for row in reversed(range(FREE)):
-            tiles = {tile: -self._load("factors", row, tile) for tile in range(_FREE_ROW, _ROW)}
+            tiles = {tile: -self._load("factors", row, tile) for tile in (self._one, *self._states)}
             later = reversed(range(row + 1, FREE))
             self._accumulate(tiles, "policy", later, partial(self._factor, row), True)
+            self._store("policy", row, tiles)
+        for row in range(INPUTS):
+            tiles = {tile: self._tile("U", row, tile) for tile in self._states}
+            free = (column for column in range(FREE) if self._has("U", row, column))
+            self._accumulate(tiles, "policy", free, partial(self._entry, "U", row))
             for tile, value in tiles.items():
-                self._store("policy", row, tile, value)
-            for column in range(FREE, WIDTH):
-                entry = tiles[column // 4].lane(column % 4)
-                self._node.store(self._index("policy", row, column - FREE), entry)
+                self._gains.at(_REAL, row * STATES + tile - _STATE).store(0, value)
 
     def advance(self) -> None:
-        """Apply the policy to the state step in the work space, and put the next one there."""
-
-        def times(field: str, row: int, vector: list[Value]) -> Value:
-            total = self._entry(field, row, len(vector))
-            for column in reversed(range(len(vector))):
-                if self._has(field, row, column):
-                    total = total + self._entry(field, row, column) * vector[column]
-            return total
-
-        def keep(field: str, row: int, value: Value) -> Value:
-            self._node.store(self._index(field, row, 0), value)
-            return value
-
-        state = [keep("step", FREE + i, self._work.load(_REAL, i)) for i in range(STATES)]
-        free = [keep("step", i, times("policy", i, state)) for i in range(FREE)]
-        for row in range(STATES):
-            self._work.store(row, keep("next_step", row, times("G", row, free + state)))
+        """Apply the policy to the state step, in P's first row, and put the next one there."""
+        state, lanes = {tile: self._load("P", 0, tile) for tile in self._states}, range(self._width)
+        step = []
+        for row in range(FREE):
+            total = sum((x * self._load("policy", row, k) for k, x in state.items()), self._zero)
+            for half in (self._width >> n for n in range(1, self._width.bit_length())):
+                total = total + total.shuffle(total, [n ^ half for n in lanes])
+            step.append(total.lane(0) + self._at("policy", row, FREE).load(_REAL, 0))
+        step += [self._at("P", 0, place).load(_REAL, 0) for place in range(_STATE, _ROW)]
+        for column, value in enumerate(step):
+            self._node.store(self._rows.in_lanes("step", column, 0), value)
+        for first in range(0, STATES, 8):  # as many rows at once as keep the multipliers busy
+            totals = {row: self._entry("G", row, _ONE) for row in range(first, first + 8)}
+            for column, row in itertools.product(reversed(range(_ONE)), totals):
+                if self._has("G", row, column):
+                    totals[row] = totals[row] + self._entry("G", row, column) * step[column]
+            for row, total in totals.items():
+                self._node.store(self._rows.in_lanes("next_step", row, 0), total)
+                self._at("P", 0, _STATE + row).store(0, total)

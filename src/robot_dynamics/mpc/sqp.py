@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from time import perf_counter
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from robot_dynamics.compiler import Batch
 from robot_dynamics.errors import ConfigError, MeasurementError, suggest
-from robot_dynamics.mpc.formulas import weight_compensating_input
-from robot_dynamics.mpc.gait import CONTACTS, ModeSchedule
+from robot_dynamics.mpc.gait import ModeSchedule
 from robot_dynamics.mpc.ground import Ground
 from robot_dynamics.mpc.lagrangian import packed
 from robot_dynamics.mpc.model import INPUTS, STATES, CentroidalModel
@@ -20,12 +19,15 @@ from robot_dynamics.mpc.riccati import RiccatiSweep
 from robot_dynamics.mpc.settings import MpcSettings, SqpSettings
 from robot_dynamics.mpc.terms import Term, by_name
 from robot_dynamics.mpc.transcription import Transcription
+from robot_dynamics.mpc.warm_start import WarmStart
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
 
+STAGES = "linearise", "riccati", "search"
+_FIGURES = 7  # the last columns of the results: the two merits and the progress
 
-@dataclass(frozen=True)
-class _Merit:
+
+class _Merit(NamedTuple):
     cost: float
     violation: float
 
@@ -40,6 +42,16 @@ def _is_better(new: _Merit, old: _Merit, slope: float, sqp: SqpSettings) -> bool
     if max(new.violation, old.violation) < sqp.low_violation and slope < 0:
         return new.cost < old.cost + sqp.armijo_factor * slope
     return is_more_feasible or new.cost < old.cost - sqp.filter_margin * old.violation
+
+
+def _result_places(batch: Batch) -> Any:
+    """Return where in a batch's state the results are, by node, so that one `take` reads them."""
+    places: Any = np.arange(batch.state.size).reshape(batch.state.shape).transpose(0, 2, 1)
+    names = "trial", "foot_velocities", "merit", "progress", "next_merit"
+    places = places.reshape(-1, places.shape[-1])
+    trial, *rest = (places[:, batch.layout.fields[name].slots] for name in names)
+    states = np.vstack([trial[:1, :STATES], trial[:-1, -STATES:]])
+    return np.hstack([states, trial[:, STATES:-STATES], *rest])
 
 
 class Solver:
@@ -58,9 +70,8 @@ class Solver:
         )
         self._sweep = RiccatiSweep(programs.layout)
         self._batch = Batch(programs.layout, 0)
-        self._nominal_inputs = np.array(
-            [weight_compensating_input(robot.mass, c, robot.gravity) for c in CONTACTS]
-        )
+        self._warm_start = WarmStart(programs.layout, robot)
+        self.stage_seconds = [0.0] * len(STAGES)  # of the last solve
 
     def tune(self, term: str, /, **parameters: Any) -> None:
         """Give some of a term's parameters new values, from the next solve on. Nothing compiles."""
@@ -86,36 +97,24 @@ class Solver:
         level one, m.
         """
         start, sqp = np.asarray(state, dtype=float), self.settings.sqp
-        if start.shape != (STATES,) or not math.isfinite(time + start.sum()):
+        if start.shape != (STATES,) or not math.isfinite(time + sum(start.tolist())):
             raise MeasurementError(f"At {time} s the state is {start}; give 24 finite numbers.")
         times, phases = time_grid(time, time + self.settings.horizon, sqp.dt, schedule)
-        footfalls = schedule.footfalls[phases].reshape(len(phases), 12)
-        if not np.isfinite(footfalls).all():
-            raise ConfigError(
-                "A swing in the horizon has no beginning or no end. "
-                "Begin and end the schedule with STANCE."
-            )
-        states, inputs = self._first_guess(times, phases, start, schedule, guess)
-        starts = times[:-1, None]
-        data = reference.at(times[:-1]), starts, times[1:, None] - starts, footfalls
         batch = self._batch_for(len(phases))
+        self._warm_start(batch, (times, phases), schedule, reference, start, guess)
         batch["ground"] = ground if isinstance(ground, Ground) else Ground(ground)
-        multipliers = self._first_multipliers(times[:-1], guess)
-        terms = list(self.terms.values())
+        multipliers, terms = self._first_multipliers(times, guess), list(self.terms.values())
 
         status: Any = "iterating"
         iterations = updates = 0
+        self.stage_seconds = [0.0] * len(STAGES)
         while status == "iterating" and iterations < sqp.iterations:
-            iterations += 1
-            batch["node"] = np.concatenate([states[:-1], states[1:], inputs, *data], axis=1)
-            if self.terms:
+            if iterations:
+                batch["iterate"] = batch["trial"]
+            if terms:
                 batch["terms"], batch["multipliers"] = packed(terms, updates), multipliers
-            first_step = start - states[0]
-            status, merit, fraction = self._iterate(batch, first_step)
-            trial = batch["trial"]
-            if status != "failed":
-                states = np.concatenate([[states[0] + fraction * first_step], trial[:, INPUTS:-12]])
-                inputs = trial[:, :INPUTS]
+            iterations += 1
+            status, merit, fraction, gains, rows = self._iterate(batch, start)
             # After a step that was cut short, the forces are not yet those of a minimum.
             if terms and status != "failed" and not 0 < fraction < 1:
                 earlier, multipliers, updates = multipliers, batch["next_multipliers"], updates + 1
@@ -125,10 +124,10 @@ class Solver:
                 status = "iterating"
         return Plan(
             times=times,
-            states=states,
-            inputs=inputs,
-            gains=batch["gains"].reshape(-1, INPUTS, STATES),
-            foot_velocities=trial[:, -12:].reshape(-1, 4, 3),
+            states=rows[:, :STATES],
+            inputs=rows[:-1, STATES : STATES + INPUTS],
+            gains=gains,
+            foot_velocities=rows[:-1, STATES + INPUTS : -_FIGURES].reshape(-1, 4, 3),
             multipliers=multipliers,
             schedule=schedule,
             phases=phases,
@@ -139,63 +138,67 @@ class Solver:
         )
 
     def _batch_for(self, count: int) -> Batch:
-        if count > self._batch.capacity:
+        if count >= self._batch.capacity:
             self._batch = Batch(self._programs.layout, count + 8)
             self._programs.node.parameters.write(self._batch)
+            self._places = _result_places(self._batch)
         self._batch.count = count
         return self._batch
-
-    def _first_guess(
-        self, times: Array, phases: Any, start: Array, schedule: ModeSchedule, guess: Plan | None
-    ) -> tuple[Array, Array]:
-        """Follow an earlier plan while it lasts; then hold the state, and carry the weight."""
-        if guess is None or guess.times[-1] <= times[0]:
-            states, inputs, known = np.tile(start, (len(times), 1)), np.empty((len(times), 24)), 0
-        else:
-            states, inputs = guess.at(times)
-            known = max(int(times.searchsorted(guess.times[-1], "right")) - 1, 0)
-            states[known + 1 :] = states[known]
-        inputs[known:-1] = self._nominal_inputs[np.array(schedule.modes)[phases[known:]]]
-        return states, inputs[:-1]
 
     def _first_multipliers(self, times: Array, guess: Plan | None) -> Array:
         """Take those of an earlier plan's interval at each time."""
         count = self._programs.node.terms.count
         if guess is None or not count or guess.multipliers.shape[1] != count:
-            return np.zeros((len(times), count))
+            return np.zeros((len(times) - 1, count))
         middles = (guess.times[:-1] + guess.times[1:]) / 2
-        return guess.multipliers.take(middles.searchsorted(times), axis=0, mode="clip")
+        return guess.multipliers.take(middles.searchsorted(times[:-1]), axis=0, mode="clip")
 
-    def _merit(self, batch: Batch, squared_gap: float) -> _Merit:
-        cost, squared_violation = batch["merit"].sum(axis=0).tolist()
-        return _Merit(cost, math.sqrt(squared_violation + squared_gap))
+    def _tried(self, batch: Batch, fraction: float) -> tuple[Array, list[float]]:
+        """Take a share of the step, into "trial". Return the results, and their figures' sums."""
+        batch["fraction"] = fraction
+        self._evaluate(batch)
+        rows = batch.state.take(self._places[: batch.count + 1])
+        return rows, np.add.reduce(rows[:-1, -_FIGURES:]).tolist()
 
-    def _iterate(self, batch: Batch, first_step: Array) -> tuple[str, _Merit, float]:
-        """Take one step, into the field "trial". Return the status, the merit and its fraction."""
-        sqp, gap = self.settings.sqp, float(first_step @ first_step)
+    def _iterate(self, batch: Batch, start: Array) -> tuple[str, _Merit, float, Array, Array]:
+        """Take one step. Return the status, the merit, the step's share, the gains and results."""
+        began = perf_counter()
         self._linearise(batch)
-        old = self._merit(batch, gap)
-        self._sweep(batch, first_step)
+        linearised = perf_counter()
+        gains = self._sweep(batch, start)
         self._recover(batch)
-        slope, state_squares, input_squares = batch["progress"].sum(axis=0).tolist()
-        if not math.isfinite(old.cost + slope + state_squares + input_squares):
-            return "failed", old, 0.0
-        length = math.sqrt(max(state_squares + gap, input_squares))
+        swept = perf_counter()
+        status, merit, fraction, rows = self._search(batch)
+        for stage, time in enumerate(
+            (linearised - began, swept - linearised, perf_counter() - swept)
+        ):
+            self.stage_seconds[stage] += time
+        return status, merit, fraction, gains, rows
 
-        fraction = 1.0
-        while True:
-            batch["fraction"] = fraction
-            self._evaluate(batch)
-            new = self._merit(batch, gap * (1 - fraction) ** 2)
-            if not fraction:
-                return "stalled" if old.violation > sqp.high_violation else "converged", old, 0.0
-            if _is_better(new, old, fraction * slope, sqp):
-                break
+    def _search(self, batch: Batch) -> tuple[str, _Merit, float, Array]:
+        """Shorten the step until the filter accepts it."""
+        sqp, gap = self.settings.sqp, math.hypot(*batch.first("step")[-STATES:].tolist())
+        gap *= gap
+        rows, (cost, squares, slope, state_squares, input_squares, *tried) = self._tried(batch, 1.0)
+        old, fraction = _Merit(cost, math.sqrt(squares + gap)), 1.0
+        if not math.isfinite(cost + slope + state_squares + input_squares):
+            batch["trial"] = batch["iterate"]
+            return "failed", old, 0.0, batch.state.take(self._places[: batch.count + 1])
+        length = math.sqrt(max(state_squares + gap, input_squares))
+        while not _is_better(
+            new := _Merit(tried[0], math.sqrt(tried[1] + gap * (1 - fraction) ** 2)),
+            old,
+            fraction * slope,
+            sqp,
+        ):
             fraction *= sqp.step_decay
             if fraction < sqp.min_step or fraction * length < sqp.step_tolerance:
-                fraction = 0.0
+                status = "stalled" if old.violation > sqp.high_violation else "converged"
+                return status, old, 0.0, self._tried(batch, 0.0)[0]
+            rows, (*_, cost, squares) = self._tried(batch, fraction)
+            tried = [cost, squares]
         is_settled = (
             abs(new.cost - old.cost) < sqp.cost_tolerance and new.violation < sqp.low_violation
         )
         is_done = is_settled or fraction * length < sqp.step_tolerance
-        return "converged" if is_done else "iterating", new, fraction
+        return "converged" if is_done else "iterating", new, fraction, rows

@@ -1,35 +1,46 @@
-"""The reference that leads the robot where the user wants it to go."""
+"""The reference that leads the robot where the user wants it to go, on symbols."""
 
-import cmath
-import math
-from collections.abc import Callable
 from typing import NamedTuple
 
-import numpy as np
+import casadi as ca
 
+from robot_dynamics.compiler import Program
+from robot_dynamics.compiler.parameters import Parameters
 from robot_dynamics.hardware import Goal, Velocity
 from robot_dynamics.mpc.ground import Ground
-from robot_dynamics.mpc.model import JOINTS, STATES, YAW, CentroidalModel
-from robot_dynamics.mpc.plan import Reference
+from robot_dynamics.mpc.model import YAW, CentroidalModel
 from robot_dynamics.mpc.settings import MpcSettings
-from robot_dynamics.orientation import Array
+from robot_dynamics.orientation import Expr, wrap_to_pi
 
-_KNOTS = 6  # over the horizon
+KNOTS = 6  # over the horizon
+TARGET = 5  # numbers
 _YAW_LEASH = 0.3  # rad
 
 
+def packed_target(target: Velocity | Goal) -> tuple[float, ...]:
+    """Return a target's three numbers, whether it is a goal, and whether its heading counts."""
+    if isinstance(target, Velocity):
+        return target.vx, target.vy, target.yaw_rate, 0, 0
+    return target.x, target.y, target.yaw or 0, 1, target.yaw is not None
+
+
 class _Motion(NamedTuple):
-    """A pose on the ground and its rate. Points of the plane are complex numbers, x + iy."""
+    """A pose on the ground and its rate."""
 
-    time: float
-    position: complex
-    yaw: float
-    velocity: complex = 0  # in the heading's axes
-    yaw_rate: float = 0
+    time: Expr
+    position: Expr  # (2,)
+    yaw: Expr
+    velocity: Expr  # (2,) in the heading's axes
+    yaw_rate: Expr
 
 
-def _limited(value: complex, limit: float) -> complex:
-    return value if abs(value) <= limit else value * (limit / abs(value))
+def _limited(value: Expr, limit: Expr) -> Expr:
+    size = ca.norm_2(value)
+    return ca.if_else(size <= limit, value, value * (limit / size))
+
+
+def _turned(vector: Expr, angle: Expr) -> Expr:
+    return ca.cos(angle) * vector + ca.sin(angle) * ca.vertcat(-vector[1], vector[0])
 
 
 class Guide:
@@ -37,84 +48,82 @@ class Guide:
 
     Because it does not restart from the measured pose, a steady error in speed turns into an error
     in position, which the MPC removes. The leash stops that error growing when the robot is pushed
-    or cannot keep up.
+    or cannot keep up. Its memory is all zeros at first.
+
+    `target` is as `packed_target` gives it, and `travel` as `GaitScheduler.travel` does.
     """
 
-    def __init__(self, model: CentroidalModel, settings: MpcSettings) -> None:
-        self._settings = settings
-        self._spin = float(model.nominal_inertia[2, 2]) / model.robot.mass  # m², per yaw rate
-        self._motion: _Motion | None = None
-
-    def reset(self) -> None:
-        """Start again from wherever the robot next is."""
-        self._motion = None
-
-    @property
-    def velocity(self) -> tuple[float, float, float]:
-        """The speeds being asked for now: forwards, leftwards and turning."""
-        now = self._motion or _Motion(0, 0, 0)
-        return now.velocity.real, now.velocity.imag, now.yaw_rate
-
-    def lead(
+    def __init__(
         self,
-        time: float,
-        state: Array,
-        ground: Ground,
-        target: Velocity | Goal,
-        can_travel: Callable[[float], bool],
-    ) -> Reference:
-        """Move on to `time`, and return the reference over the horizon."""
-        settings = self._settings
-        position, yaw = complex(state[6], state[7]), float(state[YAW])
-        now = self._advanced(self._motion or _Motion(time, position, yaw), time, target, can_travel)
-        position += _limited(now.position - position, settings.leash)
-        yaw += _limited(now.yaw - yaw, _YAW_LEASH).real
-        self._motion = _Motion(time, position, yaw, now.velocity, now.yaw_rate)
+        program: Program,
+        model: CentroidalModel,
+        settings: MpcSettings,
+        target: Expr,
+        travel: Expr,
+    ) -> None:
+        self._program, self._target, self._travel = program, target, travel
+        self.parameters = Parameters(program.layout)
+        self._settings = self.parameters.settings("guide", settings)
+        self._joints = self.parameters.matrix("default_joints", settings.default_joints)
+        spin = model.nominal_inertia[2:, 2] / model.robot.mass  # m², per yaw rate
+        self._spin = self.parameters.matrix("spin", spin)
 
-        path = [self._motion]
-        for knot in range(1, _KNOTS):
-            then = time + settings.horizon * knot / (_KNOTS - 1)
-            path.append(self._advanced(path[-1], then, target, can_travel))
-        states = np.zeros((_KNOTS, STATES))
-        states[:, :12] = [self._base_state(motion, ground) for motion in path]
-        states[:, JOINTS] = settings.default_joints
-        return Reference(np.array([motion.time for motion in path]), states)
+    def lead(self, time: Expr, state: Expr, ground: Ground) -> tuple[Expr, Expr, Expr]:
+        """Append the moving on to `time`, and return the reference's times and states (24, KNOTS).
 
-    def _base_state(self, motion: _Motion, ground: Ground) -> tuple[float, ...]:
-        velocity, position = motion.velocity * cmath.rect(1, motion.yaw), motion.position
-        way, place = (velocity.real, velocity.imag), (position.real, position.imag)
-        momentum = *way, ground.rise(way), 0, 0, self._spin * motion.yaw_rate
-        height = ground.under(place) + self._settings.base_height
-        return (*momentum, *place, height, motion.yaw, *ground.attitude(motion.yaw))
+        Last come the speeds being asked for now: forwards, leftwards and turning.
+        """
+        settings, field = self._settings, self._program.layout.field
+        memory, has_begun = field("motion", 7), field("has_begun")
+        position, yaw = state[6:8], state[YAW]
+        last = ca.if_else(has_begun, memory, ca.vertcat(time, position, yaw, 0, 0, 0))
+        now = self._advanced(_Motion(*ca.vertsplit(last, [0, 1, 3, 4, 6, 7])), time)
+        now = now._replace(
+            position=position + _limited(now.position - position, settings.leash),
+            yaw=yaw + _limited(now.yaw - yaw, _YAW_LEASH),
+        )
+        self._program.assign((memory, ca.vertcat(*now)), (has_begun, 1))
 
-    def _advanced(
-        self,
-        now: _Motion,
-        time: float,
-        target: Velocity | Goal,
-        can_travel: Callable[[float], bool],
-    ) -> _Motion:
+        path = [_Motion(*ca.vertsplit(memory, [0, 1, 3, 4, 6, 7]))]
+        for knot in range(1, KNOTS):
+            path.append(self._advanced(path[-1], time + settings.horizon * knot / (KNOTS - 1)))
+        states = ca.horzcat(*(self._state(motion, ground) for motion in path))
+        return ca.vertcat(*(motion.time for motion in path)), states, memory[4:]
+
+    def _state(self, motion: _Motion, ground: Ground) -> Expr:
+        way = _turned(motion.velocity, motion.yaw)
+        momentum = way, ground.rise(way), 0, 0, self._spin * motion.yaw_rate
+        height = ground.under(motion.position) + self._settings.base_height
+        pose = motion.position, height, motion.yaw, *ground.attitude(motion.yaw)
+        return ca.vertcat(*momentum, *pose, self._joints)
+
+    def _can_travel(self, time: Expr) -> Expr:
+        answer, *flips = ca.vertsplit(self._travel)
+        for flip in flips:
+            answer = ca.if_else(time < flip, answer, ca.logic_not(answer))
+        return answer
+
+    def _advanced(self, now: _Motion, time: Expr) -> _Motion:
         acceleration, dt = self._settings.acceleration, time - now.time
-        velocity, yaw_rate = 0j, 0.0
         # Slow down early enough to be still when the feet stop stepping.
-        if can_travel(now.time) and can_travel(time + abs(now.velocity) / acceleration):
-            velocity, yaw_rate = self._wanted(now, target)
-        velocity = now.velocity + _limited(velocity - now.velocity, acceleration * dt)
+        stop = time + ca.norm_2(now.velocity) / acceleration
+        goes = ca.logic_and(self._can_travel(now.time), self._can_travel(stop))
+        wanted = ca.if_else(goes, self._wanted(now), 0)
+        velocity = now.velocity + _limited(wanted[:2] - now.velocity, acceleration * dt)
         turning = acceleration / self._settings.base_height
-        yaw_rate = now.yaw_rate + _limited(yaw_rate - now.yaw_rate, turning * dt).real
+        yaw_rate = now.yaw_rate + _limited(wanted[2] - now.yaw_rate, turning * dt)
         turn = (now.yaw_rate + yaw_rate) / 2 * dt
-        travel = (now.velocity + velocity) / 2 * dt * cmath.rect(1, now.yaw + turn / 2)
+        travel = _turned((now.velocity + velocity) / 2 * dt, now.yaw + turn / 2)
         return _Motion(time, now.position + travel, now.yaw + turn, velocity, yaw_rate)
 
-    def _wanted(self, now: _Motion, target: Velocity | Goal) -> tuple[complex, float]:
-        if isinstance(target, Velocity):
-            return complex(target.vx, target.vy), target.yaw_rate
-        settings = self._settings
+    def _wanted(self, now: _Motion) -> Expr:
+        settings, target = self._settings, self._target
         # The approach slows in proportion to the distance left, gently enough not to overshoot.
-        settling = max(settings.horizon / 2, settings.travel_speed / settings.acceleration)
-        way = (complex(target.x, target.y) - now.position) * cmath.rect(1, -now.yaw)
-        turn = 0.0 if target.yaw is None else math.remainder(target.yaw - now.yaw, math.tau)
-        return (
+        settling = ca.fmax(settings.horizon / 2, settings.travel_speed / settings.acceleration)
+        way = _turned(target[:2] - now.position, -now.yaw)
+        turn = ca.if_else(target[4], wrap_to_pi(target[2] - now.yaw), 0)
+        to_goal = ca.vertcat(
             _limited(way / settling, settings.travel_speed),
-            _limited(turn / settling, settings.turn_rate).real,
+            _limited(turn / settling, settings.turn_rate),
         )
+        return ca.if_else(target[3], to_goal, target[:3])

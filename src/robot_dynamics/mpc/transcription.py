@@ -62,9 +62,9 @@ class Transcription:
     """Three programs on one layout, which run in this order around the Riccati sweep.
 
     `linearise` writes U, G, H and "merit": the interval's cost and squared violation. The sweep
-    writes "policy", "step" and "next_step". `recover` writes "input_step", "gains" and "progress":
-    the cost's slope and the squared lengths of the two steps. `evaluate` writes "merit", "trial"
-    (input, next state, foot velocities) and "next_multipliers", for a step of the size in the
+    writes "step" and "next_step". `recover` writes "input_step" and "progress": the cost's slope
+    and the squared lengths of the two steps. `evaluate` writes "next_merit", "next_multipliers",
+    "trial" (the next "iterate") and "foot_velocities", for the share of the step that is in the
     shared field "fraction".
     """
 
@@ -115,26 +115,31 @@ class Transcription:
         """Write G, by carrying the derivative along z through the Runge-Kutta passes."""
         node, layout, program = self.node, self.layout, self.linearise
         start = _affine(state=ca.SX.eye(STATES))
-        of_point = start
         slopes: list[Expr] = []
-        of_slopes: list[Expr] = []
+        of_slopes: list[Expr] = []  # their first 12 rows; the rest are the joint rates, in U
         for number, (reach, _) in enumerate(self._passes):
+            by_state, by_inputs = ca.horzsplit(layout["flow_jacobian"][:12, :], STATES)
+            of_slope = by_state @ start
             if number:
                 program.stage(point=node.state + reach * node.dt * slopes[-1])
                 program.again(self._flow_stage)
-                of_point = start + (reach * node.dt) * of_slopes[-1]
-            of_slope = layout["flow_jacobian"][:12, :] @ ca.vertcat(of_point, layout["U"])
-            writes = {f"slope{number}": layout["flow"], f"of_slope{number}": of_slope}
-            slope, of_slope = program.stage("local", **writes)
+                # The joint rates act at once, and by having moved the joints: one product for both.
+                moved = (reach * node.dt) * by_state
+                both = by_inputs + ca.horzcat(ca.SX(12, 12), moved[:, JOINTS])
+                by_base, by_inputs = program.keep(moved[:, :12], both)
+                of_slope += by_base @ of_slopes[-1]
+            of_slope += by_inputs @ layout["U"]
+            slope, of_slope = program.keep(layout["flow"], of_slope)
             slopes.append(slope)
-            of_slopes.append(ca.vertcat(of_slope, layout["U"][JOINTS, :]))
+            of_slopes.append(of_slope)
         defect = node.state + self._increment(slopes) - node.next_state
-        moved = self._increment([of_slope[:12, :] for of_slope in of_slopes])
-        moved = ca.vertcat(moved, node.dt * layout["U"][JOINTS, :])
+        moved = ca.vertcat(self._increment(of_slopes), node.dt * layout["U"][JOINTS, :])
         violation = node.squared_violation(node.inputs, layout["errors"], defect)
         cost = node.cost(node.state, node.inputs) + node.landing_cost(layout["errors"])
         cost += node.dt * node.terms.at(node.state, node.inputs)[0]
-        program.stage(G=start + moved + _affine(offset=defect), merit=ca.vertcat(cost, violation))
+        next_step = start + moved + _affine(offset=defect)
+        room = ca.SX.zeros(-next_step.nnz() % layout.lanes)  # for the sweep to regroup G in squares
+        program.stage(G=next_step, room=room, merit=ca.vertcat(cost, violation))
 
     def _increment(self, slopes: list[Expr]) -> Expr:
         pairs = zip(self._passes, slopes, strict=True)
@@ -161,14 +166,11 @@ class Transcription:
 
     def _recover(self) -> None:
         layout = self.layout
-        policy = layout.field("policy", (FREE, STATES + 1))  # w = policy (δx, 1)
         step, next_step = layout.field("step", WIDTH - 1), layout.field("next_step", STATES)
-        free, state = layout["U"][:, :FREE], layout["U"][:, FREE:-1]
         input_step = layout["U"] @ ca.vertcat(step, 1)
         slope = ca.dot(ca.densify(layout["H"][:, -1]), step)
         self.recover.stage(
             input_step=input_step,
-            gains=ca.densify(state + free @ policy[:, :STATES]).T,  # row by row
             progress=ca.vertcat(slope, ca.sumsqr(next_step), ca.sumsqr(input_step)),
         )
 
@@ -187,7 +189,8 @@ class Transcription:
         added, multipliers = node.terms.at(state, inputs)
         cost = node.cost(state, inputs) + node.landing_cost(errors) + node.dt * added
         self.evaluate.stage(
-            merit=ca.vertcat(cost, violation),
+            next_merit=ca.vertcat(cost, violation),
             next_multipliers=multipliers,
-            trial=ca.vertcat(inputs, next_state, ca.vec(model.foot_velocities(state, slopes[0]).T)),
+            trial=ca.vertcat(state, inputs, next_state),
+            foot_velocities=ca.vec(model.foot_velocities(state, slopes[0]).T),
         )

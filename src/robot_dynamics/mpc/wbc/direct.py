@@ -5,7 +5,7 @@ import casadi as ca
 from robot_dynamics.dynamics.floating import FloatingTree
 from robot_dynamics.dynamics.spatial import constant, inverse_3x3, solve_positive_definite
 from robot_dynamics.dynamics.tree import Tree
-from robot_dynamics.mpc.formulas import numbers_or_symbols
+from robot_dynamics.mpc.formulas import commanded_acceleration, numbers_or_symbols
 from robot_dynamics.mpc.model import FORCES, CentroidalModel
 from robot_dynamics.mpc.wbc.instant import Instant
 from robot_dynamics.orientation import Array, Expr
@@ -63,7 +63,8 @@ def _joint_feedback(now: Instant) -> Expr:
         miss = now.sole_height(foot)[0] - planned.in_world(sole)[2]
         positions[list(leg.joints)] += jacobian.T @ inverse_3x3(damped)[:, 2] * miss
     position_error, velocity_error = positions - now.qpos[7:], (now.planned_qvel - now.qvel)[6:]
-    return now.gains.joint_kp * position_error + now.gains.joint_kd * velocity_error
+    kp, kd = now.gains.joint_kp, now.gains.joint_kd
+    return commanded_acceleration(0, position_error, velocity_error, kp, kd)
 
 
 def trace_jacobian(now: Instant) -> Expr:
