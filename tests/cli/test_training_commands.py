@@ -41,7 +41,7 @@ def test_a_seed_repeats_exactly_through_ctrl_c_a_kill_and_resuming(folder, capsy
     assert json.loads(printed.out)["steps"] == 200_192
     assert all(word in printed.err for word in ("speed", "falls", "slip", "rhythm"))
     rows = list(csv.DictReader(Path("go2/metrics.csv").read_text().splitlines()))
-    assert float(rows[-1]["reward.speed"]) > float(rows[0]["reward.speed"])
+    assert float(rows[-1]["reward"]) > float(rows[0]["reward"]) + 1
     assert Path("go2/report.html").read_text("utf-8").count("data:image/png") == 3
 
     command = [sys.executable, "-m", "robot_dynamics", *start, "--out", "b", "--resume"]
