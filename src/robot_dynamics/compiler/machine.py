@@ -50,13 +50,15 @@ def _compiler_identity() -> bytes:
 
 def _target_machine(cpu: Cpu) -> Any:
     # These are the models under which MCJIT can relocate code on each architecture.
-    is_x86_elf = re.match(r"x86_64-.*linux", cpu.triple)
+    # Without SSE4.1, rounding is a call into the C library. In the small model that needs a table
+    # of addresses, for which llvmlite reserves no memory: it aborts the process instead.
+    is_small = re.match(r"x86_64-.*linux", cpu.triple) and "+sse4.1" in cpu.features.split(",")
     return llvm.Target.from_triple(cpu.triple).create_target_machine(
         cpu=cpu.name,
         features=cpu.features,
         opt=2,
-        reloc="pic" if is_x86_elf else "default",
-        codemodel="small" if is_x86_elf else "jitdefault",
+        reloc="pic" if is_small else "default",
+        codemodel="small" if is_small else "jitdefault",
         jit=True,
     )
 
