@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from robot_dynamics.errors import ModelError
-from robot_dynamics.loading.description import MAX_JOINTS, Description, Link
+from robot_dynamics.loading.description import MAX_JOINTS, Description, Link, listing
 from robot_dynamics.loading.inertias import inertia_fault, mended
 from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Body, Inertia, Shape
@@ -124,13 +124,21 @@ def _judged(
         mass = 1e-6 * robot_mass
         repairs.append(f"Link {name!r} moves but has no mass; gave it {mass:.2g} kg.")
         return mended(Inertia(mass), 0.05 * robot_size)
-    if fault := inertia_fault(inertia):
-        repairs.append(f"Link {name!r} has {fault}; replaced it with a valid one of the same mass.")
+    faulty = [
+        (link, fault)
+        for link in group
+        if link.inertia.mass > 0 and (fault := inertia_fault(link.inertia))
+    ]
+    if fused_fault := inertia_fault(inertia):
+        repair = f"Link {name!r} has {fused_fault}; replaced it with a valid one of the same mass."
+        if any(link is not group[0] for link, _ in faulty):
+            culprits = listing([link.name for link, _ in faulty])
+            repair += f" Of the links that are fused into it, check {culprits}."
+        repairs.append(repair)
         return mended(inertia, 0.05 * robot_size)
-    for link in group:
-        if link.inertia.mass > 0 and (fault := inertia_fault(link.inertia)):
-            partner = "what is welded to it" if link is group[0] else repr(name)
-            repairs.append(f"Link {link.name!r} has {fault}; fused with {partner}, it is valid.")
+    for link, fault in faulty:
+        partner = "what is welded to it" if link is group[0] else repr(name)
+        repairs.append(f"Link {link.name!r} has {fault}; fused with {partner}, it is valid.")
     return inertia
 
 

@@ -29,6 +29,8 @@ _PRIMITIVES: dict[int, tuple[ShapeKind, int]] = {  # with how many sizes each ha
     int(mujoco.mjtGeom.mjGEOM_BOX): ("box", 3),
     int(mujoco.mjtGeom.mjGEOM_ELLIPSOID): ("ellipsoid", 3),
 }
+# These two differ only for ball and free joints.
+_JOINT_DRIVES = int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)
 _STANDING_KEYS = ("standing", "stand", "home")
 
 
@@ -69,6 +71,8 @@ def _read(path: Path) -> Description:
         repairs.append("Left out the file's gravity; `gravity` in a robot TOML sets it.")
     if model.jnt_stiffness.any():
         repairs.append("Left out the file's joint springs.")
+    if model.dof_dampingpoly.any() or model.actuator_dampingpoly.any():
+        repairs.append("Left out the file's damping terms beyond the linear one.")
 
     inertias = [_compiled_inertia(model, body) for body in range(model.nbody)]
     for body, matrix in stated:
@@ -202,6 +206,9 @@ def _joint(model: Any, joint: int, path: Path) -> Joint:
     if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_BALL:
         raise ModelError(f"{path}: joint {name!r} is a ball joint. Replace it by three hinges.")
     lower, upper = model.jnt_range[joint] if model.jnt_limited[joint] else (-math.inf, math.inf)
+    actuators = _actuators(model, joint)
+    # A gear multiplies both an actuator's speed and its force, so the joint feels its square.
+    reflected = model.actuator_gear[model.actuator_outadr[actuators], 0] ** 2
     return Joint(
         name,
         "slide" if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_SLIDE else "hinge",
@@ -209,10 +216,16 @@ def _joint(model: Any, joint: int, path: Path) -> Joint:
         lower=float(lower),
         upper=float(upper),
         torque_limit=_torque_limit(model, joint),
-        damping=float(model.dof_damping[dof]),
+        damping=float(model.dof_damping[dof] + reflected @ model.actuator_damping[actuators]),
         friction=float(model.dof_frictionloss[dof]),
-        armature=float(model.dof_armature[dof]),
+        armature=float(model.dof_armature[dof] + reflected @ model.actuator_armature[actuators]),
     )
+
+
+def _actuators(model: Any, joint: int) -> Any:
+    """Return the indices of the actuators that drive a joint directly."""
+    on_joints = np.isin(model.actuator_trntype, _JOINT_DRIVES)
+    return np.flatnonzero(on_joints & (model.actuator_trnid[:, 0] == joint))
 
 
 def _torque_limit(model: Any, joint: int) -> float:
@@ -222,9 +235,8 @@ def _torque_limit(model: Any, joint: int) -> float:
         weaker = min(-interval[0], interval[1])  # one limit serves both ways
         return float(weaker if weaker > 0 else np.abs(interval).max()) if limited else math.inf
 
-    on_joints = model.actuator_trntype == int(mujoco.mjtTrn.mjTRN_JOINT)
     total = 0.0
-    for actuator in np.flatnonzero(on_joints & (model.actuator_trnid[:, 0] == joint)):
+    for actuator in _actuators(model, joint):
         control, output = model.actuator_ctrladr[actuator], model.actuator_outadr[actuator]
         force = bound(model.actuator_forcelimited[actuator], model.actuator_forcerange[actuator])
         if model.actuator_biastype[actuator] == mujoco.mjtBias.mjBIAS_NONE:  # a plain motor
