@@ -30,7 +30,7 @@ from robot_dynamics.balancer import (
     sweep,
 )
 from robot_dynamics.errors import ConfigError, MeasurementError
-from robot_dynamics.hardware import Actuators
+from robot_dynamics.hardware import Actuators, JointCommand
 
 
 @pytest.fixture(scope="module")
@@ -184,3 +184,18 @@ def test_a_sweep_finds_the_limits_that_other_methods_do(design):
             design.robot, bodies=(replace(base, inertia=inertia), *design.robot.bodies[1:])
         )
         assert falls_in_the_sweeps_manoeuvre(design, real, 4) == falls
+
+
+def test_a_rigs_plant_takes_options_and_the_model_carries_a_payload(firmware):
+    rig = Rig(firmware)
+
+    def pitch_rate(engine, **options):
+        plant = rig.plant(engine, lean=0.1, **options)
+        return [plant.step(JointCommand())[0] for _ in range(100)][-1].qvel[4]
+
+    payload = rig.robot.mass
+    laden = pitch_rate("model", payload=payload)
+    assert laden == pytest.approx(pitch_rate("model", robot=rig.robot.carrying(payload)))
+    assert laden != pytest.approx(pitch_rate("model"), rel=0.02)
+    with pytest.raises(ConfigError, match="sets its plant's timestep"):
+        rig.plant(timestep=0.002)

@@ -15,7 +15,7 @@ class ModelPlant(SteppedPlant):
     """A `Plant` whose wheels never slip or lift, and whose other joints are rigid.
 
     It has `MujocoPlant`'s options, but for `terrain`, `obstacles` and `self_collision`. Of `start`,
-    it takes the pitch and heading.
+    it takes the pitch and heading. As nothing slips, `friction` has no effect.
     """
 
     engine = "model"
@@ -28,7 +28,7 @@ class ModelPlant(SteppedPlant):
             raise ConfigError(
                 "The model has no contacts. For obstacles or self-collision, use another engine."
             )
-        self._axle, rolling = Axle.of(robot), Rolling(robot)
+        self._axle, rolling = Axle.of(self._laden), Rolling(self._laden)
         self._wheels = list(self._axle.joints)
 
         def advance(memory: Named, inputs: Named) -> tuple[Named, Named]:

@@ -82,16 +82,20 @@ class Rig(Balancing):
         lean: float | None = None,
         pushes: Iterable[Push] = (),
         robot: Robot | None = None,
+        **options: Any,
     ) -> Plant:
         """Return a plant with the right time step, that starts at a pitch or else in balance.
 
         `robot` is the real one, if it differs from the one that the firmware was designed for.
+        Other `options`, such as `payload` or `obstacles`, go to the plant.
         """
         if engine not in _PLANTS:
             raise ConfigError(f"engine is {engine!r}. {suggest(engine, _PLANTS)}")
+        if fixed := sorted({"start", "timestep"} & options.keys()):
+            raise ConfigError(f"A Rig sets its plant's {fixed[0]}. Leave that out of rig.plant().")
         robot = robot or self.robot
         start = leaning_qpos(robot, lean)
-        return _PLANTS[engine](robot, timestep=self.period, pushes=pushes, start=start)
+        return _PLANTS[engine](robot, timestep=self.period, pushes=pushes, start=start, **options)
 
     def reset(self) -> None:
         """Forget the past, and draw the IMU's biases."""

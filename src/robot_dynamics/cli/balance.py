@@ -108,10 +108,7 @@ class Balance(WorldFlags, RunFlags):
 
     def _loop(self, design: "Design", imu: "ImuErrors") -> tuple[Any, Any]:
         from robot_dynamics.balancer import Firmware, Rig
-        from robot_dynamics.balancer.plant import ModelPlant
-        from robot_dynamics.balancer.steering import leaning_qpos
         from robot_dynamics.hardware import Goal, Velocity
-        from robot_dynamics.runs import MujocoPlant, NativePlant
 
         world = self.world(self.engine, self.seed)
         target = Goal(*self.goal) if self.goal else Velocity(self.vx, 0.0, self.yaw_rate)
@@ -123,9 +120,7 @@ class Balance(WorldFlags, RunFlags):
             seed=self.seed,
             ideal=self.ideal,
         )
-        make = {"mujoco": MujocoPlant, "native": NativePlant, "model": ModelPlant}[self.engine]
-        start, pushes = leaning_qpos(rig.robot, self.lean), self.pushes()
-        return rig, make(rig.robot, timestep=rig.period, pushes=pushes, start=start, **world)
+        return rig, rig.plant(self.engine, lean=self.lean, pushes=self.pushes(), **world)
 
     def _warn(self, design: "Design") -> None:
         from robot_dynamics.balancer.law import reachable
