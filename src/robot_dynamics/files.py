@@ -45,6 +45,17 @@ def read_text(path: Path, error: type[InputError]) -> str:
     return text
 
 
+def check_writable(folder: str | os.PathLike[str]) -> None:
+    """Refuse a folder that files cannot be put into, or that cannot be made."""
+    try:
+        path = user_path(folder).absolute()
+        nearest = next(place for place in (path, *path.parents) if place.exists())
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}. Give another folder.") from error
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        raise InputError(f"{folder}: cannot write into {nearest}. Give another folder.")
+
+
 def temporary_beside(path: Path) -> Path:
     """Return an unused name on the same file system as `path`, so that a rename is atomic."""
     return path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}.tmp")

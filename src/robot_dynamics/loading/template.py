@@ -7,7 +7,7 @@ from typing import Any
 import tomli_w
 
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.files import read_text
+from robot_dynamics.files import read_text, user_path
 from robot_dynamics.loading.builtin import builtin_names, measured_builtin
 from robot_dynamics.loading.description import quoted
 from robot_dynamics.loading.overrides import Overrides
@@ -33,14 +33,14 @@ def write_template(source: str, robot: Robot, folder: Path) -> str:
     """Return a TOML, to be kept in `folder`, that loads as the robot that `source` gave."""
 
     def relative(path: Path) -> str:
-        target, home = path.expanduser().resolve(), folder.expanduser().resolve()
+        target, home = user_path(path).resolve(), user_path(folder).resolve()
         is_near = (
             home.anchor == target.anchor and len(Path(os.path.commonpath([home, target])).parts) > 1
         )
         return Path(os.path.relpath(target, home) if is_near else target).as_posix()
 
     given: dict[str, Any] = {}
-    path = measured_builtin(source, Path(source)) or Path(source).expanduser()
+    path = measured_builtin(source, Path(source)) or user_path(source)
     if path.suffix.lower() == ".toml":
         overrides = Overrides(path)
         if not overrides.source:  # measurements, which are their own best template

@@ -5,12 +5,12 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Literal, overload
 
 import casadi as ca
 
 from robot_dynamics.errors import ConfigError, suggest
+from robot_dynamics.files import user_path
 from robot_dynamics.mpc.ground import Ground
 from robot_dynamics.mpc.model import (
     ANGULAR,
@@ -154,7 +154,7 @@ def by_name(terms: Iterable[Term]) -> dict[str, Term]:
 
 def load_terms(path: str | os.PathLike[str]) -> list[Term]:
     """Run a Python file, and return the terms that it defines or imports."""
-    module = run_file(Path(path).expanduser(), "robodyn_user_terms")
+    module = run_file(user_path(path), "robodyn_user_terms")
     terms = list(dict.fromkeys(value for value in vars(module).values() if isinstance(value, Term)))
     if not terms:
         raise ConfigError(

@@ -12,7 +12,7 @@ import numpy as np
 
 from robot_dynamics.archive import parse_json, read_arrays, versions
 from robot_dynamics.errors import InputError
-from robot_dynamics.files import leftovers, read_text, temporary_beside, user_path
+from robot_dynamics.files import check_writable, leftovers, read_text, temporary_beside, user_path
 from robot_dynamics.loading import load_written
 from robot_dynamics.obstacles import Obstacles, read_obstacles
 from robot_dynamics.orientation import Array
@@ -94,13 +94,11 @@ def check_destination(folder: str | os.PathLike[str], overwrite: bool) -> Path:
     """Return the folder's full path, if saving a run there would work and would lose nothing."""
     try:
         target = user_path(folder).resolve()
-        existing = next(path for path in (target.parent, *target.parents) if path.exists())
         held = set(target.iterdir()) if target.exists() else set()
         names = {path.name for path in held.difference(leftovers(target / _INCOMING))}
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}. Give another folder.") from error
-    if not (existing.is_dir() and os.access(existing, os.W_OK)):
-        raise InputError(f"{folder}: cannot make a folder in {existing}. Give another place.")
+    check_writable(target)
     if target == Path.cwd():
         raise InputError(f"{folder} is the working directory. Give the run a folder of its own.")
     if names and not names & {"run.json", _INCOMING}:

@@ -22,11 +22,6 @@ _RECIPE |= {"source": str, "task_changes": dict, "ppo_changes": dict, "is_symmet
 _SHAPES = ("width", "critic_width", "depth", "symmetry")
 
 
-def _world_fields(learner: Learner) -> dict[str, int]:
-    fields = learner.worlds.program.layout.fields.items()
-    return {name: field.symbol.nnz() for name, field in fields if field.space == "state"}
-
-
 def to_bytes(learner: Learner, history: History, recipe: Mapping[str, Any]) -> bytes:
     """Return a checkpoint's content. `recipe` says what is being trained, and for how long."""
     ppo, worlds = learner.ppo, learner.worlds
@@ -38,10 +33,11 @@ def to_bytes(learner: Learner, history: History, recipe: Mapping[str, Any]) -> b
         "throttle": ppo.throttle,
         "figures": history.names,
     }
-    arrays = {"history": history.rows, "views": ppo.views.state, "returns": ppo.returns.state}
+    arrays: dict[str, Any] = {"history": history.rows}
+    arrays |= {"views": ppo.views.state, "returns": ppo.returns.state}
     for role, pupil in (("actor", ppo.actor), ("critic", ppo.critic)):
         arrays |= {f"{role}.{name}": values for name, values in pupil._asdict().items()}
-    arrays |= {f"world.{name}": worlds.batch[name] for name in _world_fields(learner)}
+    arrays |= {f"world.{name}": values for name, values in worlds.snapshot().items()}
     return pack("checkpoint", FORMAT_VERSION, header, arrays)
 
 
@@ -101,7 +97,7 @@ def restore(path: Path, learner: Learner) -> History:
         )
 
         # Episodes go on only in the same worlds. In others they start afresh, which costs little.
-        shapes = {f"world.{name}": (worlds.count, n) for name, n in _world_fields(learner).items()}
+        shapes = {f"world.{name}": values.shape for name, values in worlds.snapshot().items()}
         is_same = all(
             name in arrays and arrays[name].shape == shape for name, shape in shapes.items()
         )

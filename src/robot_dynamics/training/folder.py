@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 
 from robot_dynamics.errors import InputError
-from robot_dynamics.files import leftovers, user_path, write_together
+from robot_dynamics.files import check_writable, leftovers, user_path, write_together
 
 FORMAT_VERSION = 1
 FILES = ("checkpoint.npz", "policy.npz", "metrics.csv", "training.json", "report.html")
@@ -18,11 +18,9 @@ class Folder:
         self.checkpoint = self.path / FILES[0]
         try:
             taken = [name for name in FILES if (self.path / name).exists()]
-            nearest = next(p for p in (self.path, *self.path.absolute().parents) if p.exists())
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}. Give another folder.") from error
-        if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-            raise InputError(f"{path}: cannot write into {nearest}. Give another folder.")
+        check_writable(path)
         self.resumes = resume and FILES[0] in taken
         if taken and not (self.resumes or overwrite):
             more = ", --resume to go on with it" if FILES[0] in taken else ""
