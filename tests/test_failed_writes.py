@@ -135,10 +135,7 @@ def test_a_worker_with_no_room_for_the_users_code_says_so():
     [
         "view run_v1 --to old.csv",
         pytest.param("view run_v1 --to old.gif", marks=pytest.mark.slow),
-        pytest.param(
-            "view run_v1 --to old.mp4",
-            marks=[pytest.mark.slow, pytest.mark.xfail(reason="PyAV hides the OSError")],
-        ),
+        pytest.param("view run_v1 --to old.mp4", marks=pytest.mark.slow),
         "inspect dog --mjcf old.xml",
         "export policy_v1.npz --to old.py",
     ],

@@ -112,6 +112,11 @@ def test_a_wrong_shape_is_named(anymal):
         Dynamics(anymal).inverse(np.ones(19), np.ones(19), np.ones(18))
 
 
+def test_batches_that_do_not_match_are_named(anymal):
+    with pytest.raises(InputError, match=r"do not match: qpos \(3,\), qvel \(2,\), qacc \(\)"):
+        Dynamics(anymal).inverse(np.ones((3, 19)), np.ones((2, 18)), np.ones(18))
+
+
 def test_every_kernel_matches_the_interpreter(anymal):
     dynamics = Dynamics(anymal)
     qpos, qvel, qacc = random_states(anymal, 6)

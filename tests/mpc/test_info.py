@@ -180,6 +180,7 @@ def test_legged_controls_files_walk_an_a1_whose_names_sort_otherwise(data, tmp_p
         mpc, wbc = read_ocs2(tmp_path, robot)
     warned = " ".join(str(warning.message) for warning in caught)
     assert all(text in warned for text in ("LF, LH, RF, RH", "on the ground", "selfCollision"))
+    assert "--terms foot_clearance" in warned
     assert (wbc.swing_kp, wbc.swing_kd, wbc.friction, mpc.base_height) == (350, 37, 0.3, 0.3)
     assert mpc.default_joints[::3].tolist() == [-0.2, 0.2, -0.2, 0.2]  # FL, FR, RL, RR
 

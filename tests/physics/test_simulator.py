@@ -1,3 +1,5 @@
+import copy
+import pickle
 from dataclasses import replace
 
 import mujoco
@@ -191,3 +193,15 @@ def test_a_robot_whose_meshes_are_missing_lands_on_its_back(data):
     sim.qpos[0, 2:7] = 0.5, 0, 1, 0, 0
     sim.step(JointCommand.standing(sim.robot), 400)
     assert 0.02 < sim.qpos[0, 2] < 0.04
+
+
+def test_copying_is_refused_with_a_way_that_works(dog):
+    simulator, other = Simulator(dog), Simulator(dog)
+    for duplicate in (copy.deepcopy, pickle.dumps):
+        with pytest.raises(InputError, match=r"other.restore\(simulator.save\(\)\)"):
+            duplicate(simulator)
+    simulator.step(substeps=5)
+    other.restore(simulator.save())
+    for each in (simulator, other):
+        each.step()
+    np.testing.assert_array_equal(other.qpos, simulator.qpos)

@@ -125,12 +125,26 @@ class Dynamics:
         for (key, array), size in zip(arrays.items(), sizes, strict=True):
             if array.shape[-1:] != (size,):
                 raise InputError(f"{key} has shape {array.shape}; this robot's is (..., {size}).")
+        _check_batches(arrays)
         signature = (name, *arrays)
         if signature not in self._functions:
             self._functions[signature] = BatchFunction(
                 lambda pose, *rest: trace(FloatingTree.at(robot, pose), *rest), sizes
             )
         return self._functions[signature](*arrays.values())
+
+
+def _check_batches(arrays: dict[str, Array]) -> None:
+    batches = {name: array.shape[:-1] for name, array in arrays.items()}
+    if len(distinct := set(batches.values())) == 1:  # the usual case, kept quick
+        return
+    try:
+        np.broadcast_shapes(*distinct)
+    except ValueError:
+        given = ", ".join(f"{name} {shape}" for name, shape in batches.items())
+        raise InputError(
+            f"The batch sizes do not match: {given}. Give each the same leading axes, or none."
+        ) from None
 
 
 def _split(entries: Array, *shape: int) -> Array:

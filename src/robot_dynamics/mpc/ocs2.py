@@ -142,7 +142,7 @@ def _with_whole_body_tasks(wbc: WbcSettings, task: Entry) -> WbcSettings:
     if block := task.find("torqueLimitsTask"):
         wbc = _set(wbc, block, "torque_limits", block.matrix(3, 1).ravel())
     if block := task.find("selfCollision"):
-        block.warn("is ignored: nothing keeps the legs apart in this MPC.")
+        block.warn("is ignored. To keep the feet apart, add --terms foot_clearance.")
     return wbc
 
 

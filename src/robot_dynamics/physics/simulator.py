@@ -5,7 +5,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -237,6 +237,12 @@ class Simulator:
             for past in (history.current, *(truth for _, truth in history.waiting)):
                 for old, new in zip(past or now, now, strict=True):
                     old[indices] = new[indices]
+
+    def __getstate__(self) -> NoReturn:
+        raise InputError(
+            "A Simulator holds machine code and threads, so it cannot be copied or pickled. Make "
+            "another with the same arguments, and call other.restore(simulator.save())."
+        )
 
     def save(self) -> Snapshot:
         """Return everything that the next steps depend on."""

@@ -1,6 +1,7 @@
 """A run as a GIF, an MP4 or a CSV file. None needs a display."""
 
 import csv
+import io
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
@@ -95,12 +96,14 @@ def _mp4(run: "Run", rows: slice, path: Path) -> None:
     with needing_extra("view", "Writing an MP4"):
         import av
 
-    with path.open("wb") as file, av.open(file, "w", "mp4") as video:
+    encoded = io.BytesIO()  # PyAV would hide a file's OSError in an error of its own
+    with av.open(encoded, "w", "mp4") as video:
         stream = video.add_stream("h264", _RATE)
         stream.width, stream.height, stream.pix_fmt = 960, 640, "yuv420p"
         for picture in _frames(run, rows, 200):
             video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         video.mux(stream.encode())
+    path.write_bytes(encoded.getbuffer())
 
 
 def _csv(run: "Run", rows: slice, path: Path) -> None:
