@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -6,7 +7,7 @@ from functools import partial
 import pytest
 from cluster import ENVIRONMENT, cluster
 
-from robot_dynamics.workers import workers
+from robot_dynamics.workers import usable_cpus, workers
 
 ABANDON = """
 import sys, time
@@ -40,3 +41,15 @@ def test_abandoned_jobs_do_not_run_on_in_the_users_own_ray_session(monkeypatch):
         words = [sys.executable, "-c", ABANDON, address]
         result = subprocess.run(words, capture_output=True, text=True, timeout=200)
     assert "TaskCancelledError True" in result.stdout, result.stderr
+
+
+@pytest.mark.parametrize(
+    ("quota", "count"),
+    [(None, 8), ("max", 8), ("", 8), (10_000, 1), (200_000, 2), (250_000, 3), (1_600_000, 8)],
+)
+def test_a_containers_quota_caps_the_usable_cpus(tmp_path, monkeypatch, quota, count):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr("robot_dynamics.workers._CPU_QUOTA", tmp_path / "cpu.max")
+    if quota is not None:
+        (tmp_path / "cpu.max").write_text(f"{quota} 100000\n")
+    assert usable_cpus() == count

@@ -1,5 +1,6 @@
 """Running jobs side by side: in processes on this machine, or on a Ray cluster."""
 
+import math
 import multiprocessing
 import os
 import signal
@@ -12,6 +13,7 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from robot_dynamics.errors import ConfigError, InputError, InputWarning, needing_extra
@@ -21,13 +23,19 @@ Key = TypeVar("Key")
 
 _RETRIES = 3  # of a job whose process died; one that raised is not tried again
 _CONNECT_TIME = 20.0  # s
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")  # µs of CPU time or "max", then the period in µs
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "JAX_PLATFORMS": "cpu"}
 
 
 def usable_cpus() -> int:
-    """Return how many CPUs this process may use."""
+    """Return how many CPUs this process may use. A container's quota counts, rounded up."""
     affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
+    count = len(affinity(0)) if affinity else os.cpu_count() or 1
+    try:
+        quota, period = map(int, _CPU_QUOTA.read_bytes().split())
+    except (OSError, ValueError):  # there is no such file, or no limit in it
+        return count
+    return min(count, math.ceil(quota / period))
 
 
 def workers(count: int | None, address: str | None) -> AbstractContextManager[Submit]:

@@ -3,6 +3,7 @@ import runpy
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import mujoco
 import pytest
@@ -25,6 +26,9 @@ def test_walk_saves_a_run_and_prints_only_json(data, tmp_path, capfd):
     assert printed["fell"] is False
     assert printed["mean_vx"] == pytest.approx(-0.5, abs=0.05)
     assert {"realtime_factor", "mpc_ms_median", "mpc_ms_p99", "wbc_ms_median"} < printed.keys()
+    stages = "linearise", "riccati", "search"
+    assert all(0 < printed[f"{x}_ms_median"] <= printed[f"{x}_ms_p99"] for x in stages)
+    assert sum(printed[f"{x}_ms_median"] for x in stages) < printed["mpc_ms_median"]
     stored = json.loads((out / "run.json").read_bytes())
     assert (stored["format_version"], stored["metrics"]) == (1, printed)
     assert stored["settings"]["mpc"]["state_weights"][6] == 500
@@ -177,3 +181,15 @@ def test_walk_runs_in_our_own_engine_on_rough_ground(tmp_path, capsys):
     assert (stored.settings["engine"], stored.settings["physics"]["friction"]) == ("native", 1)
     assert stored.metrics["mean_vx"] == pytest.approx(0.4, abs=0.08)
     assert mujoco.MjModel.from_xml_string(stored.mjcf).nhfield == 1
+
+
+def test_running_out_of_memory_is_explained_and_other_faults_are_not_hidden(monkeypatch, capsys):
+    def train_with(error):
+        monkeypatch.setattr("robot_dynamics.cli.train.Train.run", Mock(side_effect=error))
+        return main(["train", "dog"])
+
+    for error in (MemoryError("Unable to allocate 3 GiB"), RuntimeError("INTERNAL: Out of memory")):
+        assert train_with(error) == 2
+        assert f"train ran out of memory ({error}). Ask" in capsys.readouterr().err
+    with pytest.raises(RuntimeError, match="a bug"):
+        train_with(RuntimeError("a bug"))

@@ -53,6 +53,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
+    except (MemoryError, RuntimeError) as error:
+        # JAX has no class for it: only the text of its RuntimeError tells.
+        if isinstance(error, RuntimeError) and "out of memory" not in str(error).lower():
+            raise
+        detail = f" ({str(error).rstrip('.')})" if str(error) else ""
+        print(
+            f"error: {words[0]} ran out of memory{detail}. Ask for less at once, such as fewer "
+            "worlds, threads or seconds, or allow it more memory.",
+            file=sys.stderr,
+        )
+        return 2
     except KeyboardInterrupt:
         return 130
 
