@@ -1,6 +1,5 @@
 """Centroidal model predictive control with whole-body control, for quadrupeds."""
 
-from robot_dynamics.hardware import Goal, Velocity
 from robot_dynamics.mpc.controller import Mpc
 from robot_dynamics.mpc.formulas import (
     commanded_acceleration,
@@ -36,7 +35,6 @@ __all__ = [
     "CentroidalModel",
     "FrictionSettings",
     "Gait",
-    "Goal",
     "Ground",
     "ModeSchedule",
     "Moment",
@@ -48,7 +46,6 @@ __all__ = [
     "SqpSettings",
     "SwingSettings",
     "Term",
-    "Velocity",
     "WbcSettings",
     "commanded_acceleration",
     "cost",
