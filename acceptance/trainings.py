@@ -223,6 +223,7 @@ def survives_kills(scratch, kills=6):
 
 def learning_checks(robots, scratch):
     """Yield each check's name, its function and its arguments."""
+    yield "go2 in 30 s", learns_to_walk, ("go2", scratch, 30, 5)
     yield "go2 in 60 s", learns_to_walk, ("go2", scratch, 60, 5)
     for name in ("anymal_c", "a1", "solo12 with 2.7 N m"):
         # Saturation has a mark for go2 alone. It is printed for all.

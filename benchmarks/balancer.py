@@ -75,6 +75,8 @@ def main(sources):
         ours = (before + our_seconds(design, threads)) / 2
         print(f"Sweep on {threads} thread(s): {ours:.2f} s; MuJoCo {best} {theirs:.1f} s", end="")
         print(f", {theirs / ours:.1f} times as long", flush=True)
+    figures = f"{ours:.1f} s", f"`mujoco.batch`, {theirs:.0f} s", theirs / ours
+    return [(f"{ROBOTS:,} balancers for {SECONDS:g} s, on two cores", *figures)]
 
 
 if __name__ == "__main__":

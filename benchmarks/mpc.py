@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -67,7 +68,7 @@ def main():
 
     robot, unit = load_robot(folder / "anymal.urdf"), unit_timer(folder / "anymal.urdf")
     shipped, wbc = read_ocs2(folder, robot)
-    columns = []
+    columns, headlines = [], []
     for model, theirs in OCS2_UNITS.items():
         short, long = (
             Mpc(robot, shipped.updated({"model": model, "horizon": h}), wbc, target=Velocity(0.5))
@@ -76,6 +77,8 @@ def main():
         rounds = [(closed_loop(short, unit), closed_loop(long, unit, 1)) for _ in range(ROUNDS)]
         (aba, call, calls, step, steps, speed), longer = np.median(rounds, axis=0)
         (cold, memory), *warm = starts[model]
+        figures = f"{call:.2f} ms, {calls:.0f} units", f"OCS2, {theirs} units", theirs / calls
+        headlines.append((f"An MPC call, `{model}`", *figures))
         columns.append(
             {
                 "The unit": f"{1e3 * aba:.1f} µs",
@@ -93,7 +96,21 @@ def main():
     print("| | `srbd` | `full` |\n|---|---|---|")
     for row in columns[0]:
         print(f"| {row} | {columns[0][row]} | {columns[1][row]} |")
+    return headlines
+
+
+def commands():
+    """Time whole processes: the help, and the built-in robot's first step with a warm cache."""
+    headlines = []
+    for label, words in (("--help", ["--help"]), ("walk", ["walk", "--seconds", "0.0025"])):
+        command = [sys.executable, "-m", "robot_dynamics", *words]
+        once = partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)
+        seconds = median(timeit(once, number=1) for _ in range(7))
+        print(f"robodyn {label}: {seconds:.2f} s")
+        headlines.append((f"Starting `robodyn {label}`", f"{seconds:.2f} s", "", None))
+    return headlines
 
 
 if __name__ == "__main__":
     main()
+    commands()

@@ -1,6 +1,6 @@
 """Steps per second of our engine and of `mujoco.batch`, on the same work.
 
-    ROBODYN_TEST_DATA=DIR python benchmarks/physics.py [speed] [scaling] [options]
+    ROBODYN_TEST_DATA=DIR python benchmarks/physics.py [speed] [peak] [scaling] [options]
 
 Both get the same model, 1,024 worlds, 5 ms steps, every shape against the ground, and new random PD
 targets every fourth step. MuJoCo runs the PD law itself, in position servos, so that neither side
@@ -12,14 +12,21 @@ import os
 import sys
 import tempfile
 import tracemalloc
+from functools import cache, partial
 from pathlib import Path
 from time import perf_counter
+from timeit import timeit
+from unittest.mock import patch
 
+import casadi as ca
 import mujoco
 import numpy as np
 from mujoco.batch import Batch
 
 from robot_dynamics import load_robot
+from robot_dynamics.compiler import Batch as Block
+from robot_dynamics.compiler import Layout, Program
+from robot_dynamics.compiler.constructs import Stage
 from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.physics import (
     Actuators,
@@ -131,6 +138,7 @@ def fastest_mujoco(ours):
 def speed():
     print("| Robot | Scene | Ours, steps/s | MuJoCo | Its fastest solver | Ratio |")
     print("|---|---|---|---|---|---|")
+    headlines = []
     for name in ROBOTS:
         for scene in SCENES:
             ours = Ours(load(name), scene)
@@ -142,6 +150,51 @@ def speed():
                 f"| {name} | {scene} | {own:.2f} M | {peer:.3f} M | {theirs.name} | {ratio:.1f} |",
                 flush=True,
             )
+            if scene == "moving":
+                rates = f"{own:.2f} M steps/s", f"`mujoco.batch`, {peer:.3f} M"
+                headlines.append((f"Physics on one core, {name}", *rates, ratio))
+    return headlines
+
+
+def operations_per_step(sim):
+    """Count the sums and products that one lane goes through in a substep, as its block has it."""
+    arithmetic, total = {ca.OP_ADD, ca.OP_SUB, ca.OP_MUL, ca.OP_SQ, ca.OP_DIV, ca.OP_TWICE}, []
+
+    @cache
+    def count(stage):
+        graph = ca.Function("f", [stage.inputs], [stage.outputs], {"cse": True})
+        return sum(graph.instruction_id(k) in arithmetic for k in range(graph.n_instructions()))
+
+    def counting(stage, memory, interpret=Stage.interpret):
+        total.append(count(stage))
+        interpret(stage, memory)
+
+    block, blocks = Block(sim._batch.layout, sim._batch.layout.lanes), 8
+    with patch.object(Stage, "interpret", counting):
+        for number in range(blocks):
+            block.state[0], block.shared[:] = sim._batch.state[number], sim._batch.shared
+            sim._engine.substep.interpret(block)
+    return sum(total) / blocks
+
+
+def peak():
+    """Set our arithmetic beside that of a loop of independent multiply-adds in the same lanes."""
+    layout = Layout(np.float32)
+    program, sums, factor = Program(layout), layout.field("sums", 12), layout.field("factor")
+    with program.loop(count=layout.field("passes", 1, "shared")):
+        values = ca.vertsplit(sums)
+        for _ in range(15):  # each takes another's result, so that the chains run side by side
+            values = [x * factor + values[(k + 1) % 12] for k, x in enumerate(values)]
+        program.assign((sums, ca.vertcat(*values)))
+    kernel, block = program.compile(), Block(layout, layout.lanes)
+    block["passes"] = 10_000
+    for name in ROBOTS:
+        ours = Ours(load(name), "moving")
+        operations = operations_per_step(ours.sim)
+        times = [(ours.seconds(4), timeit(partial(kernel, block), number=5)) for _ in range(25)]
+        own, most = np.array([operations, 5 * 10_000 * 360 * layout.lanes]) / np.median(times, 0)
+        print(f"{name}: {operations:.0f} operations a step, {own / 1e9:.1f} G a second", end="")
+        print(f", which is {own / most:.0%} of the core's {most / 1e9:.0f} G")
 
 
 def options():
@@ -207,6 +260,6 @@ def scaling():
 
 
 if __name__ == "__main__":
-    for part in (speed, scaling, options):
+    for part in (speed, peak, scaling, options):
         if part.__name__ in sys.argv or len(sys.argv) == 1:
             part()

@@ -58,8 +58,10 @@ def main():
         for wall, busy in runs:
             own, rest = busy / TRIALS, (2 * wall - busy) / TRIALS
             print(f"{name}: {wall:.1f} s; a trial takes {own:.1f} s, and {rest:.2f} s around it")
-    share = sum(wall for wall, _ in plains) / sum(wall for wall, _ in rays)
-    print(f"Ray's throughput over the plain processes': {share:.1%}")
+    theirs, ours = (sum(wall for wall, _ in runs) / len(runs) for runs in (plains, rays))
+    print(f"Ray's throughput over the plain processes': {theirs / ours:.1%}")
+    figures = f"{ours:.0f} s", f"Two plain processes, {theirs:.0f} s", theirs / ours
+    return [("A sweep on two Ray workers", *figures)]
 
 
 if __name__ == "__main__":

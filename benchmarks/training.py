@@ -82,6 +82,8 @@ def passing(changes):
             print(f" and {result['steps'] / 1e6:.2f} M steps", flush=True)
     ours, theirs = map(np.median, times.values())
     print(f"Medians: {ours:.1f} s and {theirs:.1f} s. Ours takes {ours / theirs:.2f} of the time.")
+    figures = f"{ours:.1f} s", f"rsl_rl on `mujoco.batch`, {theirs:.0f} s", theirs / ours
+    return [("Training `go2` until it passes the walking test", *figures)]
 
 
 def warm():

@@ -9,9 +9,12 @@ import casadi as ca
 import numpy as np
 
 from robot_dynamics.compiler.ir import Function, Type, Value
-from robot_dynamics.compiler.lowering import lower
+from robot_dynamics.compiler.lowering import lower, write_in_place
 from robot_dynamics.compiler.memory import SCALAR_SPACES, Place, Records
+from robot_dynamics.compiler.steps import read_operations
 from robot_dynamics.orientation import Array, Expr
+
+_INLINE = 400  # operations: a shorter stage is not worth a call
 
 
 @dataclass(frozen=True)
@@ -85,8 +88,11 @@ class Stage:
     def emit(self, frame: Frame) -> None:
         if self not in frame.lowered:
             graph = ca.Function("stage", [self.inputs], [self.outputs], {"cse": True})
-            module = frame.function.module
-            frame.lowered[self] = lower(module, graph, frame.kind, self.sources, self.targets)
+            steps = read_operations(graph, self.sources, self.targets)
+            if len(steps) < _INLINE:
+                write_in_place(frame.function, frame.pointers, frame.kind, steps)
+                return
+            frame.lowered[self] = lower(frame.function.module, frame.kind, steps)
         frame.function.call(frame.lowered[self], *frame.pointers.values())
 
     def interpret(self, memory: Memory) -> None:

@@ -1,14 +1,13 @@
 """From a CasADi graph to LLVM functions that evaluate it in every lane."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
 
 import casadi as ca
 
 from robot_dynamics.compiler import transcendentals as maths
 from robot_dynamics.compiler.ir import POINTER, Function, Module, Type, Value
 from robot_dynamics.compiler.memory import POINTERS, SCALAR_SPACES, Place
-from robot_dynamics.compiler.steps import SELECT, Node, Operation, read_operations
+from robot_dynamics.compiler.steps import SELECT, Node, Operation
 
 # LLVM's time grows faster than a function's length, so a graph is cut into parts of this size.
 _OPERATIONS_PER_PART = 1000
@@ -67,15 +66,15 @@ _LOGIC: dict[int, Callable[..., Value]] = {
 }
 
 
-def lower(
-    module: Module, graph: Any, kind: Type, sources: Sequence[Place], targets: Sequence[Place]
-) -> Function:
-    """Write a function of the addresses in POINTERS that evaluates `graph`.
+def write_in_place(
+    function: Function, pointers: dict[str, Value], kind: Type, steps: list[Operation]
+) -> None:
+    """Append some steps to a function that has the addresses in POINTERS."""
+    _PartWriter(function.module, kind).fill(function, pointers, 0, steps)
 
-    The graph has one input and one output, whose entries live at `sources` and `targets`. All
-    reads happen as if before any write.
-    """
-    steps = read_operations(graph, sources, targets)
+
+def lower(module: Module, kind: Type, steps: list[Operation]) -> Function:
+    """Write a function of the addresses in POINTERS that takes some steps."""
     parts = [
         steps[i : i + _OPERATIONS_PER_PART] for i in range(0, len(steps), _OPERATIONS_PER_PART)
     ]
@@ -106,8 +105,14 @@ class _PartWriter:
 
     def write(self, number: int, steps: list[Operation], carries: bool = True) -> Function:
         names = (*POINTERS, "carried") if carries else POINTERS
-        self._function = self.module.function([POINTER] * len(names))
-        self._memory = dict(zip(names, self._function.arguments, strict=True))
+        function = self.module.function([POINTER] * len(names))
+        self.fill(function, dict(zip(names, function.arguments, strict=True)), number, steps)
+        return function
+
+    def fill(
+        self, function: Function, memory: dict[str, Value], number: int, steps: list[Operation]
+    ) -> None:
+        self._function, self._memory = function, memory
         self._loaded: dict[Node, tuple[int, Value]] = {}  # with when each was last used
         for now, step in enumerate(steps):
             self._now = now
@@ -118,7 +123,6 @@ class _PartWriter:
                 if step.result.last_part > number:
                     self._carry(step.result)
         self._free_slots += self._freed_after.pop(number, [])
-        return self._function
 
     def _apply(self, step: Operation) -> Value:
         if step.opcode == SELECT:

@@ -125,10 +125,14 @@ class Layout:
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
-    """Return zeros that start on a cache line, so that no vector load straddles two."""
+    """Return zeros that start on a cache line, so that no vector load straddles two.
+
+    Many start on a huge page, which NumPy asks Linux for from 4 MiB: that fills the caches evenly.
+    """
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
+    unit = 2**21 if size > 2**16 else 64
+    raw = np.zeros(size + 2 * unit, np.uint8)
+    start = -raw.ctypes.data % unit
     return raw[start : start + size].view(dtype).reshape(shape)
 
 

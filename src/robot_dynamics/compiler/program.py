@@ -87,7 +87,7 @@ class Program:
         return self._steps[-1]
 
     def again(self, step: Step) -> None:
-        """Append an earlier step once more. A stage's machine code is not repeated."""
+        """Append an earlier step once more. A long stage's machine code is not repeated."""
         self._steps.append(step)
 
     def include(self, other: "Program") -> None:

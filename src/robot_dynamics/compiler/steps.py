@@ -38,7 +38,11 @@ class Operation:
 def read_operations(
     graph: Any, sources: Sequence[Place], targets: Sequence[Place]
 ) -> list[Operation]:
-    """Return the graph's operations in single-assignment form."""
+    """Return the graph's operations in single-assignment form.
+
+    It has one input and one output, whose entries live at `sources` and `targets`. All reads happen
+    as if before any write.
+    """
     registers: dict[int, Node] = {}
     steps, last_steps, read = [], [], set(sources)
     for k in range(graph.n_instructions()):
