@@ -3,32 +3,41 @@
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Annotated, Any
-
-import tyro
+from importlib import import_module
+from typing import Any
 
 from robot_dynamics import __version__
 from robot_dynamics.cli import clock
-from robot_dynamics.cli.balance import Balance
-from robot_dynamics.cli.evaluate import Evaluate
-from robot_dynamics.cli.export import Export
-from robot_dynamics.cli.inspect import Inspect
-from robot_dynamics.cli.sweep import Sweep
-from robot_dynamics.cli.train import Train
-from robot_dynamics.cli.view import View
-from robot_dynamics.cli.walk import Walk
-from robot_dynamics.errors import InputError, InputWarning
+from robot_dynamics.errors import InputError, InputWarning, suggest
 
-_COMMANDS: Any = (
-    Annotated[Inspect, tyro.conf.subcommand("inspect")]
-    | Annotated[Walk, tyro.conf.subcommand("walk")]
-    | Annotated[Balance, tyro.conf.subcommand("balance")]
-    | Annotated[Train, tyro.conf.subcommand("train")]
-    | Annotated[Evaluate, tyro.conf.subcommand("evaluate")]
-    | Annotated[Sweep, tyro.conf.subcommand("sweep")]
-    | Annotated[Export, tyro.conf.subcommand("export")]
-    | Annotated[View, tyro.conf.subcommand("view")]
-)
+# Each is the class of that name in the module of that name.
+_COMMANDS = {
+    "inspect": "Show what was read from a robot's file, and what was repaired",
+    "walk": "Walk a quadruped, by MPC or by a trained policy",
+    "balance": "Design, try and export a two-wheeled robot's controller",
+    "train": "Train a policy with PPO",
+    "evaluate": "Put controllers through the walking test or the robustness suite",
+    "sweep": "Search over robots, seeds and settings, and rank them",
+    "export": "Write a policy as ONNX, C or Python",
+    "view": "Replay a run, or export it to GIF, MP4 or CSV",
+}
+_HELP = """usage: robodyn COMMAND [OPTIONS]
+
+Give it a robot file; get a robot that balances and walks.
+
+{}
+
+`robodyn COMMAND --help` lists a command's options, and `robodyn --version` gives the version."""
+
+
+def _parsed(name: str, words: list[str]) -> Any:
+    import tyro
+
+    if name not in _COMMANDS:
+        raise InputError(f"There is no command {name!r}. {suggest(name, _COMMANDS)}")
+    kind = getattr(import_module(f"{__name__}.{name}"), name.capitalize())
+    config = (tyro.conf.FlagCreatePairsOff,)
+    return tyro.cli(kind, args=words, prog=f"robodyn {name}", config=config)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -38,18 +47,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if words == ["--version"]:
         print(f"robodyn {__version__}")
         return 0
-    command = tyro.cli(
-        _COMMANDS,
-        args=words,
-        prog="robodyn",
-        description="Give it a robot file; get a robot that balances and walks.",
-        config=(tyro.conf.FlagCreatePairsOff,),
-    )
+    if words[0] in ("-h", "--help"):
+        print(_HELP.format("\n".join(f"  {name:10}{text}" for name, text in _COMMANDS.items())))
+        return 0
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", InputWarning)
             warnings.showwarning = _show_warning
-            return command.run()
+            return _parsed(words[0], words[1:]).run()
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
