@@ -185,13 +185,14 @@ def test_a_training_resumes_among_its_obstacles_and_restarts_its_episodes_in_oth
         options |= {"ppo": {"worlds": 16, "horizon": 16}, "threads": 1, "out": tmp_path / folder}
         training = train(GoalTask(dog, settings), steps=updates * 256, **options)
         with np.load(tmp_path / folder / "checkpoint.npz") as arrays:
-            return training.policy.definition, arrays["world.task.goal"]
+            return training.policy.definition, arrays["world.task.goal"], arrays["world.keys"][:, 2]
 
     settings = {"obstacles": {"beams": 6}}
     first = trained("a", 1, settings)
     resumed = trained("a", 2, None, resume=True)
     assert resumed[0].beams == first[0].beams and resumed[0].inputs["ranges"] == 6
     assert (resumed[1] == first[1]).mean() > 0.7
-    assert (trained("a", 3, {"obstacles": {"seed": 1}}, resume=True, seed=1)[1] != resumed[1]).all()
+    assert (resumed[2] == first[2] + 16).all()  # each world's count of its steps
+    assert (trained("a", 3, {"obstacles": {"seed": 1}}, resume=True)[2] == first[2]).all()
     plain = trained("b", 1, None)[0]
     assert "obstacles" not in json.dumps(plain.training)
