@@ -118,6 +118,8 @@ def commands_run(*arguments):
     ):
         refusal = " ".join(run(robodyn, *words, status=2).split())
         assert f"pip install -e '.[{extra}]'" in refusal, refusal
+    refusal = run(install.python, "-c", "import robot_dynamics.learning.sb3", status=1)
+    assert "pip install -e '.[sb3]'" in refusal, refusal
     install.add("learn", "view")
     run(robodyn, *train)
     run(robodyn, "export", "train/policy.npz", "--to", "policy.onnx")
@@ -137,6 +139,13 @@ def evaluates_on_ray(*arguments):
     script = install.python, "-c", ON_A_CLUSTER, *command
     install.run(*LOOPBACK_ONLY, *script, PYTHONPATH=beside, HOME=install.home)
     return install.versions()
+
+
+def compiles_for_apple(release, python):
+    install = Install(release, "wheel", python, False)
+    install.add()
+    install.run(install.python, release.source / "acceptance/targets.py", "apple", "apple.npz")
+    return f"{len(list((install.home / 'kernels').iterdir()))} kernels"
 
 
 def resolves_to_wheels(release, platform, python):

@@ -13,7 +13,14 @@ from functools import partial
 from pathlib import Path
 
 from emulation import neon_agrees
-from installs import Release, commands_run, evaluates_on_ray, resolves_to_wheels, wheel_is_whole
+from installs import (
+    Release,
+    commands_run,
+    compiles_for_apple,
+    evaluates_on_ray,
+    resolves_to_wheels,
+    wheel_is_whole,
+)
 
 OLDEST, NEWEST = "3.11", "3.14"
 PLATFORMS = {"macos": "aarch64-apple-darwin", "windows": "x86_64-pc-windows-msvc"}
@@ -29,6 +36,7 @@ def checks(release):
         yield f"ray {age}", partial(evaluates_on_ray, release, "wheel", python, age == "oldest")
         for name, platform in PLATFORMS.items():
             yield f"resolve {name} {python}", partial(resolves_to_wheels, release, platform, python)
+    yield "apple", partial(compiles_for_apple, release, OLDEST)
     yield "neon", partial(neon_agrees, release, OLDEST)
 
 
