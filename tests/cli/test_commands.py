@@ -147,6 +147,7 @@ def test_inspect_draws_the_robot_and_writes_a_toml_that_loads_the_same(data, tmp
     assert derive_settings(again)[0].sqp.dt == 0.02
 
 
+@pytest.mark.slow
 def test_evaluate_reports_and_saves_each_command(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(walking, "SECONDS", 3.0)
     monkeypatch.setattr(walking, "_COMMANDS", [(0.4, 0, 0), (0, 0, 0)])

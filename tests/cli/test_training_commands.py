@@ -86,6 +86,7 @@ def test_resuming_with_another_seed_is_refused(folder, stored, capsys):
     assert "Leave the seed out" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_task_from_a_users_file_is_trained_and_its_names_stay_text(folder, capsys):
     Path("beside.py").write_text("K = 2")
     Path("my task.py").write_text(

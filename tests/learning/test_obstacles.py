@@ -140,6 +140,7 @@ def test_on_rough_ground_the_first_goal_is_near_the_start(dog):
     )
 
 
+@pytest.mark.slow
 def test_dents_go_with_their_episode(dog):
     worlds = Worlds(GoalTask(dog, {"physics": {"soil": {"cells": 256}}}), 3, threads=1)
     for _ in range(15):

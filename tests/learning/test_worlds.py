@@ -23,6 +23,7 @@ def thrash(worlds, steps, spread=0.5):
 
 
 @pytest.mark.parametrize("terrain", ["flat", "stairs:0.08"])
+@pytest.mark.slow
 def test_a_world_is_the_same_for_any_number_of_worlds_and_threads(go2, terrain):
     task, results = VelocityTask(go2, {"episode_steps": 40}, terrain), []
     for count, threads in ((3, 1), (64, 2)):
@@ -176,6 +177,7 @@ def test_symmetry_is_found_in_a_task_and_not_in_a_lopsided_one(go2):
     assert joint_mirror(go2.standing_at(go2.standing_joints + 0.3 * np.eye(12)[1])) is None
 
 
+@pytest.mark.slow
 def test_a_task_may_use_lists_and_arrays_of_symbols_but_not_our_names(go2):
     class Loose(VelocityTask):
         def reset(self, random):

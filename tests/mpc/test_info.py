@@ -173,6 +173,7 @@ def write_for_a1(data, folder):
         (folder / f"{name}.info").write_text(text)
 
 
+@pytest.mark.slow
 def test_legged_controls_files_walk_an_a1_whose_names_sort_otherwise(data, tmp_path):
     write_for_a1(data, tmp_path)
     robot = load_robot(data / "robots/a1_urdf/a1.urdf")
@@ -190,6 +191,7 @@ def test_legged_controls_files_walk_an_a1_whose_names_sort_otherwise(data, tmp_p
     assert (np.abs(result.trajectory["ctrl"]) <= [20, 25, 30] * 4).all()
 
 
+@pytest.mark.slow
 def test_another_robots_pose_and_height_give_way_with_a_warning(data):
     robot = load_robot("go2")
     with pytest.warns(InputWarning) as caught:

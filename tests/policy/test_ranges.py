@@ -47,6 +47,7 @@ def test_ranges_come_from_the_readings_or_else_from_the_survey(policy, dog):
 
 
 @pytest.mark.parametrize("kind", [MujocoPlant, NativePlant])
+@pytest.mark.slow
 def test_a_run_shows_it_the_plants_obstacles(policy, dog, kind):
     plant = kind(dog, obstacles=WALL_AND_POST, sensors=Sensors())
     run(policy, plant, seconds=0.04)

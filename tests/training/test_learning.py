@@ -34,6 +34,7 @@ def test_a_balancer_learns_to_drive_in_mujoco():
         policy.target = Velocity(vy=0.2)
 
 
+@pytest.mark.slow
 def test_dog_improves_within_ten_updates(dog):
     """Both policies are scored on the same fresh episodes, with no exploration."""
     returns = []
