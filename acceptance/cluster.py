@@ -11,6 +11,8 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from robot_dynamics.compiler import cache
+
 LOOPBACK = "127.0.0.2"  # Ray would swap 127.0.0.1 for the machine's outer address
 ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -35,6 +37,9 @@ def kill(process):
 
 def _node(home, *flags):
     home.mkdir()
+    # A head that finds no such file asks the clouds' metadata services where it is running.
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    own = {"HOME": str(home), "ROBODYN_CACHE_DIR": str(cache.folder()), "PYTHONUNBUFFERED": "1"}
     command = [Path(sys.executable).with_name("ray"), "start", "--block", "--disable-usage-stats"]
     command += [f"--node-ip-address={LOOPBACK}", "--object-store-memory=80000000"]
     command += ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
@@ -42,7 +47,7 @@ def _node(home, *flags):
         node = subprocess.Popen(
             [*command, *flags],
             cwd=home,
-            env=os.environ | ENVIRONMENT | {"PYTHONUNBUFFERED": "1"},
+            env=os.environ | ENVIRONMENT | own,
             stdout=log,
             stderr=log,
             start_new_session=True,

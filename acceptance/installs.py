@@ -134,8 +134,6 @@ def evaluates_on_ray(*arguments):
     install.add("cluster")
     command = install.robodyn, "evaluate", "go2", "--policy", install.policy
     beside = install.release.source / "acceptance"
-    # A head that finds no such file asks the clouds' metadata services where it is running.
-    (install.home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     script = install.python, "-c", ON_A_CLUSTER, *command
     install.run(*LOOPBACK_ONLY, *script, PYTHONPATH=beside, HOME=install.home)
     return install.versions()
