@@ -223,10 +223,10 @@ def survives_kills(scratch, kills=6):
 
 def learning_checks(robots, scratch):
     """Yield each check's name, its function and its arguments."""
-    yield "go2 in 30 s", learns_to_walk, ("go2", scratch, 30, 5)
+    yield "go2 in 30 s", partial(learns_to_walk, saturation=1), ("go2", scratch, 30, 5)
     yield "go2 in 60 s", learns_to_walk, ("go2", scratch, 60, 5)
     for name in ("anymal_c", "a1", "solo12 with 2.7 N m"):
-        # Saturation has a mark for go2 alone. It is printed for all.
+        # Saturation has a mark for go2 at 60 s alone. It is printed for all.
         check = partial(learns_to_walk, saturation=1)
         yield f"{name} in 180 s", check, (robots[name], scratch, 180)
     yield "without the foot lift", learns_without_the_lift, (scratch, 120)

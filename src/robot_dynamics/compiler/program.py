@@ -31,9 +31,11 @@ class Kernel:
         if batch.count > batch.capacity:
             raise ValueError(f"A batch for {batch.capacity} problems cannot run {batch.count}.")
         rest = batch.state_address, batch.shared_address, byref(c_int64()), batch.blocks
-        own, *others = batch.local_addresses
-        stride = batch.state.shape[1]
-        jobs = [helpers.submit(self._main, at, *rest, stride) for at in others] if helpers else []
+        own, stride = batch.local_addresses[0], batch.state.shape[1]
+        if not helpers:
+            self._main(own, *rest, stride)
+            return
+        jobs = [helpers.submit(self._main, at, *rest, stride) for at in batch.local_addresses[1:]]
         try:
             self._main(own, *rest, stride)
         finally:

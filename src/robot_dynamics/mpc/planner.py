@@ -64,7 +64,7 @@ class Planner:
             self._scheduler = GaitScheduler(
                 settings.opening, gait, time, settings.transition_stance
             )
-        elif gait != self._gait:
+        elif gait is not self._gait and gait != self._gait:
             self._gait = gait
             moment = self._scheduler.calm_moment(self._time + settings.horizon, settings.horizon)
             self._scheduler.switch(gait, moment)

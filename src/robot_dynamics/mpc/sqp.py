@@ -102,7 +102,7 @@ class Solver:
         times, phases = time_grid(time, time + self.settings.horizon, sqp.dt, schedule)
         batch = self._batch_for(len(phases))
         self._warm_start(batch, (times, phases), schedule, reference, start, guess)
-        batch["ground"] = ground if isinstance(ground, Ground) else Ground(ground)
+        self._ground[:] = ground if isinstance(ground, Ground) else Ground(ground)
         multipliers, terms = self._first_multipliers(times, guess), list(self.terms.values())
 
         status: Any = "iterating"
@@ -141,7 +141,10 @@ class Solver:
         if count >= self._batch.capacity:
             self._batch = Batch(self._programs.layout, count + 8)
             self._programs.node.parameters.write(self._batch)
-            self._places = _result_places(self._batch)
+            self._places, slots = _result_places(self._batch), self._programs.layout.fields
+            self._ground = self._batch.shared[slots["ground"].slots]
+            self._fraction = self._batch.shared[slots["fraction"].slots]
+            self._first_step = self._batch.first("step")[-STATES:]
         self._batch.count = count
         return self._batch
 
@@ -155,7 +158,7 @@ class Solver:
 
     def _tried(self, batch: Batch, fraction: float) -> tuple[Array, list[float]]:
         """Take a share of the step, into "trial". Return the results, and their figures' sums."""
-        batch["fraction"] = fraction
+        self._fraction[0] = fraction
         self._evaluate(batch)
         rows = batch.state.take(self._places[: batch.count + 1])
         return rows, np.add.reduce(rows[:-1, -_FIGURES:]).tolist()
@@ -177,7 +180,7 @@ class Solver:
 
     def _search(self, batch: Batch) -> tuple[str, _Merit, float, Array]:
         """Shorten the step until the filter accepts it."""
-        sqp, gap = self.settings.sqp, math.hypot(*batch.first("step")[-STATES:].tolist())
+        sqp, gap = self.settings.sqp, math.hypot(*self._first_step.tolist())
         gap *= gap
         rows, (cost, squares, slope, state_squares, input_squares, *tried) = self._tried(batch, 1.0)
         old, fraction = _Merit(cost, math.sqrt(squares + gap)), 1.0

@@ -36,7 +36,8 @@ def _affine(free: Expr = None, state: Expr = None, offset: Expr = None) -> Expr:
 
 
 def _jacobian(values: Expr, variables: Expr) -> Expr:
-    return ca.sparsify(ca.jacobian(values, variables))
+    # Each variable moves one leg or none, so forward mode takes half the operations of reverse.
+    return ca.sparsify(ca.jacobian(ca.cse(values), variables, {"allow_reverse": False}))
 
 
 def _solve_by_legs(matrix: Expr, right: Expr) -> Expr:
