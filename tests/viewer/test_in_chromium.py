@@ -69,6 +69,8 @@ def test_a_walk_is_drawn_steered_pushed_paused_and_reset(open_tab, tmp_path):
         enter(page, "Forward, m/s", 0.5)
         until(page, lambda: numbers(page, "Position")[0] > 1)
         press(page, "Stop")
+        stopped = numbers(page, "Time")[0]
+        until(page, lambda: numbers(page, "Time")[0] > stopped + 3)  # on the move, it sways by 2 cm
 
         assert abs(numbers(page, "Position")[1]) < 0.02
         enter(page, "Push, m/s", 0.9)
