@@ -71,6 +71,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # such as into `head`
+        return 141
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
