@@ -43,6 +43,9 @@ class JointCommand:
         return me.kp * (me.position - positions) + me.kd * (me.velocity - velocities) + me.torque
 
 
+COMMAND_FIELDS = tuple(vars(JointCommand()))
+
+
 def within_limits(
     command: JointCommand, positions: Expr, velocities: Expr, limits: Expr
 ) -> JointCommand:

@@ -10,6 +10,7 @@ from robot_dynamics.compiler import Program
 from robot_dynamics.compiler.random import KEY_RANGE
 from robot_dynamics.errors import ConfigError, suggest
 from robot_dynamics.hardware import Actuators, contact_fade
+from robot_dynamics.hardware.actuators import COMMAND_FIELDS
 from robot_dynamics.learning.checks import checked, scalars, sized
 from robot_dynamics.learning.clutter import STARTS, Clutter
 from robot_dynamics.learning.columns import column, stacked
@@ -19,7 +20,6 @@ from robot_dynamics.learning.task import Task
 from robot_dynamics.learning.variation import Varied
 from robot_dynamics.orientation import Expr, quat_multiply
 from robot_dynamics.physics.engine import Engine
-from robot_dynamics.physics.world import COMMAND_FIELDS
 
 SANE = 1e6  # a state or a reward beyond this has blown up
 # What `sums` holds, before the reward's terms and the task's measures.

@@ -11,7 +11,7 @@ from robot_dynamics.compiler import Program
 from robot_dynamics.dynamics.spatial import constant
 from robot_dynamics.orientation import Array, Expr
 from robot_dynamics.robot import Body, Shape
-from robot_dynamics.robot.geometry import Pose, spread_directions
+from robot_dynamics.robot.geometry import Pose, reaches, spread_directions
 
 _DIRECTIONS = spread_directions(2000)
 _TOLERANCE = 0.005  # of a body's size: a part that protrudes by less than this is not missed
@@ -43,18 +43,14 @@ def _parts(shape: Shape) -> list[Shape]:
     return [_simplified(shape)] if shape.kind == "mesh" else [shape]
 
 
-def _reach(shape: Shape) -> Array:
-    return np.sum(shape.support(_DIRECTIONS) * _DIRECTIONS, axis=1)
-
-
 def _simplified(hull: Shape) -> Shape:
     """Keep adding the vertex whose absence shows most, until none shows."""
-    reaches = hull.vertices @ _DIRECTIONS.T
-    whole, kept = reaches.max(axis=0), [0]
-    covered, tolerance = reaches[0], 0.2 * _TOLERANCE * np.ptp(hull.vertices, axis=0).max()
+    ends = hull.vertices @ _DIRECTIONS.T
+    whole, kept = ends.max(axis=0), [0]
+    covered, tolerance = ends[0], 0.2 * _TOLERANCE * np.ptp(hull.vertices, axis=0).max()
     while len(kept) < _MAX_VERTICES and (whole - covered).max() > tolerance:
-        kept.append(int(reaches[:, (whole - covered).argmax()].argmax()))
-        covered = np.maximum(covered, reaches[kept[-1]])
+        kept.append(int(ends[:, (whole - covered).argmax()].argmax()))
+        covered = np.maximum(covered, ends[kept[-1]])
     return replace(hull, vertices=hull.vertices[kept])
 
 
@@ -71,8 +67,8 @@ class Outline:
         self.radius = float(np.linalg.norm(self.half))
         self._has_equators = is_steep
         if is_flat:  # a plane never meets what is inside the hull of the rest
-            reaches = np.array([_reach(part) for part in self.parts])
-            shows = (reaches > reaches.max(axis=0) - _TOLERANCE * self.radius).any(axis=1)
+            ends = np.array([reaches(part, _DIRECTIONS) for part in self.parts])
+            shows = (ends > ends.max(axis=0) - _TOLERANCE * self.radius).any(axis=1)
             self.parts = list(itertools.compress(self.parts, shows))
 
     def count(self, part: Shape) -> int:

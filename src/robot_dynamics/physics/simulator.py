@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from robot_dynamics.compiler import Batch, Kernel
 from robot_dynamics.errors import ConfigError, InputError, check_types
 from robot_dynamics.hardware import Actuators, JointCommand, Readings, Sensors
+from robot_dynamics.hardware.actuators import COMMAND_FIELDS
 from robot_dynamics.hardware.delay import DelayLine
 from robot_dynamics.hardware.sensor_model import SensorModel, Truth
 from robot_dynamics.obstacles import Obstacles
@@ -21,7 +22,6 @@ from robot_dynamics.physics.arrays import Arrays, PerWorld, broadcast
 from robot_dynamics.physics.dents import Dents
 from robot_dynamics.physics.engine import Engine
 from robot_dynamics.physics.settings import PhysicsSettings
-from robot_dynamics.physics.world import COMMAND_FIELDS
 from robot_dynamics.robot import Robot
 from robot_dynamics.settings import Settings, bounded
 from robot_dynamics.terrain import Terrain

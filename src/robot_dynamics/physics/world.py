@@ -7,11 +7,11 @@ import casadi as ca
 from robot_dynamics.compiler import Batch, Layout
 from robot_dynamics.compiler.parameters import Parameters
 from robot_dynamics.hardware import JointCommand
+from robot_dynamics.hardware.actuators import COMMAND_FIELDS
 from robot_dynamics.orientation import Expr
 from robot_dynamics.physics.settings import PhysicsSettings
 from robot_dynamics.robot import Robot
 
-COMMAND_FIELDS = ("position", "velocity", "kp", "kd", "torque")
 # The base's position is a multiple of this, in m, plus a small remainder in `qpos`. In one float32
 # a robot 30 m from the origin could not move slower than 0.2 mm/s.
 CELL = 1 / 64

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from robot_dynamics.archive import pack, unpack
 from robot_dynamics.errors import ConfigError
+from robot_dynamics.hardware.actuators import COMMAND_FIELDS
 from robot_dynamics.hardware.ranges import Beams
 from robot_dynamics.orientation import Array
 from robot_dynamics.policy.fingerprint import Fingerprint
@@ -19,7 +20,7 @@ from robot_dynamics.settings import to_table
 
 FORMAT_VERSION = 1
 MAX_BYTES = 256 * 2**20
-TARGETS = ("position", "velocity", "kp", "kd", "torque")
+TARGETS = COMMAND_FIELDS  # what a policy puts out
 
 Follows: TypeAlias = Literal["velocity", "goal", "nothing"]
 

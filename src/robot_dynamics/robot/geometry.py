@@ -104,6 +104,11 @@ class Shape(FrozenArrays):
         return self.pose.apply(points)
 
 
+def reaches(shape: Shape, directions: Array) -> Array:
+    """Return how far from its body's origin a shape extends along unit directions (n, 3), m."""
+    return np.sum(shape.support(directions) * directions, axis=1)
+
+
 def unit(vectors: Array) -> Array:
     """Return vectors (..., 3) scaled to length one; zero stays zero."""
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-300)

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from robot_dynamics.orientation import Array
-from robot_dynamics.robot.geometry import Pose, Shape, spread_directions
+from robot_dynamics.robot.geometry import Pose, Shape, reaches, spread_directions
 
 if TYPE_CHECKING:
     from robot_dynamics.robot.model import Robot
@@ -15,10 +14,6 @@ ShapeIndex: TypeAlias = tuple[int, int]  # of a body in the robot, and of a shap
 
 _DIRECTIONS = spread_directions(2000)
 _CLEARANCE = 0.002  # m
-
-
-def _reaches(shape: Shape, directions: Array = _DIRECTIONS) -> Array:
-    return np.sum(shape.support(directions) * directions, axis=1)
 
 
 def primitive(shape: Shape) -> Shape:
@@ -39,7 +34,7 @@ def primitive(shape: Shape) -> Shape:
             Shape("cylinder", (radius, half[2]), pose),
             Shape("capsule", (radius, shaft), pose),
         ]
-    return min(fits, key=lambda fit: round(_reaches(fit).mean(), 9))
+    return min(fits, key=lambda fit: round(reaches(fit, _DIRECTIONS).mean(), 9))
 
 
 def colliding_shapes(robot: "Robot") -> list[tuple[ShapeIndex, ShapeIndex]]:
@@ -56,7 +51,7 @@ def colliding_shapes(robot: "Robot") -> list[tuple[ShapeIndex, ShapeIndex]]:
     }
     axes = np.unique(np.vstack([np.eye(3), *(s.pose.rotation.T for s in placed.values())]), axis=0)
     directions = np.vstack([_DIRECTIONS, axes, -axes])
-    ends = {key: (-_reaches(s, -directions), _reaches(s, directions)) for key, s in placed.items()}
+    ends = {key: (-reaches(s, -directions), reaches(s, directions)) for key, s in placed.items()}
 
     def can_meet(inner: int, outer: int) -> bool:
         if inner == 0:
