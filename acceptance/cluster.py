@@ -26,12 +26,26 @@ def free_port():
         return server.getsockname()[1]
 
 
+def _session(process):
+    """Return the id and the command line of each process in the session that one leads."""
+    found = {}
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if os.getsid(pid := int(folder.name)) == process.pid:
+                found[pid] = (folder / "cmdline").read_bytes()
+    return found
+
+
+def is_working(node):
+    """Tell whether a node is running a job, by the titles that Ray gives its processes."""
+    return any(title.startswith(b"ray::_call") for title in _session(node).values())
+
+
 def kill(process):
     """Kill a process that leads a session, and all else in that, with no warning."""
-    for pid in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
+    for pid in _session(process):
         with suppress(OSError):
-            if os.getsid(int(pid)) == process.pid:
-                os.kill(int(pid), signal.SIGKILL)
+            os.kill(pid, signal.SIGKILL)
     process.wait()
 
 

@@ -9,7 +9,7 @@ import time
 from functools import partial
 
 import pytest
-from cluster import ENVIRONMENT, cluster, free_port, kill
+from cluster import ENVIRONMENT, cluster, free_port, is_working, kill
 
 from robot_dynamics.cli import main
 from robot_dynamics.sweeps import run_sweep
@@ -17,6 +17,8 @@ from robot_dynamics.workers import as_they_end, workers
 
 TASK = """
 import os
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from beside import SCALE
@@ -24,10 +26,13 @@ from robot_dynamics.learning import VelocityTask
 
 class Mine(VelocityTask):
     def rewards(self, now):
-        with open(os.environ["STARTS"], "a") as log:
-            print(os.getsid(0), file=log)
         if self.settings.exploration == 0.5:
             raise ValueError("too bold")
+        with open(os.environ["STARTS"], "a") as log:
+            print("started", file=log)
+        with suppress(FileExistsError):  # the trial that makes this link waits to be killed
+            os.symlink(str(os.getsid(0)), os.environ["STUCK"])
+            time.sleep(1000)
         return super().rewards(now) | {"mine": SCALE * float(Path("data.txt").read_text())}
 """
 SWEEP = """
@@ -104,6 +109,8 @@ def test_an_mpc_sweep_ranks_and_then_runs_only_what_is_new(tmp_path, capsys):
 def test_a_cluster_gives_the_local_results_through_kills_and_errors(tmp_path, monkeypatch, stored):
     pytest.importorskip("ray")
     monkeypatch.setenv("STARTS", str(starts := tmp_path / "starts"))
+    monkeypatch.setenv("STUCK", str(stuck := tmp_path / "stuck"))
+    stuck.touch()
     files = {"task.py": TASK, "beside.py": "SCALE = 0.1", "data.txt": "2", "s.toml": SWEEP}
     (home := tmp_path / "a user's földer").mkdir()
     for name, text in (files | {"robot.toml": 'file = "go2"'}).items():
@@ -120,23 +127,26 @@ def test_a_cluster_gives_the_local_results_through_kills_and_errors(tmp_path, mo
         assert finished(here)[0] == finished(there)[0]
 
         words, kept = ("sweep", home / "s.toml", "--ray", address), home / "s-sweep/trials"
+        stuck.unlink()
         driver = command(*words)
-        wait_for(lambda: list(kept.glob("*.json")))
+        wait_for(lambda: stuck.is_symlink() and list(kept.glob("*.json")))
         kill(driver)
         driver.communicate()
         before = {path: path.stat().st_mtime_ns for path in kept.glob("*.json")}
-        assert len(before) < 3
+        assert 0 < len(before) < 4
+        wait_for(lambda: not any(map(is_working, nodes)))  # Ray ends a dead driver's trials
 
         starts.write_text("")
+        stuck.unlink()
         driver = command(*words)
-        wait_for(lambda: len(starts.read_text().split()) >= 3)  # the first two only break
+        wait_for(stuck.is_symlink)
         for name in ("task.py", "beside.py", "data.txt", "robot.toml"):
             (home / name).unlink()  # no worker may need the driver's disk
-        kill(next(node for node in nodes if node.pid == int(starts.read_text().split()[-1])))
+        kill(next(node for node in nodes if node.pid == int(stuck.readlink().name)))
         remote, progress = finished(driver)
 
     assert len([line for line in progress.splitlines() if " of 6: " in line]) == 6 - len(before)
-    assert len(starts.read_text().split()) > 6 - len(before)  # one was started twice
+    assert len(starts.read_text().split()) == 4 - len(before) + 1  # one was started twice
     assert all(path.stat().st_mtime_ns == time for path, time in before.items())
     assert remote["ranking"] == local["ranking"]
     for trial in local["trials"][2:]:
