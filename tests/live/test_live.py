@@ -1,13 +1,13 @@
-"""The wall clock paces these, but no test is timed: `acceptance/realtime.py` has the times."""
+"""No test here is timed by the wall clock: `acceptance/realtime.py` has the times."""
 
 import signal
 import sys
 import threading
-import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from clocks import Clock
 
 from robot_dynamics import JointCommand, Measurement, Mpc, MujocoPlant, Velocity, load_robot
 from robot_dynamics.errors import MeasurementError
@@ -53,6 +53,12 @@ class Hold:
 
     def step(self, now):
         return (now.time > 0.4 and self.trouble()) or self.command
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """For the tests whose margins are too short to be patient."""
+    return Clock().pace_live_runs(monkeypatch)
 
 
 def is_damping(command):
@@ -150,7 +156,7 @@ def test_tilt_ends_in_damping_and_torque_stays_within_its_limits(go2):
     assert (np.abs([x.torque for x in plant.sent]) <= go2.joint_values("torque_limit") + 1e-9).all()
 
 
-def test_stale_data_ends_in_damping(go2):
+def test_stale_data_ends_in_damping(go2, clock):
     class Frozen(Wired):
         def told(self, now):
             self.latest = self.latest if len(self.sent) > 5 else super().told(now)
@@ -162,10 +168,11 @@ def test_stale_data_ends_in_damping(go2):
     assert all(map(is_damping, plant.sent[5 + 7 :]))
 
 
-def test_a_stuck_controller_is_overruled(go2):
+def test_a_stuck_controller_is_overruled(go2, clock):
     plant = Wired(go2)
 
     def stuck():
+        clock.sleep(0.11)
         for _ in range(1000):
             if sum(map(is_damping, plant.sent[-100:])) == 100:
                 raise RuntimeError("damped meanwhile")
@@ -211,17 +218,17 @@ def test_bad_wiring_is_named_and_nothing_is_sent(go2, spoil, words):
 
 
 @pytest.mark.parametrize(
-    ("clock", "sign", "words"),
+    ("rate", "sign", "words"),
     [(1, 1, None), (1, -1, "FL_hip_joint is -"), (1000, 1, "in seconds"), (0, 1, "No new")],
 )
-def test_moving_it_by_hand_checks_rates_and_the_clock(go2, clock, sign, words):
+def test_moving_it_by_hand_checks_rates_and_the_clock(go2, clock, rate, sign, words):
     class Handled:
-        robot, began = go2, time.perf_counter()
+        robot = go2
 
         def read(self):
-            now, qvel = time.perf_counter() - self.began, np.zeros(go2.nv)
+            now, qvel = clock.now, np.zeros(go2.nv)
             qpos, qvel[6] = go2.standing_qpos + np.eye(go2.nq)[7] * now, sign
-            return Measurement(clock * now, qpos, qvel)
+            return Measurement(rate * now, qpos, qvel)
 
         reset = read
 
