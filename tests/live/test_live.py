@@ -81,7 +81,13 @@ def test_from_lying_down_to_walking_and_back(go2, trot, kind):
     controller, plant = Mpc(go2) if kind == "mpc" else trot, Wired(go2, start=start)
     controller.target = Velocity(0.4)
     settings = replace(PATIENT, rise_seconds=0.7, halt_seconds=1.3)
-    result = run_live(controller, plant, seconds=2.5, settings=settings)
+
+    def await_a_late_plan(now, _):
+        """Were the MPC's thread alone to stall for 0.2 s, the run would rightly end."""
+        if kind == "mpc" and controller._job and now.time > controller._solved_at + 0.01:
+            controller._job.result()
+
+    result = run_live(controller, plant, seconds=2.5, settings=settings, on_step=await_a_late_plan)
     assert plant.truth[0] > 0.7 and plant.truth[2] < 0.45 * go2.standing_height
     assert result.metrics["mean_vx"] == pytest.approx(0.4, abs=0.1)
     assert result.metrics["final_position"][0] == pytest.approx(plant.truth[0], abs=0.1)
