@@ -20,3 +20,20 @@ class Clock:
         for module in (loop, preflight):
             monkeypatch.setattr(module, "time", self)
         return self
+
+
+def simulate_when_told(pipe, *arguments):
+    """Be the rehearsal's far end, which runs for the seconds that a pipe brings, then answers."""
+    import simulated_robot
+
+    allowed = 0.0
+
+    def keep_in_step(_):
+        nonlocal allowed
+        while clock.now > allowed:
+            if allowed:
+                pipe.send(None)
+            allowed += pipe.recv()
+
+    simulated_robot.time = clock = Clock(keep_in_step)
+    simulated_robot.simulate(*arguments)

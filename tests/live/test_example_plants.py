@@ -1,11 +1,14 @@
 import json
+import multiprocessing
 import sys
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
+from clocks import Clock, simulate_when_told
 
 from robot_dynamics import JointCommand, load_run
 from robot_dynamics.cli import main
@@ -44,8 +47,25 @@ def test_the_go2s_plant_keeps_unitrees_order_of_motors(go2, monkeypatch):
     assert (message.head, message.crc, write.call_count) == ([0xFE, 0xEF], sdk.CRC().Crc(), 1)
 
 
+@pytest.fixture
+def one_clock(monkeypatch):
+    """Keep both processes in step. If one alone stalls in mid-stride, the robot may fall."""
+    near, far = multiprocessing.Pipe()
+
+    def let_it_run(seconds):
+        near.send(seconds)
+        assert near.poll(120), "the simulated robot has stopped"
+        near.recv()
+
+    monkeypatch.syspath_prepend(PLANTS)
+    monkeypatch.setattr("simulated_robot.simulate", partial(simulate_when_told, far))
+    Clock(let_it_run).pace_live_runs(monkeypatch)
+    with near, far:
+        yield
+
+
 @pytest.mark.slow
-def test_walk_rehearses_against_another_process(tmp_path, capfd, stored):
+def test_walk_rehearses_against_another_process(tmp_path, capfd, stored, one_clock):
     (file := tmp_path / "s.toml").write_text(
         "[live]\nstale = 1\nrise_seconds = 0.8\nhalt_seconds = 1"
     )
