@@ -153,6 +153,8 @@ def test_a_replay_scrubs(open_tab, saved):
         page = open_tab(process.address)
         for label, time in (("Go to, s", 3.5), ("Time, s", 0.5)):  # the first stops it playing
             enter(page, label, time)
+            # While it plays, it too may show that time, and be elsewhere a moment later.
+            until(page, lambda: not page.get_by_label("Play", exact=True).is_checked())
             until(page, lambda t=time: numbers(page, "Time") == [t])
             expected = rows["qpos"][round(time / 0.0025), :2]
             assert numbers(page, "Position") == pytest.approx(expected, abs=0.006)
