@@ -77,6 +77,29 @@ def test_every_reward_term_fires(dog):
     assert [name for name in terms if not any(step[name] for step in steps)] == []
 
 
+def test_a_robot_in_flight_beyond_the_world_comes_back_as_on_a_spring(dog):
+    """Half a weight per metre gives ω² = g / 2. Over the top, gravity is worth 2 m more."""
+    puppets, rate = Puppets(dog, 5), np.sqrt(dog.gravity / 2)
+    outside = puppets.step([(33, 0, 20), (-33, 0, 20), (0, 33, 20), (0, -33, 20), (0, 0, 33)])
+    assert outside["reward.bounds"] == pytest.approx(-0.1, abs=1e-3)
+    assert puppets.batch["outcome"][4, puppets.worlds.figures.index("reward.bounds")] < -0.099
+    seconds = np.zeros(5)
+    for _ in range(50):
+        seconds += 0.02 * (np.abs(puppets.worlds.arrays.read("qpos")[:, :3]).max(axis=1) > 32)
+        puppets.step()
+    np.testing.assert_allclose(seconds, np.arccos([0, 0, 0, 0, 2 / 3]) / rate, atol=0.04)
+    assert not puppets.batch["push_force"].any()
+
+
+def test_a_robot_on_the_ground_far_beyond_the_world_is_dragged_inside(dog):
+    """From 7 m out the pull does 6 m times the weight of work, which friction spends in 7.5 m."""
+    puppet = Puppets(dog)
+    puppet.step((39, 0))
+    for _ in range(200):
+        puppet.step()
+    assert puppet.worlds.arrays.read("qpos")[0, 0] == pytest.approx(39 - 6 / 0.8, abs=0.3)
+
+
 @pytest.mark.parametrize("discount", [1, 0.98])
 def test_reaching_a_goal_pays_more_than_waiting_beside_it_and_that_more_than_falling(dog, discount):
     def episode(speed=0.0, roll=0.0):
