@@ -55,7 +55,7 @@ def quadrupeds(data, scratch):
     yield "solo12 with 2.7 N m", toml
     for name in ("a1", "anymal_c urdf", "solo12", "hyq"):
         for kind, copy in copies_of(files[name]).items():
-            yield f"{name} {kind}", copy.save(scratch / "copy.urdf")
+            yield f"{name} {kind}", copy.save(scratch / f"{name} {kind}.urdf")
 
 
 def pass_walking_test(source):

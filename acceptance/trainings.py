@@ -1,4 +1,4 @@
-"""Trainings by the real command against the wall clock, each judged in MuJoCo."""
+"""Trainings by the real command, most against the wall clock, each judged in MuJoCo."""
 
 import json
 import random
@@ -72,6 +72,15 @@ def learns_to_walk(robot, scratch, seconds, seeds=1, *flags, saturation=0.02):
 def learns_without_the_lift(scratch, seconds):
     (file := scratch / "no_lift.toml").write_text("[task]\nfoot_lift = false\n")
     return learns_to_walk("go2", scratch, seconds, 1, "--config", str(file))
+
+
+def learns_in_steps(robot, scratch, steps):
+    out = scratch / "steps"
+    command = [*ROBODYN, "train", robot, "--steps", str(steps), "--out", out, "--overwrite"]
+    subprocess.run(command, check=True, capture_output=True)
+    figures = walking_figures(load_policy(out, load_robot(robot)))
+    assert figures["passes"] == 8 and figures["reversals"] < MOST_REVERSALS, figures
+    return figures
 
 
 def exports_walk(scratch):
@@ -229,6 +238,7 @@ def learning_checks(robots, scratch):
         # Saturation has a mark for go2 at 60 s alone. It is printed for all.
         check = partial(learns_to_walk, saturation=1)
         yield f"{name} in 180 s", check, (robots[name], scratch, 180)
+    yield "a1 at 1 kg", learns_in_steps, (robots["a1 at 1 kg"], scratch, 3_000_000)
     yield "without the foot lift", learns_without_the_lift, (scratch, 120)
     yield "exports", exports_walk, (scratch,)
     yield "stand", learns_to_stand, (scratch,)
