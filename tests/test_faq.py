@@ -20,7 +20,7 @@ from robot_dynamics.mpc import CentroidalModel, controller
 from robot_dynamics.physics import Simulator
 
 ROOT = Path(__file__).parents[1]
-WATCHED_WALK = """
+WATCHED_COMMANDS = """
 import sys
 
 def note(event, arguments):
@@ -29,7 +29,10 @@ def note(event, arguments):
 
 sys.addaudithook(note)
 from robot_dynamics.cli import main
-sys.exit(main(["walk", "go2", "--vx", "0.3", "--seconds", "0.5", "--out", "run"]))
+assert main("inspect go2".split()) == 0
+assert main("walk go2 --vx 0.3 --seconds 0.5 --out run".split()) == 0
+assert main("view run --to run.gif --between 0 0.1".split()) == 0
+assert main(["export", sys.argv[1], "--to", "policy.h"]) == 0
 """
 
 
@@ -44,12 +47,13 @@ def test_the_package_is_pure_python_and_training_needs_no_gpu_library():
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="Python needs some of its environment there")
-def test_a_first_walk_needs_no_program_variable_display_or_network(tmp_path):
-    command, bare = [sys.executable, "-c", WATCHED_WALK], {"HOME": str(tmp_path), "PATH": ""}
+def test_a_first_walk_needs_no_program_variable_display_or_network(stored, tmp_path):
+    command = [sys.executable, "-c", WATCHED_COMMANDS, stored / "policy_v1.npz"]
+    bare = {"HOME": str(tmp_path), "PATH": ""}
     done = subprocess.run(command, cwd=tmp_path, env=bare, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "NETWORK" not in done.stdout
-    assert (tmp_path / "run/report.html").exists()
+    assert all((tmp_path / name).exists() for name in ("run/report.html", "run.gif", "policy.h"))
 
 
 def test_the_mpcs_arithmetic_does_not_depend_on_how_the_urdf_was_written(data, tmp_path):
