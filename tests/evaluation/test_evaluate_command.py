@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from robot_dynamics.cli import main
@@ -43,3 +45,27 @@ def test_a_chart_with_no_bars_says_why(go2, trot, monkeypatch):
     }
     assert notes["At limit"] == ["Zero in every command"]
     assert (notes["Foot lift"], notes["Tilt"]) == (["Not measured"], [])
+
+
+def test_overwriting_leaves_nothing_of_the_earlier_evaluation(tmp_path, stored, monkeypatch):
+    def evaluate(*policies):
+        flags = ["--threads", "1", "--out", str(out), "--overwrite"]
+        assert main(["evaluate", "go2", "--policy", *map(str, policies), *flags]) == 1
+        return {path.name for path in out.iterdir()}
+
+    monkeypatch.setattr(walking, "_COMMANDS", [(0, 0, 0)])
+    monkeypatch.setattr(walking, "SECONDS", 0.1)
+    monkeypatch.setattr(report, "walking_report", lambda *_: "report")
+    monkeypatch.setattr("robot_dynamics.runs.report.write_report", lambda _: "report")
+    out, policy = tmp_path / "out", stored / "policy_v1.npz"
+    other, top = shutil.copy(policy, tmp_path), {"evaluation.json", "report.html"}
+    assert evaluate(policy, other) == top | {"controller1", "controller2"}
+    (out / "controller2/command1/notes.txt").touch()
+    assert evaluate(policy) == top | {"command1", "controller2"}
+    assert [path.name for path in out.glob("controller2/*/*")] == ["notes.txt"]
+
+
+def test_overwriting_spares_the_report_of_a_run_or_a_training(tmp_path, capsys):
+    (tmp_path / "report.html").write_text("a training's")
+    assert main(["evaluate", "go2", "--out", str(tmp_path), "--overwrite"]) == 2
+    assert "holds report.html and no evaluation" in capsys.readouterr().err

@@ -13,20 +13,21 @@ import tyro
 from tyro.conf import arg
 
 from robot_dynamics.cli.flags import MPC_TABLES, MpcFlags
-from robot_dynamics.errors import ConfigError, InputError
-from robot_dynamics.files import write_new_files
+from robot_dynamics.errors import ConfigError
 
 if TYPE_CHECKING:
     from robot_dynamics.evaluation import Trial
     from robot_dynamics.evaluation.recipes import Recipe
     from robot_dynamics.parcel import Parcel
     from robot_dynamics.robot import Robot
+    from robot_dynamics.runs import Run
     from robot_dynamics.workers import Submit
 
 FORMAT_VERSION = 1
 _Recipes: TypeAlias = dict[str, "Recipe"]
-# Whether each controller passed, more for the JSON, more files, and what prints it all.
-_Results: TypeAlias = tuple[dict[str, bool], dict[str, Any], dict[str, str], Callable[[], None]]
+_Contents: TypeAlias = dict[str, "str | Run"]
+# Whether each controller passed, more for the JSON, more to save, and what prints it all.
+_Results: TypeAlias = tuple[dict[str, bool], dict[str, Any], _Contents, Callable[[], None]]
 _Files: TypeAlias = tyro.conf.UseAppendAction[list[list[Path]]]
 
 
@@ -61,7 +62,8 @@ class Evaluate(MpcFlags):
 
     def run(self) -> int:
         """Run the command and return its exit status."""
-        from robot_dynamics.cli.output import print_json, print_report
+        from robot_dynamics.cli.output import print_json, print_report, progress
+        from robot_dynamics.evaluation.folder import SUMMARY, check_folder, write_folder
         from robot_dynamics.evaluation.walking import pace
         from robot_dynamics.loading import load_robot
         from robot_dynamics.workers import workers
@@ -72,7 +74,8 @@ class Evaluate(MpcFlags):
             self.refuse((), ["robustness"], "is for the other suite. Add --suite robustness.")
         if not (is_scorecard or self.estimator):
             self.refuse((), ["sensors"], "needs --estimator; without it all see the true state.")
-        self._check_out()
+        if self.out:  # refuse now what would be refused after minutes of trials
+            check_folder(self.out, self.overwrite)
         is_serial = self.threads == 1 and self.ray is None
         pool = nullcontext() if is_serial else workers(self.threads, self.ray)
         test = self._robustness if is_scorecard else self._walking
@@ -87,25 +90,12 @@ class Evaluate(MpcFlags):
         else:
             describe()
         if self.out:
-            files["evaluation.json"] = (
-                json.dumps({"format_version": FORMAT_VERSION, **facts}, indent=1) + "\n"
-            )
-            write_new_files({self.out / k: x.encode() for k, x in files.items()}, self.overwrite)
+            summary = json.dumps({"format_version": FORMAT_VERSION, **facts}, indent=1) + "\n"
+            with progress("Saving"):
+                write_folder(self.out, files | {SUMMARY: summary}, self.overwrite)
         if not self.json:
             print_report(self.out)
         return int(not facts["passed"])
-
-    def _check_out(self, controllers: int = 1, commands: int = 1) -> None:
-        """Refuse now what would be refused after minutes of trials."""
-        from robot_dynamics.runs.record import check_destination
-
-        if not (out := self.out):
-            return
-        for folder in _run_folders(out, controllers, commands):
-            check_destination(folder, self.overwrite)
-        for name in ("evaluation.json", "trials.csv", "report.html"):
-            if (out / name).exists() and not self.overwrite:
-                raise InputError(f"{out} holds {name}. Give another folder, or use --overwrite.")
 
     def _code(self, *files: Path) -> tuple["Parcel | Path", ...]:
         from robot_dynamics.parcel import Parcel
@@ -144,15 +134,14 @@ class Evaluate(MpcFlags):
         from robot_dynamics.evaluation.spread import Sensing, walking_trials
 
         count = len(walking_commands(robot))
-        self._check_out(len(recipes), count)
         sensing = Sensing(self.sensors(True), self.estimator_settings(), self.seed)
         with progress("Walking", count * len(recipes)) as show:
             results = walking_trials(recipes, sensing if self.estimator else None, submit, show)
-        files = {}
+        files: _Contents = {}
         if self.out:
-            with progress("Drawing the reports"):
+            with progress("Drawing the report"):
                 files["report.html"] = walking_report(robot, results)
-                self._save(self.out, list(results.values()))
+            files |= self._runs(list(results.values()))
 
         def describe() -> None:
             for name, trials in results.items():
@@ -187,16 +176,19 @@ class Evaluate(MpcFlags):
             "scores": card.scores,
             "settings": to_table({"robustness": settings, **vars(sensing)}),
         }
-        files = (
+        files: _Contents = (
             {"trials.csv": card.to_csv(), "report.html": scorecard_report(card)} if self.out else {}
         )
         return verdicts, details, files, describe
 
-    def _save(self, out: Path, results: list[list["Trial"]]) -> None:
-        folders = _run_folders(out, len(results), len(results[0]))
-        for folder, trial in zip(folders, (x for each in results for x in each), strict=True):
-            settings = {"source": self.robot, **self.provenance(), **trial.run.settings}
-            replace(trial.run, settings=settings).save(folder, overwrite=self.overwrite)
+    def _runs(self, results: list[list["Trial"]]) -> dict[str, "Run"]:
+        runs = {}
+        for i, trials in enumerate(results, 1):
+            home = f"controller{i}/" * (len(results) > 1)
+            for j, trial in enumerate(trials, 1):
+                settings = {"source": self.robot, **self.provenance(), **trial.run.settings}
+                runs[f"{home}command{j}"] = replace(trial.run, settings=settings)
+        return runs
 
 
 def _walking_policy(file: Path, robot: "Robot") -> Any:
@@ -209,11 +201,6 @@ def _walking_policy(file: Path, robot: "Robot") -> Any:
             "speeds. Try it with `robodyn walk --policy`, or train one on the velocity task."
         )
     return policy.definition
-
-
-def _run_folders(out: Path, controllers: int, commands: int) -> list[Path]:
-    homes = [out / f"controller{i + 1}" for i in range(controllers)] if controllers > 1 else [out]
-    return [home / f"command{i + 1}" for home in homes for i in range(commands)]
 
 
 def _facts(controller: str, trial: "Trial") -> dict[str, Any]:

@@ -23,7 +23,7 @@ from robot_dynamics.terrain import Terrain
 
 FORMAT_VERSION = 1
 MAX_TRAJECTORY_BYTES = 2**31
-_FILES = ("run.json", "model.xml", "trajectory.npz", "report.html")
+RUN_FILES = ("run.json", "model.xml", "trajectory.npz", "report.html")
 # A finished run waits in this subfolder while its files replace an earlier run's, one by one. Those
 # that a kill leaves there count in place of the folder's own, so no reader gets half of each run.
 _INCOMING = ".incoming-run"
@@ -137,7 +137,7 @@ def _what_to_give(path: Path) -> str:
 def load_run(folder: str | os.PathLike[str]) -> Run:
     """Read a run folder. Its robot, ground and obstacles are read back from model.xml."""
     path = user_path(folder)
-    facts, model, arrays = (_current(path, name) for name in _FILES[:3])
+    facts, model, arrays = (_current(path, name) for name in RUN_FILES[:3])
     if os.path.exists(path) and not os.path.exists(facts):  # noqa: PTH110
         raise InputError(f"{path} is no run's folder. {_what_to_give(path)}")
     text, mjcf = read_text(facts, InputError), read_text(model, InputError)
