@@ -68,3 +68,20 @@ def test_random_numbers_are_uniform_independent_and_set_by_their_keys(dtype, lan
     assert kstest(drawn.ravel(), "uniform").pvalue > 0.01
     neighbours = np.c_[drawn, np.roll(drawn, 1, axis=0), np.roll(drawn, 100, axis=0)]
     assert np.abs(np.corrcoef(neighbours.T) - np.eye(24)).max() < 0.04
+
+
+def test_settling_gives_slots_only_to_distinct_values():
+    layout = Layout(np.float64)
+    x, program = layout.field("x", 2), Program(layout)
+    square = ca.sparsify(ca.blockcat([[x[0] * x[1], 0], [3, x[0] * x[1]]]))
+    matrix, vector = program.settle(square, ca.vertcat(ca.sin(x[0]), x[0] * x[1]))
+    assert layout.sizes["local"] == 2
+    assert matrix.sparsity() == square.sparsity()
+    program.stage(x=2 * x)
+    program.stage(y=matrix @ vector)
+    batch = Batch(layout, 5)
+    a, b = np.random.default_rng(0).normal(size=(2, 5))
+    batch["x"] = np.stack([a, b], axis=1)
+    program.compile()(batch)
+    expected = np.stack([a * b * np.sin(a), 3 * np.sin(a) + (a * b) ** 2], axis=1)
+    np.testing.assert_allclose(batch["y"], expected, rtol=1e-13)

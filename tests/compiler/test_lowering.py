@@ -87,11 +87,14 @@ def random_program(layout, seed, operations):
         a, b = rng.integers(len(nodes), size=2)
         nodes.append(choices[rng.integers(len(choices))](nodes[a], nodes[b]))
     program = Program(layout)
-    [mean] = program.stage("local", mean=ca.sum1(ca.vertcat(*nodes)) / len(nodes))
+    # These are stored first, and read back by operations in later parts.
+    early = ca.vertcat(*nodes[10::7], flag := nodes[10] < nodes[11])
+    total = ca.sum1(ca.vertcat(*nodes)) + ca.if_else(flag, nodes[-1], nodes[-2])
+    early, mean = program.stage("local", early=early, mean=total / len(nodes))
     long_stage = program.latest
     program.stage(x=ca.vertcat(x[7], x[0], *nodes[-5:], mean), same=x, fixed=2.5)
     program.again(long_stage)
-    program.stage(last=mean)
+    program.stage(last=mean, samples=early)
     return program
 
 

@@ -114,13 +114,14 @@ class _PartWriter:
     ) -> None:
         self._function, self._memory = function, memory
         self._loaded: dict[Node, tuple[int, Value]] = {}  # with when each was last used
+        stored = {step.operands[0] for step in steps if step.destination}  # need no slot
         for now, step in enumerate(steps):
             self._now = now
             if step.destination is not None:
                 self._store(step.destination, step.operands[0])
             elif step.result is not None:
                 step.result.value = self._apply(step)
-                if step.result.last_part > number:
+                if step.result.last_part > number and step.result not in stored:
                     self._carry(step.result)
         self._free_slots += self._freed_after.pop(number, [])
 
@@ -145,19 +146,22 @@ class _PartWriter:
             self.carried_slots += 1
         slot = self._free_slots.pop()
         self._freed_after.setdefault(node.last_part, []).append(slot)
-        node.place = Place("carried", slot)
-        self._store(node.place, node)
+        self._store(Place("carried", slot), node)
 
     def _store(self, place: Place, node: Node) -> None:
         self._memory[place.space].store(place.slot, self._number(node))
+        if node.value is not None and node.place is None:
+            node.place = place
+            if node.value.type.is_real:
+                self._loaded[node] = self._now, node.value
 
     def _fetch(self, node: Node) -> Value:
         if node.constant is not None:
             return self._function.constant(self.kind, node.constant)
-        if node.value is not None and node.value.function is self._function:
+        if node.place is None:
+            assert node.value is not None
             return node.value
         # Loading again is cheaper than a spill.
-        assert node.place is not None
         memory, (space, slot) = self._memory[node.place.space], node.place
         if node in self._loaded and self._now - self._loaded[node][0] < _BUSY:
             value = self._loaded[node][1]

@@ -68,6 +68,21 @@ class Program:
         first = len(self.layout.fields)
         return self.stage("local", **{f"kept{first + i}": value for i, value in enumerate(values)})
 
+    def settle(self, *values: Expr) -> list[Expr]:
+        """Do as `keep`, but give no slot to a constant, and one to all entries that are the same.
+
+        Later stages then fold the constants in. Such entries cannot be assigned.
+        """
+        values = ca.cse([ca.SX(value) for value in values])
+        entries = [[(x.element_hash(), x) for x in value.nonzeros()] for value in values]
+        distinct = {key: x for row in entries for key, x in row if not x.is_constant()}
+        [kept] = self.keep(ca.vcat([ca.SX(0, 1), *distinct.values()]))
+        symbols = dict(zip(distinct, kept.nonzeros(), strict=True))
+        return [
+            ca.SX(value.sparsity(), ca.vcat([ca.SX(0, 1), *(symbols.get(*entry) for entry in row)]))
+            for value, row in zip(values, entries, strict=True)
+        ]
+
     def assign(self, *pairs: tuple[Expr, Expr]) -> None:
         """Append a stage that gives any of the layout's symbols new values, all at once."""
         outputs, targets = [], []

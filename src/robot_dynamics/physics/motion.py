@@ -61,8 +61,12 @@ class Motion:
         # Damping is implicit, as in MuJoCo.
         factor = Factor.of(ca.sparsify(tree.mass_matrix() + dt * ca.diag(damping)))
         scales = ca.sqrt(factor.reciprocals)
+        change = scales * factor.inwards(dt * force)
 
-        kept = program.keep(
+        # Results are computed in turn. This order finishes a limb while it is in the registers.
+        leaves_first = ca.horzcat(change, factor.lower, scales)[::-1, :].T
+        _, *kept = program.settle(
+            leaves_first,
             rotation,
             ca.vertcat(rotation.T @ qvel[:3], qvel[3:]),
             ca.horzcat(*tree.rotations),
@@ -71,7 +75,7 @@ class Motion:
             ca.horzcat(*tree.twists(comoving)),
             factor.lower,
             scales,
-            scales * factor.inwards(dt * force),
+            change,
             whole.com,
             whole.about_com,
         )
