@@ -215,6 +215,11 @@ class Value:
             f"store volatile {value}, {address}, align {value.type.bits // 8}"
         )
 
+    def stream(self, value: "Value") -> None:
+        """Write a vector past the caches, at this aligned pointer. End with a `fence`."""
+        size = value.type.lanes * value.type.bits // 8
+        self.function.lines.append(f"store {value}, {self}, align {size}, !nontemporal !{{i32 1}}")
+
 
 class Function:
     """A function that returns nothing, written from top to bottom."""
@@ -242,6 +247,10 @@ class Function:
     def call(self, callee: "Function", *arguments: Value) -> None:
         """Call another function of the module."""
         self.lines.append(f"call void @{callee.name}({', '.join(map(str, arguments))})")
+
+    def fence(self) -> None:
+        """Make all that was written so far visible to other threads."""
+        self.lines.append("fence seq_cst")
 
     @contextmanager
     def loop(self, goes_on: Callable[[Value], Value]) -> Iterator[Value]:

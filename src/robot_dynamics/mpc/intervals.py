@@ -30,24 +30,20 @@ def transposed(rows: list[Value]) -> list[Value]:
 
 
 class IntervalRows:
-    """Regroups G in place, and H and U as tiles of rows whose places hold some `columns`.
+    """Regroups G in place, and packs H and U row by row into `size` numbers for each interval.
 
-    Of U, only the places from `state` on are taken.
-
-    `tiles` has, for each (field, row, first place) that is not all zeros, where it is among an
-    interval's `size` numbers. Other places count in numbers from the interval's own address.
+    A row's places hold some `columns`. Addresses count in numbers.
     """
 
-    def __init__(self, layout: Layout, columns: Sequence[int | None], state: int) -> None:
+    def __init__(self, layout: Layout, columns: Sequence[int | None]) -> None:
         self._layout, self._columns, self.width = layout, columns, max(layout.lanes, 4)
-        used = {
-            (field, row, place - place % self.width)
+        packed = sorted(
+            (field, row, columns.index(column), column)
             for field in ("H", "U")
             for row, column in layout.fields[field].entries
-            if (place := columns.index(column)) >= state or field == "H"
-        }
-        self.tiles = {tile: number * self.width for number, tile in enumerate(sorted(used))}
-        self.size = len(used) * self.width
+        )
+        self._packed = {(field, row, column): n for n, (field, row, _, column) in enumerate(packed)}
+        self.size = (len(packed) // self.width + 2) * self.width  # the last tile reads past its end
 
     def has(self, field: str, row: int, column: int | None) -> bool:
         """Return whether an entry may be other than zero."""
@@ -63,27 +59,36 @@ class IntervalRows:
         within = (field.entries[row, column] - field.start) % lanes
         return (field.entries[row, column] - within) * lanes + within
 
+    def packed(self, field: str, row: int, column: int) -> int:
+        """Return where an entry of H or U is afterwards, among its interval's numbers."""
+        return self._packed[field, row, column]
+
+    def tile(self, numbers: Value, field: str, row: int, first: int) -> Value:
+        """Return `width` places of a row of H or U, from an interval's packed numbers."""
+        zero = numbers.function.constant(Type("double", self.width), 0)
+        found = [
+            None if column is None else self._packed.get((field, row, column))
+            for column in self._columns[first:][: self.width]
+        ]
+        if (start := min((n for n in found if n is not None), default=None)) is None:
+            return zero
+        picks = [self.width if n is None else n - start for n in found]
+        return numbers.at(_REAL, start).load(zero.type, 0).shuffle(zero, picks)
+
     def regrouping(self, module: Module) -> Function:
-        """Write the function of a block's address, and of where its intervals' tiles go."""
-        function, kind, lanes = (
-            module.function([POINTER] * 2),
-            self._layout.type,
-            self._layout.lanes,
-        )
-        (block, tiles), zero = function.arguments, function.constant(kind, 0)
-        slots = self._layout.fields["G"].slots
+        """Write the function of a block's address, and of where its intervals' numbers go."""
+        function, kind = module.function([POINTER] * 2), self._layout.type
+        (block, numbers), fields, lanes = function.arguments, self._layout.fields, kind.lanes
+        slots = fields["G"].slots
         with function.loop(lambda done: done * lanes < slots.stop - slots.start) as group:
             square = block.at(kind, group * lanes + slots.start)
             for lane, value in enumerate(transposed([square.load(kind, k) for k in range(lanes)])):
                 square.store(lane, value)
-        for (field, row, first), place in self.tiles.items():
-            entries = self._layout.fields[field].entries
-            for skip in range(0, self.width, lanes):
-                columns = self._columns[first + skip :][:lanes]
-                found = (
-                    None if column is None else entries.get((row, column)) for column in columns
-                )
-                vectors = [zero if slot is None else block.load(kind, slot) for slot in found]
-                for lane, value in enumerate(transposed(vectors)):
-                    tiles.at(_REAL, lane * self.size + place + skip).store(0, value)
+        sources = [fields[field].entries[row, column] for field, row, column in self._packed]
+        for first in range(0, len(sources), lanes):
+            vectors = [
+                block.load(kind, sources[n % len(sources)]) for n in range(first, first + lanes)
+            ]
+            for lane, value in enumerate(transposed(vectors)):
+                numbers.at(_REAL, lane * self.size + first).store(0, value)
         return function

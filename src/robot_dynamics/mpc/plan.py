@@ -6,6 +6,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from struct import pack
 from typing import Any, Literal
 
 import numpy as np
@@ -20,8 +21,9 @@ _SHORTEST_INTERVAL = 1e-5  # s; a node nearer than this to the one before takes 
 
 
 @lru_cache(maxsize=256)
-def _steps(dt: float, count: int) -> list[float]:
-    return [dt * step for step in range(count)]
+def _nodes(begin: float, dt: float, count: int) -> bytes:
+    """Return evenly spaced times, packed. Those after an event come again in the next solves."""
+    return pack(f"{count}d", *[begin + dt * step for step in range(count)])
 
 
 def time_grid(
@@ -33,17 +35,18 @@ def time_grid(
     """
     events = schedule.event_times
     first, last = bisect_left(events, start), bisect_left(events, end)
-    times, phases = list[float](), list[int]()
+    times, phases, is_unfinished = bytearray(), bytearray(), False
     for phase, (begin, finish) in enumerate(pairwise((start, *events[first:last], end)), first):
         count = max(math.ceil((finish - begin - _SHORTEST_INTERVAL) / dt), 0)
-        times += map(float(begin).__add__, _steps(dt, count))
-        phases += [phase] * count
-    if not schedule.unfinished.isdisjoint(phases):
+        times += _nodes(begin, dt, count)
+        phases += pack("q", phase) * count
+        is_unfinished |= count > 0 and phase in schedule.unfinished
+    if is_unfinished:
         raise ConfigError(
             "A swing in the horizon has no beginning or no end. "
             "Begin and end the schedule with STANCE."
         )
-    return np.array([*times, end], np.float64), np.array(phases, np.int64)
+    return np.frombuffer(times + pack("d", end)), np.frombuffer(phases, np.int64)
 
 
 def _locate(knots: Array, times: Array) -> tuple[NDArray[Any], Array]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from struct import Struct
 from typing import NamedTuple
 
 import casadi as ca
@@ -44,10 +45,15 @@ class Planner:
         state, ground, bumps = Observer(program, model).update(time, *measured)
         guide = Guide(program, model, settings, target, travel)
         times, states, velocity = guide.lead(time, state, ground)
-        program.stage(found=ca.densify(ca.veccat(*ground, bumps, velocity, times, state, states)))
+        few = ca.veccat(*ground, bumps, velocity, states[HEIGHT, 0])
+        found = {"few": few, "start": state, "times": times, "states": states}
+        program.stage(**{name: ca.densify(value) for name, value in found.items()})
         self._kernel, self._batch = program.compile(), Batch(layout, 1)
         guide.parameters.write(self._batch)
-        self._given, self._found = map(self._batch.first, ("given", "found"))
+        self._given, self._packing = self._batch.first("given").data, Struct(f"{ends[-1]}d")
+        self._few, self._state, self._times, states = map(self._batch.first, found)
+        self._states = states.reshape(KNOTS, STATES)
+        self._reference = Reference(self._times, self._states)  # refilled, to skip its checks
         self.reset()
 
     def reset(self) -> None:
@@ -70,7 +76,9 @@ class Planner:
             self._scheduler.switch(gait, moment)
         schedule = self._scheduler.around(time, settings.horizon)
         down, sensed = schedule.footfalls[schedule.phase_at(time), 0], measurement.contacts
-        self._given[:] = [
+        self._packing.pack_into(
+            self._given,
+            0,
             time,
             *measurement.qpos.tolist(),
             *measurement.qvel.tolist(),
@@ -78,16 +86,15 @@ class Planner:
             *([-1] * 4 if sensed is None else sensed),
             *packed_target(target),
             *self._scheduler.travel(self._time),
-        ]
+        )
         self._kernel(self._batch)
-        few, rows = self._found[:11].tolist(), self._found[11 + KNOTS :].reshape(-1, STATES)
-        ground, reference = Ground(*few[:4]), Reference(self._found[11 : 11 + KNOTS], rows[1:])
+        few, reference = self._few.tolist(), self._reference
+        reference.times[:], reference.states[:] = self._times, self._states
+        ground = Ground(*few[:4])
         plan = self.solver.solve(
-            time, rows[0], schedule, reference, guess=self._guess, ground=ground
+            time, self._state, schedule, reference, guess=self._guess, ground=ground
         )
         self._guess, self._time = plan if plan.ok and not settings.cold_start else None, time
         if not plan.ok:
             self._batch["knows_ground"] = 0
-        return Outlook(
-            plan, ground, few[4:8], few[8:11], rows[1, HEIGHT], self.solver.stage_seconds
-        )
+        return Outlook(plan, ground, few[4:8], few[8:11], few[11], self.solver.stage_seconds)

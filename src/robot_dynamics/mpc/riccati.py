@@ -74,7 +74,7 @@ class RiccatiSweep:
 
 
 def _write_module(layout: Layout) -> Module:
-    module, rows = Module(), IntervalRows(layout, _ENTRIES, _STATE)
+    module, rows = Module(), IntervalRows(layout, _ENTRIES)
 
     def part(write: Callable[..., None], *arguments: int) -> Function:
         interval = _Interval(module.function([POINTER] * 6), rows)
@@ -84,6 +84,7 @@ def _write_module(layout: Layout) -> Module:
     backward = [
         *(part(_Interval.multiply, tile) for tile in range(0, _ROW, rows.width)),
         *(part(_Interval.eliminate, first) for first in range(0, _ONE, 4)),
+        part(_Interval.slope),
         part(_Interval.mirror),
         part(_Interval.substitute),
     ]
@@ -92,7 +93,7 @@ def _write_module(layout: Layout) -> Module:
     main = module.function([POINTER] * 4 + [INDEX] * 2, "main")
     memory, start, policies, gains, count, stride = main.arguments
     work = main.allocate(_REAL, sum(_HEIGHTS.values()) * _ROW)
-    tiles = main.allocate(_REAL, rows.size * layout.lanes)
+    packed = main.allocate(_REAL, rows.size * layout.lanes)
     for place in range(0, _HEIGHTS["P"] * _ROW, _ROW):  # there is no terminal cost
         work.at(_REAL, place).store(0, main.constant(Type("double", _ROW), 0))
 
@@ -101,12 +102,12 @@ def _write_module(layout: Layout) -> Module:
         block = interval_address(memory, layout, stride, index - lane)
         if is_first_pass:
             with main.only_if((lane > layout.lanes - 2) | (index > count - 2)):
-                main.call(regroup, block, tiles)
+                main.call(regroup, block, packed)
         own = policies.at(_REAL, index * (FREE * _ROW)), gains.at(_REAL, index * (INPUTS * STATES))
         given = (
             block.at(_REAL, lane),
             block.at(layout.type, lane),
-            tiles.at(_REAL, lane * rows.size),
+            packed.at(_REAL, lane * rows.size),
         )
         for function in functions:
             main.call(function, *given, work, *own)
@@ -118,6 +119,7 @@ def _write_module(layout: Layout) -> Module:
         work.store(_STATE + i, start.load(_REAL, i) - first)
     with main.loop(lambda done: done < count) as index:
         call([forward], index, False)
+    main.fence()
     return module
 
 
@@ -129,20 +131,19 @@ class _Interval:
 
     def __init__(self, function: Function, rows: IntervalRows) -> None:
         self.function, self._rows, self._width, self._has = function, rows, rows.width, rows.has
-        self._node, self._g, self._tiles, self._work, self._policy, self._gains = function.arguments
+        self._node, self._g, self._packed, self._work, self._policy, self._gains = (
+            function.arguments
+        )
         self._zero = function.constant(Type("double", rows.width), 0)
         self._states, self._one = range(_STATE, _ROW, rows.width), FREE - FREE % rows.width
 
     def _entry(self, field: str, row: int, column: int) -> Value:
         if field == "G":
             return self._g.load(_REAL, self._rows.regrouped(row, column))
-        return self._node.load(_REAL, self._rows.in_lanes(field, row, column))
+        return self._packed.load(_REAL, self._rows.packed(field, row, column))
 
     def _tile(self, field: str, row: int, tile: int) -> Value:
-        place = self._rows.tiles.get((field, row, tile))
-        return (
-            self._zero if place is None else self._tiles.at(_REAL, place).load(self._zero.type, 0)
-        )
+        return self._rows.tile(self._packed, field, row, tile)
 
     def _at(self, matrix: str, row: int, place: int) -> Value:
         if matrix == "policy":
@@ -190,11 +191,10 @@ class _Interval:
         return next((n for n in (4, 2) if (n + 1) * len(tiles) < registers), 1)
 
     def _prefetch(self, number: int, shares: int) -> None:
-        """Ask for a share of the cache lines that `substitute` will write."""
-        lines = [(self._gains, place) for place in range(0, INPUTS * STATES, 8)]
-        lines += [(self._policy, place) for place in range(0, FREE * _ROW, 8) if place % _ROW]
-        for pointer, place in lines[number * len(lines) // shares :][: -(-len(lines) // shares)]:
-            pointer.at(_REAL, place).prefetch()
+        """Ask for a share of the policy's cache lines, which `substitute` will write."""
+        lines = [place for place in range(0, FREE * _ROW, 8) if place % _ROW]
+        for place in lines[number * len(lines) // shares :][: -(-len(lines) // shares)]:
+            self._policy.at(_REAL, place).prefetch()
 
     def multiply(self, first: int) -> None:
         """Write one tile's columns of P G + p, as rows of Gᵀ P that are then transposed."""
@@ -222,7 +222,7 @@ class _Interval:
     def eliminate(self, first: int) -> None:
         """Write four rows of M from the diagonal on, with the earlier free inputs eliminated."""
         place, width = _ENTRIES.index(first), self._width
-        wanted = sorted({self._one, *range(place - place % width, _ROW, width)})
+        wanted = range(place - place % width, _ROW, width)
         together = self._together(wanted)
         self._prefetch(first // 4, _ONE // 4)
         for start in range(first, first + 4, together):
@@ -237,8 +237,6 @@ class _Interval:
                         tiles[tile] = total - factor * loaded(tile)
             for row, tiles in sums.items():
                 if row >= FREE:
-                    gradient = tiles.pop(self._one).lane(FREE - self._one)
-                    self._at("P", STATES, _ENTRIES.index(row)).store(0, gradient)
                     self._store("P", row - FREE, tiles)
                     continue
                 factors = partial(self._factor, place=row)
@@ -247,6 +245,21 @@ class _Interval:
                 reciprocal = (1 / pivot).where(pivot.compare("ule", 0), math.nan).broadcast(width)
                 self._store("eliminated", row, tiles)
                 self._store("factors", row, {k: x * reciprocal for k, x in tiles.items()})
+
+    def _products(self, totals: dict[int, Value], vector: list[Value], by_rows: bool) -> None:
+        """Add G, or else Gᵀ, times a vector to some entries, side by side."""
+        for k, own in itertools.product(reversed(range(len(vector))), totals):
+            if self._has("G", *(entry := (own, k) if by_rows else (k, own))):
+                totals[own] = totals[own] + self._entry("G", *entry) * vector[k]
+
+    def slope(self) -> None:
+        """Write p. In tiles, that one column of M would cost as much as eight."""
+        pulled = [self._at("PG", row, FREE).load(_REAL, 0) for row in range(STATES)]
+        for first in range(FREE, _ONE, 8):
+            totals = {row: self._entry("H", row, _ONE) for row in range(first, first + 8)}
+            self._products(totals, pulled, False)
+            for row, total in totals.items():
+                self._at("P", STATES, _ENTRIES.index(row)).store(0, total)
 
     def mirror(self) -> None:
         """Copy P's upper triangle to its lower one. Exact symmetry keeps the sweep stable."""
@@ -260,6 +273,9 @@ class _Interval:
 
     def substitute(self) -> None:
         """Write the policy, from the last free input up, and then the gains of the true inputs."""
+        slope = {tile: self._load("P", STATES, tile) for tile in self._states}
+        self._accumulate(slope, "eliminated", range(FREE), partial(self._factor, place=FREE), True)
+        self._store("P", STATES, slope)
         for row in reversed(range(FREE)):
             tiles = {tile: -self._load("factors", row, tile) for tile in (self._one, *self._states)}
             later = reversed(range(row + 1, FREE))
@@ -270,7 +286,7 @@ class _Interval:
             free = (column for column in range(FREE) if self._has("U", row, column))
             self._accumulate(tiles, "policy", free, partial(self._entry, "U", row))
             for tile, value in tiles.items():
-                self._gains.at(_REAL, row * STATES + tile - _STATE).store(0, value)
+                self._gains.at(_REAL, row * STATES + tile - _STATE).stream(value)
 
     def advance(self) -> None:
         """Apply the policy to the state step, in P's first row, and put the next one there."""
@@ -286,9 +302,7 @@ class _Interval:
             self._node.store(self._rows.in_lanes("step", column, 0), value)
         for first in range(0, STATES, 8):  # as many rows at once as keep the multipliers busy
             totals = {row: self._entry("G", row, _ONE) for row in range(first, first + 8)}
-            for column, row in itertools.product(reversed(range(_ONE)), totals):
-                if self._has("G", row, column):
-                    totals[row] = totals[row] + self._entry("G", row, column) * step[column]
+            self._products(totals, step, True)
             for row, total in totals.items():
                 self._node.store(self._rows.in_lanes("next_step", row, 0), total)
                 self._at("P", 0, _STATE + row).store(0, total)

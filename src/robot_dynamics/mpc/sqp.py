@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from struct import Struct
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from robot_dynamics.mpc.ground import Ground
 from robot_dynamics.mpc.lagrangian import packed
 from robot_dynamics.mpc.model import INPUTS, STATES, CentroidalModel
 from robot_dynamics.mpc.plan import Plan, Reference, time_grid
+from robot_dynamics.mpc.results import Collector, Results
 from robot_dynamics.mpc.riccati import RiccatiSweep
 from robot_dynamics.mpc.settings import MpcSettings, SqpSettings
 from robot_dynamics.mpc.terms import Term, by_name
@@ -24,7 +26,7 @@ from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
 
 STAGES = "linearise", "riccati", "search"
-_FIGURES = 7  # the last columns of the results: the two merits and the progress
+_GROUND = Struct("4d")
 
 
 class _Merit(NamedTuple):
@@ -44,16 +46,6 @@ def _is_better(new: _Merit, old: _Merit, slope: float, sqp: SqpSettings) -> bool
     return is_more_feasible or new.cost < old.cost - sqp.filter_margin * old.violation
 
 
-def _result_places(batch: Batch) -> Any:
-    """Return where in a batch's state the results are, by node, so that one `take` reads them."""
-    places: Any = np.arange(batch.state.size).reshape(batch.state.shape).transpose(0, 2, 1)
-    names = "trial", "foot_velocities", "merit", "progress", "next_merit"
-    places = places.reshape(-1, places.shape[-1])
-    trial, *rest = (places[:, batch.layout.fields[name].slots] for name in names)
-    states = np.vstack([trial[:1, :STATES], trial[:-1, -STATES:]])
-    return np.hstack([states, trial[:, STATES:-STATES], *rest])
-
-
 class Solver:
     """Solves the MPC's problem for any start, schedule and reference. It keeps no history.
 
@@ -68,7 +60,7 @@ class Solver:
             program.compile()
             for program in (programs.linearise, programs.recover, programs.evaluate)
         )
-        self._sweep = RiccatiSweep(programs.layout)
+        self._sweep, self._collect = RiccatiSweep(programs.layout), Collector(programs.layout)
         self._batch = Batch(programs.layout, 0)
         self._warm_start = WarmStart(programs.layout, robot)
         self.stage_seconds = [0.0] * len(STAGES)  # of the last solve
@@ -80,7 +72,6 @@ class Solver:
             raise ConfigError(f"There is no term named {term!r}. {hint}")
         self.terms[term] = self.terms[term].tuned(**parameters)
 
-    @np.errstate(over="ignore", invalid="ignore")  # these end in the status "failed"
     def solve(
         self,
         time: float,
@@ -102,7 +93,8 @@ class Solver:
         times, phases = time_grid(time, time + self.settings.horizon, sqp.dt, schedule)
         batch = self._batch_for(len(phases))
         self._warm_start(batch, (times, phases), schedule, reference, start, guess)
-        self._ground[:] = ground if isinstance(ground, Ground) else Ground(ground)
+        plane = ground if isinstance(ground, Ground) else Ground(ground)
+        _GROUND.pack_into(self._ground, 0, *plane)
         multipliers, terms = self._first_multipliers(times, guess), list(self.terms.values())
 
         status: Any = "iterating"
@@ -127,7 +119,7 @@ class Solver:
             states=rows[:, :STATES],
             inputs=rows[:-1, STATES : STATES + INPUTS],
             gains=gains,
-            foot_velocities=rows[:-1, STATES + INPUTS : -_FIGURES].reshape(-1, 4, 3),
+            foot_velocities=rows[:-1, STATES + INPUTS :].reshape(-1, 4, 3),
             multipliers=multipliers,
             schedule=schedule,
             phases=phases,
@@ -141,10 +133,10 @@ class Solver:
         if count >= self._batch.capacity:
             self._batch = Batch(self._programs.layout, count + 8)
             self._programs.node.parameters.write(self._batch)
-            self._places, slots = _result_places(self._batch), self._programs.layout.fields
-            self._ground = self._batch.shared[slots["ground"].slots]
+            slots = self._programs.layout.fields
+            self._ground = self._batch.shared[slots["ground"].slots].data
             self._fraction = self._batch.shared[slots["fraction"].slots]
-            self._first_step = self._batch.first("step")[-STATES:]
+            self._first_step = self._batch.first("step")[-STATES:].data
         self._batch.count = count
         return self._batch
 
@@ -156,12 +148,11 @@ class Solver:
         middles = (guess.times[:-1] + guess.times[1:]) / 2
         return guess.multipliers.take(middles.searchsorted(times[:-1]), axis=0, mode="clip")
 
-    def _tried(self, batch: Batch, fraction: float) -> tuple[Array, list[float]]:
-        """Take a share of the step, into "trial". Return the results, and their figures' sums."""
+    def _tried(self, batch: Batch, fraction: float) -> Results:
+        """Take a share of the step, into "trial"."""
         self._fraction[0] = fraction
         self._evaluate(batch)
-        rows = batch.state.take(self._places[: batch.count + 1])
-        return rows, np.add.reduce(rows[:-1, -_FIGURES:]).tolist()
+        return self._collect(batch)
 
     def _iterate(self, batch: Batch, start: Array) -> tuple[str, _Merit, float, Array, Array]:
         """Take one step. Return the status, the merit, the step's share, the gains and results."""
@@ -182,11 +173,11 @@ class Solver:
         """Shorten the step until the filter accepts it."""
         sqp, gap = self.settings.sqp, math.hypot(*self._first_step.tolist())
         gap *= gap
-        rows, (cost, squares, slope, state_squares, input_squares, *tried) = self._tried(batch, 1.0)
+        (cost, squares, slope, state_squares, input_squares, *tried), rows = self._tried(batch, 1.0)
         old, fraction = _Merit(cost, math.sqrt(squares + gap)), 1.0
         if not math.isfinite(cost + slope + state_squares + input_squares):
             batch["trial"] = batch["iterate"]
-            return "failed", old, 0.0, batch.state.take(self._places[: batch.count + 1])
+            return "failed", old, 0.0, self._collect(batch).nodes
         length = math.sqrt(max(state_squares + gap, input_squares))
         while not _is_better(
             new := _Merit(tried[0], math.sqrt(tried[1] + gap * (1 - fraction) ** 2)),
@@ -197,9 +188,9 @@ class Solver:
             fraction *= sqp.step_decay
             if fraction < sqp.min_step or fraction * length < sqp.step_tolerance:
                 status = "stalled" if old.violation > sqp.high_violation else "converged"
-                return status, old, 0.0, self._tried(batch, 0.0)[0]
-            rows, (*_, cost, squares) = self._tried(batch, fraction)
-            tried = [cost, squares]
+                return status, old, 0.0, self._tried(batch, 0.0).nodes
+            figures, rows = self._tried(batch, fraction)
+            tried = figures[-2:]
         is_settled = (
             abs(new.cost - old.cost) < sqp.cost_tolerance and new.violation < sqp.low_violation
         )

@@ -48,9 +48,9 @@ class WarmStart:
         times, phases = grid
         earlier: Sequence[Array] = times, start, start, phases
         knots, known = 1, 0
-        if guess is not None and (end := guess.times[-1]) > times[0]:
+        if guess is not None and (end := guess.times.item(-1)) > times.item(0):
             earlier = guess.times, guess.states, guess.inputs, guess.phases
-            knots, known = len(guess.times), max(bisect_right(times, end) - 1, 0)
+            knots, known = len(guess.times), max(bisect_right(times.data, end) - 1, 0)
             shapes = [(knots,), (knots, STATES), (knots - 1, STATES), (knots - 1,)]
             if [(x.shape, x.itemsize) for x in earlier] != [(shape, 8) for shape in shapes]:
                 raise ConfigError("The guess's arrays do not fit together. Give a solver's plan.")
