@@ -38,6 +38,8 @@ def test_ranges_come_from_the_readings_or_else_from_the_survey(policy, dog):
     assert ranges(truth) == [2, 2, 2, 2]
     policy.survey(WALL_AND_POST)
     assert ranges(truth) == [1, 1.5, 2, 2]
+    sunk = dog.standing_qpos - np.eye(19)[2]
+    assert ranges(Measurement(0, sunk, np.zeros(18), blind, np.ones(4, bool))) == [1, 1.5, 2, 2]
     with pytest.raises(MeasurementError, match="give the base's position"):
         policy.step(Measurement.of_readings(dog, 0, blind))
     seeing = Measurement.of_readings(dog, 0, replace(blind, ranges=[0.3, 0.4, 0.5, 30]))

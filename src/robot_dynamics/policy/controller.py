@@ -18,6 +18,7 @@ from robot_dynamics.files import user_path, write_new_files
 from robot_dynamics.hardware import Goal, JointCommand, Measurement, Velocity, contact_fade
 from robot_dynamics.hardware.actuators import Motors, within_limits
 from robot_dynamics.hardware.ranges import Beams, Solids
+from robot_dynamics.hardware.sensors import CONTACT_FADE
 from robot_dynamics.hardware.wiring import base_rotation
 from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.orientation import Array, quat_to_rotmat, quat_to_yaw, wrap_to_pi
@@ -114,9 +115,11 @@ class Policy:
     def step(self, measurement: Measurement) -> JointCommand:
         """Return the command to hold until the next call."""
         measurement.check(self.robot or self.definition.robot)
-        senses, self._command = self._senses(measurement), self._aim(measurement.qpos)
+        senses = self._senses(measurement)
+        height = self._height(measurement, senses)
+        self._command = self._aim(measurement.qpos, height)
         if self.definition.beams and "ranges" not in senses:
-            senses["ranges"] = self._ranges(self.definition.beams, measurement.qpos)
+            senses["ranges"] = self._ranges(self.definition.beams, measurement, height)
         state = senses["joint_positions"], senses["joint_velocities"]
         senses["joint_positions"], senses["joint_velocities"] = (x[self._order] for x in state)
         outputs = self.definition({**senses, "command": self._command, "memory": self._memory})
@@ -129,7 +132,8 @@ class Policy:
         if not readings:
             senses = {"orientation": qpos[3:7], "gyro": qvel[3:6]}
             if "foot_contact" in self.definition.inputs:
-                senses["foot_contact"] = self._contact_with_floor(qpos)
+                soles = qpos[2] + self._sole_heights(qpos[3:7], qpos[7:])
+                senses["foot_contact"] = contact_fade(soles)
             return senses | {"joint_positions": qpos[7:], "joint_velocities": qvel[6:]}
         senses = {name: np.asarray(value, float) for name, value in vars(readings).items()}
         for name, size in self.definition.inputs.items():
@@ -144,25 +148,38 @@ class Policy:
         quat, gyro = base_rotation(mounting, readings.orientation, readings.gyro)
         return senses | {"orientation": quat, "gyro": gyro}
 
-    def _ranges(self, beams: Beams, qpos: Array) -> Array:
+    def _height(self, measurement: Measurement, senses: dict[str, Array]) -> float:
+        """Return the base's height over the ground, m. On a slope, or if estimated, z is not it."""
+        has_feet = self.robot and self.robot.legs and "foot_contact" in self.definition.inputs
+        if not (has_feet and measurement.readings):
+            return float(measurement.qpos[2])
+        contact = senses["foot_contact"].clip(0, 1)
+        soles = self._sole_heights(senses["orientation"], senses["joint_positions"])
+        heights = (1 - contact) * CONTACT_FADE - soles
+        return float(np.average(heights, weights=contact) if contact.max() > 0.1 else heights.max())
+
+    def _ranges(self, beams: Beams, measurement: Measurement, height: float) -> Array:
+        qpos = measurement.qpos.copy()
         if self._solids is None or not qpos[:3].any():  # bare readings give no position
             raise MeasurementError(
                 "This policy was trained among obstacles, and the measurement has no ranges. "
                 f"Give {beams.count} as Readings.ranges, or give the base's position and call "
                 "the policy's survey(obstacles)."
             )
+        if measurement.contacts is not None:  # an estimate, whose z drifts
+            qpos[2] = height
         return beams.read(self._solids, qpos)
 
-    def _contact_with_floor(self, qpos: Array) -> Array:
+    def _sole_heights(self, quat: Array, joint_positions: Array) -> Array:
+        """Return how far above the base each sole's lowest point is, m."""
         if not self.robot:
             raise InputError(
                 "This policy needs readings of foot contact, or to be fitted to a robot."
             )
-        poses, up = self.robot.body_poses(qpos[7:]), quat_to_rotmat(qpos[3:7])[2]
-        radii = [leg.sole_radius for leg in self.robot.legs]
-        return contact_fade(qpos[2] + sole_centers(self.robot, poses) @ up - radii)
+        poses, up = self.robot.body_poses(joint_positions), quat_to_rotmat(quat)[2]
+        return sole_centers(self.robot, poses) @ up - [leg.sole_radius for leg in self.robot.legs]
 
-    def _aim(self, qpos: Array) -> Array:
+    def _aim(self, qpos: Array, height: float) -> Array:
         """Return the command that the policy takes."""
         target, follows = self._target, self.definition.follows
         if isinstance(target, Velocity) and follows == "velocity":
@@ -172,7 +189,7 @@ class Policy:
         ahead = complex(goal.x - qpos[0], goal.y - qpos[1]) * np.exp(-1j * yaw)
         if follows != "velocity":
             return np.array(
-                [ahead.real, ahead.imag, self.definition.robot.standing_height - qpos[2]]
+                [ahead.real, ahead.imag, self.definition.robot.standing_height - height]
             )
         turn = 0.0 if goal.yaw is None else wrap_to_pi(goal.yaw - yaw)
         speed = _APPROACH * ahead * (abs(ahead) > _ARRIVED)
