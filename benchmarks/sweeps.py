@@ -2,9 +2,10 @@
 
     python benchmarks/sweeps.py
 
-A trial trains go2 for a fixed number of steps and takes the walking test, in about 30 s. Both sides
-are timed from before their processes start to the last result, with a warm cache, in the order
-plain, Ray, Ray, plain. It needs Linux and the extras `learn` and `cluster`.
+A trial trains go2 for a fixed number of steps and takes the walking test. A probe picks the number
+that takes 30 s on this CPU. Both sides are timed from before their processes start to the last
+result, with a warm cache, in the order plain, Ray, Ray, plain. It needs Linux and the extras
+`learn` and `cluster`.
 """
 
 import multiprocessing
@@ -21,7 +22,12 @@ from robot_dynamics.sweeps.plan import Plan
 sys.path.append(str(Path(__file__).parents[1] / "acceptance"))
 from cluster import ENVIRONMENT, cluster
 
-TRIALS, STEPS = 6, 1_800_000
+TRIALS, SECONDS, PROBE_STEPS = 6, 30, 1_800_000
+
+
+def write(file, trials, steps):
+    file.write_text(f'robots = ["go2"]\nseeds = {[*range(trials)]}\n[train]\nsteps = {steps}')
+    return file
 
 
 def in_turn(jobs):
@@ -47,9 +53,9 @@ def main():
     os.environ.update(ENVIRONMENT, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "sweep.toml")
-        file.write_text('robots = ["go2"]\n[train]\nsteps = 1')
-        plain(file)
-        file.write_text(f'robots = ["go2"]\nseeds = {[*range(TRIALS)]}\n[train]\nsteps = {STEPS}')
+        plain(write(file, 1, 1))  # Fills the cache.
+        probe_seconds = plain(write(file, 2, PROBE_STEPS))[1] / 2
+        write(file, TRIALS, round(PROBE_STEPS * SECONDS / probe_seconds))
         plains = [plain(file)]
         with cluster() as (address, _):
             rays = [on_ray(file, address) for _ in range(2)]
