@@ -57,6 +57,8 @@ def _node(home, *flags):
     command = [Path(sys.executable).with_name("ray"), "start", "--block", "--disable-usage-stats"]
     command += [f"--node-ip-address={LOOPBACK}", "--object-store-memory=80000000"]
     command += ["--min-worker-port=0", "--max-worker-port=0", "--dashboard-agent-listen-port=0"]
+    # Ray allows one log monitor on a host, and robodyn reads none.
+    command += ["--include-log-monitor=false"]
     with (home / "log").open("w") as log:
         node = subprocess.Popen(
             [*command, *flags],
