@@ -102,6 +102,7 @@ class StandTask(LeggedTask):
                 "stray": -1.0,
                 "height": -5.0,
                 "limits": -2.0,
+                "lean": -10.0,
                 **self._shaping(),
             },
         )
@@ -173,6 +174,7 @@ class StandTask(LeggedTask):
             "limits": ca.sum1(ca.fmax(_LIMIT_MARGIN - room / self.radian, 0)),
             "slip": _polish(now) * ca.sum1(now.slip),
             "jerk": _polish(now) * ca.sumsqr(now.action - now.last_action),
+            "lean": _polish(now) * ca.sumsqr(now.up[:2]),
         }
         if self.settings.obstacles:
             terms["collision"] = now.collisions > 0
@@ -207,7 +209,7 @@ class GoalTask(StandTask):
 
     def _shaping(self) -> dict[str, float]:
         aims = {"proximity": 1.0, "progress": 100.0, "goal": 100.0, "haste": -3.0}
-        return aims | {"slip": -1.5, "jerk": -0.1, "bounce": -1.0, "lean": -10.0, "wobble": -0.03}
+        return aims | {"slip": -1.5, "jerk": -0.1, "bounce": -1.0, "wobble": -0.03}
 
     def ppo_defaults(self) -> Mapping[str, Any]:
         """Return exploration that lasts until the robot steps, and a longer view ahead."""
@@ -261,7 +263,6 @@ class GoalTask(StandTask):
             **super().rewards(now),
             "haste": ca.fmax(ca.norm_2(now.velocity[:2]) - self.settings.goal_speed, 0),
             "bounce": _polish(now) * now.velocity[2] ** 2,
-            "lean": _polish(now) * ca.sumsqr(now.up[:2]),
             "wobble": _polish(now) * ca.sumsqr(now.spin),
         }
 
