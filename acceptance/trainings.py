@@ -145,7 +145,8 @@ def learns_to_stand(scratch):
     text = f"height {height:.0%}, tilt {tilt(qpos).max():.3f} rad, feet down {down:.1%}"
     assert not result.fell and not feet.strays, text
     assert height > 0.85 and tilt(qpos).max() < 0.3 and down > 0.98, text
-    assert (last := tilt(qpos)[-1]) < 0.05, last
+    last = tilt(qpos)[-1]
+    assert last < 0.05, last
     return f"{text}, last tilt {last:.3f} rad, drift {result.metrics['distance']:.3f} m"
 
 
