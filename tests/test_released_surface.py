@@ -1,0 +1,73 @@
+"""A program written against a release keeps working: nothing that it could use has gone."""
+
+import json
+from pathlib import Path
+
+import pytest
+import surface
+
+RELEASED = json.loads((Path(__file__).parent / "data/surface_v1.json").read_text("utf-8"))
+
+
+def marked(names, *slow):
+    return [pytest.param(x, marks=[pytest.mark.slow] * x.endswith(slow)) for x in names]
+
+
+def broken_call(old, new):
+    """Return the parameter with which some call of the old signature would fail or differ."""
+    old, new = ([x.split(" ", 2) for x in each or ()] for each in (old, new))
+    places = {name: (place, kind, default) for place, (name, kind, default) in enumerate(new)}
+    for place, (name, kind, default) in enumerate(old):
+        if kind.startswith("VAR"):
+            if kind not in (x[1] for x in new):
+                return name
+            continue
+        new_place, new_kind, new_default = places.pop(name, (None, None, None))
+        is_in_place = kind == "KEYWORD_ONLY" or new_place == place
+        is_as_free = new_kind in (kind, "POSITIONAL_OR_KEYWORD")
+        if not (is_in_place and is_as_free and default in ("required", new_default)):
+            return name
+    added = (
+        x for x, (_, kind, default) in places.items() if default == "required" and "VAR" not in kind
+    )
+    return next(added, None)
+
+
+@pytest.mark.parametrize(
+    ("new", "broken"),
+    [
+        (lambda a, b=1, *, c=2, d=3: 0, None),
+        (lambda a=0, b=1, c=2: 0, None),
+        (lambda a, *, b=1, c=2: 0, "b"),
+        (lambda a, d=0, b=1, *, c=2: 0, "b"),
+        (lambda a, b=2, *, c=2: 0, "b"),
+        (lambda a, b=1: 0, "c"),
+        (lambda a, b=1, *, c=2, d: 0, "d"),
+    ],
+)
+def test_each_way_of_breaking_a_call_is_noticed(new, broken):
+    old = surface.parameters(lambda a, b=1, *, c=2: 0)
+    assert broken_call(old, surface.parameters(new)) == broken
+
+
+@pytest.mark.parametrize("module", marked(RELEASED["names"], "sb3"))
+def test_names_and_arguments(module):
+    if module.endswith("sb3"):
+        pytest.importorskip("stable_baselines3")
+    released, today = RELEASED["names"][module], surface.names(module)
+    assert not released.keys() - today.keys()
+    calls = {
+        name: broken_call(old, today[name]) for name, old in released.items() if old is not None
+    }
+    assert not {name: parameter for name, parameter in calls.items() if parameter}
+
+
+@pytest.mark.parametrize("command", RELEASED["flags"])
+def test_flags(command):
+    assert not {*RELEASED["flags"][command]} - {*surface.flags(command)}
+
+
+@pytest.mark.parametrize("job", marked(RELEASED["json"], "train", "evaluate"))
+def test_json_keys(job, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert not {*RELEASED["json"][job]} - {*surface.json_keys(job)}
