@@ -9,8 +9,7 @@ import numpy as np
 
 from robot_dynamics import Push, Velocity, load_robot, run
 from robot_dynamics.balancer import Design, Firmware, LqrSettings, Rig
-from robot_dynamics.orientation import quat_to_zyx
-from robot_dynamics.runs.metrics import heading_velocity
+from robot_dynamics.orientation import heading_velocity, quat_to_zyx
 
 FILES = {
     "balancer_mjcf": "robots/balancer_mjcf/scene.xml",

@@ -24,8 +24,7 @@ import numpy as np
 from mujoco.batch import Batch
 
 from robot_dynamics import load_robot
-from robot_dynamics.compiler import Batch as Block
-from robot_dynamics.compiler import Layout, Program
+from robot_dynamics.compiler import Batch as Block, Layout, Program
 from robot_dynamics.compiler.constructs import Stage
 from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.physics import (

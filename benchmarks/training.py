@@ -37,7 +37,7 @@ def time_to_pass(side, seed, changes):
 
     task = VelocityTask(load_robot("go2"))
     if side == "ours":
-        from robot_dynamics.learning.worlds import Worlds
+        from robot_dynamics.learning.environments.worlds import Worlds
         from robot_dynamics.training import PpoSettings
         from robot_dynamics.training.learner import Learner
 

@@ -14,9 +14,9 @@ from mujoco.batch import Batch
 from rsl_rl.algorithms import PPO
 from tensordict import TensorDict
 
+from robot_dynamics.learning.environments.worlds import Worlds
 from robot_dynamics.learning.mirror import task_mirrors
 from robot_dynamics.learning.tracing import Traced
-from robot_dynamics.learning.worlds import Worlds
 from robot_dynamics.policy import Policy
 from robot_dynamics.policy.definition import Network
 

@@ -4,8 +4,8 @@ import casadi as ca
 import numpy as np
 
 from robot_dynamics import mpc
-from robot_dynamics.mpc.gait import CONTACTS
-from robot_dynamics.mpc.node import input_weights
+from robot_dynamics.mpc.problem.gait import CONTACTS
+from robot_dynamics.mpc.problem.node import input_weights
 
 SCHEDULE = mpc.ModeSchedule([0.05, 0.3, 0.34], ["STANCE", "LF_RH", "RF_LH_RH", "STANCE"])
 

@@ -14,6 +14,7 @@ import numpy as np
 import tomli_w
 
 from robot_dynamics import load_policy, load_robot, load_run
+from robot_dynamics._base.settings import SettingsFile
 from robot_dynamics.balancer.settings import LqrSettings
 from robot_dynamics.estimation import EstimatorSettings
 from robot_dynamics.evaluation import RobustnessSettings
@@ -23,7 +24,6 @@ from robot_dynamics.live.settings import LiveSettings
 from robot_dynamics.mpc import derive_settings, read_ocs2
 from robot_dynamics.physics.settings import PhysicsSettings
 from robot_dynamics.runs.metrics import summary_lines
-from robot_dynamics.settings import SettingsFile
 from robot_dynamics.sweeps.plan import Plan
 from robot_dynamics.sweeps.ranking import Ranking, describe
 from robot_dynamics.sweeps.running import _stored

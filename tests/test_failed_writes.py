@@ -10,9 +10,9 @@ from dataclasses import replace
 import pytest
 
 from robot_dynamics import InputError, load_run
+from robot_dynamics._base.files import temporary_beside, write_new_files
 from robot_dynamics.cli import main
-from robot_dynamics.files import temporary_beside, write_new_files
-from robot_dynamics.parcel import Parcel
+from robot_dynamics.jobs.parcel import Parcel
 from robot_dynamics.runs import report
 from robot_dynamics.training.folder import FILES, Folder
 

@@ -20,12 +20,12 @@ from robot_dynamics.cli import main
 from robot_dynamics.hardware import Sensors
 from robot_dynamics.obstacles import Obstacles, box, cylinder, distance, sphere
 from robot_dynamics.physics import PhysicsSettings
-from robot_dynamics.replay import replay
+from robot_dynamics.reports.film import _frames
+from robot_dynamics.reports.player import replay
 from robot_dynamics.robot import Shape
 from robot_dynamics.robot.geometry import Pose, spread_directions
 from robot_dynamics.robot.pairs import colliding_shapes
 from robot_dynamics.runs import report
-from robot_dynamics.runs.export import _frames
 from robot_dynamics.terrain import Terrain
 
 THREE = Obstacles(

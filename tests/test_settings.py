@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from robot_dynamics._base.settings import SettingsFile, to_table
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.mpc import Gait, derive_settings
-from robot_dynamics.settings import SettingsFile, to_table
 
 
 @pytest.fixture

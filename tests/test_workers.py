@@ -7,13 +7,14 @@ from functools import partial
 import pytest
 from cluster import ENVIRONMENT, cluster
 
-from robot_dynamics.workers import usable_cpus, workers
+from robot_dynamics.jobs.pool import workers
+from robot_dynamics.jobs.processes import usable_cpus
 
 ABANDON = """
 import sys, time
 from functools import partial
 import ray
-from robot_dynamics.workers import workers
+from robot_dynamics.jobs import workers
 
 ray.init(sys.argv[1])
 with workers(None, sys.argv[1]) as submit:
@@ -49,7 +50,7 @@ def test_abandoned_jobs_do_not_run_on_in_the_users_own_ray_session(monkeypatch):
 )
 def test_a_containers_quota_caps_the_usable_cpus(tmp_path, monkeypatch, quota, count):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(8), raising=False)
-    monkeypatch.setattr("robot_dynamics.workers._CPU_QUOTA", tmp_path / "cpu.max")
+    monkeypatch.setattr("robot_dynamics.jobs.processes._CPU_QUOTA", tmp_path / "cpu.max")
     if quota is not None:
         (tmp_path / "cpu.max").write_text(f"{quota} 100000\n")
     assert usable_cpus() == count

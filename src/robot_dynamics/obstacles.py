@@ -11,12 +11,11 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from robot_dynamics._base.settings import finite_array
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.orientation import Array, quat_to_rotmat, zyx_to_rotmat
-from robot_dynamics.robot import Shape
-from robot_dynamics.robot.geometry import Pose, ShapeKind
-from robot_dynamics.robot.mjcf import OBSTACLE_CLASS
-from robot_dynamics.settings import finite_array
+from robot_dynamics.orientation import quat_to_rotmat, zyx_to_rotmat
+from robot_dynamics.robot import OBSTACLE_CLASS, Pose, Shape, ShapeKind
 
 __all__ = ["Obstacles", "box", "cylinder", "sphere"]
 

@@ -8,11 +8,11 @@ Functions take NumPy arrays, with any leading batch axes. All but `rotmat_to_qua
 """
 
 from collections.abc import Sequence
-from types import ModuleType
-from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
+
+from robot_dynamics._base.types import Array, Expr, maths_for
 
 __all__ = [
     "angular_velocity_from_zyx_rates",
@@ -29,18 +29,6 @@ __all__ = [
     "zyx_to_quat",
     "zyx_to_rotmat",
 ]
-
-Array: TypeAlias = NDArray[np.float64]
-Expr: TypeAlias = Any  # numbers, or CasADi symbols
-
-
-def maths_for(*values: Expr) -> ModuleType:
-    """Return CasADi if any value is one of its types, else NumPy."""
-    if any(hasattr(value, "sparsity") for value in values):
-        import casadi
-
-        return casadi
-    return np
 
 
 def _parts(vector: Expr) -> list[Expr]:
@@ -193,3 +181,11 @@ def quat_multiply(first: Expr, second: Expr) -> Expr:
         w * c - x * d + y * a + z * b,
         w * d + x * c - y * b + z * a,
     )
+
+
+def heading_velocity(qpos: Array, qvel: Array) -> Array:
+    """Return the base's forward and leftward speed in m/s and its yaw rate in rad/s: (n, 3)."""
+    yaw = quat_to_yaw(qpos[:, 3:7])
+    level = (qvel[:, 0] + 1j * qvel[:, 1]) * np.exp(-1j * yaw)
+    turning = np.sum(quat_to_rotmat(qpos[:, 3:7])[:, 2] * qvel[:, 3:6], axis=1)
+    return np.stack([level.real, level.imag, turning], axis=1)

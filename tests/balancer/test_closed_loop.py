@@ -5,8 +5,7 @@ import mujoco
 import numpy as np
 import pytest
 from balancers import FILES, is_settled, pitch_of, trial, with_motor
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from robot_dynamics import (
     Goal,

@@ -4,8 +4,7 @@ import casadi as ca
 import control
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.integrate import solve_ivp
 
 from robot_dynamics import load_robot

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from robot_dynamics.learning import GoalTask, Stamina, StandTask
-from robot_dynamics.learning.worlds import Worlds
+from robot_dynamics.learning.environments.worlds import Worlds
 from robot_dynamics.orientation import zyx_to_quat
 
 

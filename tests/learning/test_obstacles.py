@@ -11,11 +11,11 @@ from gymnasium.utils.env_checker import check_env
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.hardware.ranges import Beams, Solids, distance_along
 from robot_dynamics.learning import GoalTask, TaskEnv, VelocityTask
+from robot_dynamics.learning.environments.worlds import Worlds
 from robot_dynamics.learning.mirror import task_mirrors
 from robot_dynamics.learning.tracing import Traced
-from robot_dynamics.learning.worlds import Worlds
 from robot_dynamics.orientation import quat_to_yaw, rotmat_to_quat, zyx_to_quat, zyx_to_rotmat
-from robot_dynamics.physics.prisms import WIDTH, Prism, prism_rows
+from robot_dynamics.physics.collision.prisms import WIDTH, Prism, prism_rows
 from robot_dynamics.robot import Shape
 from robot_dynamics.robot.geometry import Pose
 from robot_dynamics.training import train

@@ -6,13 +6,13 @@ from builders import HUMANOID
 from oracles import assert_kernel_matches_interpreter
 
 from robot_dynamics import InputError, JointCommand, Measurement, Velocity, load_robot
+from robot_dynamics._base.settings import to_table
 from robot_dynamics.dynamics import Dynamics
 from robot_dynamics.learning import Variation, VelocityTask
+from robot_dynamics.learning.environments.worlds import Worlds
 from robot_dynamics.learning.mirror import joint_mirror, task_mirrors
 from robot_dynamics.learning.tracing import Traced
-from robot_dynamics.learning.worlds import Worlds
 from robot_dynamics.physics import Simulator
-from robot_dynamics.settings import to_table
 
 
 def thrash(worlds, steps, spread=0.5):

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from robot_dynamics import InputError, load_robot
+from robot_dynamics._base.settings import to_table
 from robot_dynamics.balancer import Design, Parameters
 from robot_dynamics.loading.template import write_template
 from robot_dynamics.orientation import quat_to_zyx, rotmat_to_quat, zyx_to_rotmat
 from robot_dynamics.robot.axle import Axle
-from robot_dynamics.settings import to_table
 
 TEXT = """[wheels]
 radius = 0.04

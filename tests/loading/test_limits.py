@@ -11,7 +11,7 @@ import trimesh
 from robot_dynamics import InputError, load_policy, load_robot
 from robot_dynamics.compiler.memory import Batch, Layout
 from robot_dynamics.loading import macros, meshes
-from robot_dynamics.mpc import info
+from robot_dynamics.mpc.ocs2 import info
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs limits on memory")
 ENTITIES = "".join(f'<!ENTITY e{i + 1} "{f"&e{i};" * 10}">' for i in range(10))

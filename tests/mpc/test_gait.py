@@ -1,8 +1,13 @@
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from robot_dynamics.mpc.gait import GAITS, MODE_NAMES, GaitScheduler, ModeSchedule, mode_number
+from robot_dynamics.mpc.problem.gait import (
+    GAITS,
+    MODE_NAMES,
+    GaitScheduler,
+    ModeSchedule,
+    mode_number,
+)
 
 OPENING = ModeSchedule([0.5], ["STANCE", "STANCE"])
 

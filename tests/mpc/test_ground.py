@@ -6,7 +6,7 @@ import pytest
 
 from robot_dynamics import Measurement, Mpc, MujocoPlant, Velocity, run
 from robot_dynamics.mpc import Ground, WbcSettings, derive_settings
-from robot_dynamics.mpc.gait import GAITS, GaitScheduler, ModeSchedule
+from robot_dynamics.mpc.problem.gait import GAITS, GaitScheduler, ModeSchedule
 from robot_dynamics.mpc.timings import Timings
 from robot_dynamics.mpc.wbc.footing import Footing
 from robot_dynamics.orientation import quat_to_zyx, zyx_to_rotmat

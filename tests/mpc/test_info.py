@@ -2,14 +2,13 @@ import shutil
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from robot_dynamics import InputWarning, Mpc, MujocoPlant, Velocity, load_robot, run
+from robot_dynamics._base.settings import to_table
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.mpc import derive_settings, read_ocs2
-from robot_dynamics.mpc.info import read_info
-from robot_dynamics.settings import to_table
+from robot_dynamics.mpc.ocs2.info import read_info
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import pytest
 
 from robot_dynamics import mpc
 from robot_dynamics.dynamics import Dynamics
-from robot_dynamics.mpc.node import input_weights
+from robot_dynamics.mpc.problem.node import input_weights
 
 close = partial(np.testing.assert_allclose, rtol=0, atol=6e-7)
 DEFAULT_JOINTS = np.array(

@@ -2,7 +2,7 @@ import numpy as np
 
 from robot_dynamics.dynamics import Dynamics
 from robot_dynamics.mpc import CentroidalModel, rnea_torques, weight_compensating_input
-from robot_dynamics.mpc.formulas import commanded_acceleration
+from robot_dynamics.mpc.problem.formulas import commanded_acceleration
 
 
 def test_it_adds_feedback_to_the_plan():

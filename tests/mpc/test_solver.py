@@ -11,8 +11,8 @@ from oracles import assert_kernel_matches_interpreter
 
 from robot_dynamics import mpc
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.mpc.gait import CONTACTS
-from robot_dynamics.mpc.plan import time_grid
+from robot_dynamics.mpc.problem.gait import CONTACTS
+from robot_dynamics.mpc.problem.plan import time_grid
 
 CASES = [
     "case1_stance_perturbed_srbd",

@@ -11,9 +11,9 @@ from scipy.spatial.transform import Rotation
 
 from robot_dynamics.compiler import Batch, Layout, Program
 from robot_dynamics.obstacles import Obstacles, box
-from robot_dynamics.physics.prisms import WIDTH, Prism, prism_rows
-from robot_dynamics.physics.spatial_hash import SpatialHash
-from robot_dynamics.physics.touching import separation, touches
+from robot_dynamics.physics.collision.narrow_phase import separation, touches
+from robot_dynamics.physics.collision.prisms import WIDTH, Prism, prism_rows
+from robot_dynamics.physics.collision.spatial_hash import SpatialHash
 from robot_dynamics.robot import Shape
 from robot_dynamics.robot.geometry import Pose, spread_directions
 from robot_dynamics.robot.pairs import primitive

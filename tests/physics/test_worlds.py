@@ -9,7 +9,8 @@ from robot_dynamics import JointCommand, MujocoPlant, load_robot
 from robot_dynamics.dynamics import Dynamics
 from robot_dynamics.errors import ConfigError, InputError
 from robot_dynamics.obstacles import Obstacles, box, cylinder, sphere
-from robot_dynamics.physics import PhysicsSettings, Simulator, Soil, pairing
+from robot_dynamics.physics import PhysicsSettings, Simulator, Soil
+from robot_dynamics.physics.collision import pairing
 
 RADIUS = 0.03
 

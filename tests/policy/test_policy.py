@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from copies import Copy
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from robot_dynamics import (
     Goal,

@@ -12,8 +12,8 @@ import pytest
 from cluster import ENVIRONMENT, cluster, free_port, is_working, kill
 
 from robot_dynamics.cli import main
+from robot_dynamics.jobs.pool import as_they_end, workers
 from robot_dynamics.sweeps import run_sweep
-from robot_dynamics.workers import as_they_end, workers
 
 TASK = """
 import os

@@ -2,10 +2,11 @@
 
 from robot_dynamics.balancer.analysis import Margins
 from robot_dynamics.balancer.controller import Lqr
-from robot_dynamics.balancer.design import INPUTS, STATES, Design
+from robot_dynamics.balancer.design import Design
 from robot_dynamics.balancer.discrete import discretise, lqr_gain
 from robot_dynamics.balancer.electronics import ImuErrors
 from robot_dynamics.balancer.firmware import Firmware
+from robot_dynamics.balancer.law import reachable as reachable
 from robot_dynamics.balancer.model import (
     accelerations,
     drive_velocity,
@@ -18,6 +19,7 @@ from robot_dynamics.balancer.model import (
 )
 from robot_dynamics.balancer.parameters import Parameters
 from robot_dynamics.balancer.plant import ModelPlant
+from robot_dynamics.balancer.regulator import INPUTS, STATES
 from robot_dynamics.balancer.rig import Rig
 from robot_dynamics.balancer.robustness import Limit, Sweep, sweep
 from robot_dynamics.balancer.settings import LqrSettings, Tolerances

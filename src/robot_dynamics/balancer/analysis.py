@@ -7,13 +7,13 @@ import casadi as ca
 import numpy as np
 from scipy.linalg import schur
 
+from robot_dynamics._base.types import Array, Expr
 from robot_dynamics.balancer import law
-from robot_dynamics.balancer.design import TO_WHEELS, Design
 from robot_dynamics.balancer.electronics import DRIVE_MEMORY, SENSOR_MEMORY, Electronics
+from robot_dynamics.balancer.regulator import TO_WHEELS, Regulator
 from robot_dynamics.balancer.rolling import Rolling
 from robot_dynamics.balancer.stateful import Named, Stateful, stack, symbols
-from robot_dynamics.hardware.actuators import Motors, torque_bounds
-from robot_dynamics.orientation import Array, Expr
+from robot_dynamics.hardware import Motors, torque_bounds
 
 _FREQUENCIES = 800
 _NO_GROWTH = 0.01  # 1/s: position and heading are free, and rounding must not count as growth
@@ -33,7 +33,7 @@ class Margins:
 class _Loop:
     """One period: sense, decide, and drive the model under the commands that have arrived."""
 
-    def __init__(self, design: Design, is_real: bool) -> None:
+    def __init__(self, design: Regulator, is_real: bool) -> None:
         self._design, self._rolling = design, Rolling(design.robot)
         self._electronics = Electronics(design, is_real=is_real)
         self._substeps = round(design.settings.period / design.timestep)
@@ -68,7 +68,7 @@ class _Loop:
         return outputs, changes | self.move(memory, self._electronics.commands(outputs["motors"]))
 
 
-def _opened(design: Design) -> tuple[Array, Array, Array]:
+def _opened(design: Regulator) -> tuple[Array, Array, Array]:
     """Return A, B and C of the loop at balance, cut open at the drive and steer commands."""
     loop, commands = _Loop(design, is_real=False), ca.SX.sym("commands", 2)
     memory = symbols(loop.sizes)
@@ -104,7 +104,7 @@ def _where_zero(signal: Array, *values: Array) -> list[Array]:
     return [value[before] + share * (value[before + 1] - value[before]) for value in values]
 
 
-def find_margins(design: Design) -> Margins:
+def find_margins(design: Regulator) -> Margins:
     """Return the margins, from where the loop's frequency response could be moved onto -1."""
     (A, B, C), rate = _opened(design), design.settings.rate
     if not np.abs(np.linalg.eigvals(A + B @ C)).max() < math.exp(_NO_GROWTH / rate):
@@ -121,7 +121,7 @@ def find_margins(design: Design) -> Margins:
     return Margins(True, gain, max(float(min(delays)) + simulated - design.settings.delay, 0.0))
 
 
-def find_largest_lean(design: Design) -> float:
+def find_largest_lean(design: Regulator) -> float:
     """Return the largest lean that it recovers from, to 1% of the cut-off, by bisection."""
     loop = _Loop(design, is_real=True)
     period = Stateful(loop.closed, loop.sizes, {})

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.balancer import law
-from robot_dynamics.balancer.design import TO_WHEELS, Design
+from robot_dynamics.balancer.design import Design
+from robot_dynamics.balancer.regulator import TO_WHEELS
 from robot_dynamics.balancer.settings import LqrSettings
 from robot_dynamics.balancer.stateful import Stateful
 from robot_dynamics.balancer.steering import Balancing
 from robot_dynamics.hardware import Goal, JointCommand, Measurement, Velocity
-from robot_dynamics.orientation import Array, quat_to_zyx
-from robot_dynamics.robot import Robot
-from robot_dynamics.robot.wheel_motors import DcMotor
+from robot_dynamics.orientation import quat_to_zyx
+from robot_dynamics.robot import DcMotor, Robot
 
 
 class Lqr(Balancing):

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import expm, solve_discrete_are, svd
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ModelError
-from robot_dynamics.orientation import Array
 
 
 def discretise(A: Array, B: Array, period: float) -> tuple[Array, Array]:

@@ -8,14 +8,15 @@ from dataclasses import dataclass, field
 
 import casadi as ca
 
-from robot_dynamics.balancer.design import Design
+from robot_dynamics._base.settings import Settings
+from robot_dynamics._base.types import Expr
 from robot_dynamics.balancer.estimator import sparse
 from robot_dynamics.balancer.law import DEAD_BAND_RAMP
+from robot_dynamics.balancer.regulator import Regulator
 from robot_dynamics.balancer.stateful import Named, clip
 from robot_dynamics.hardware import Noise
-from robot_dynamics.orientation import Expr, quat_to_rotmat
-from robot_dynamics.robot.wheel_motors import DcMotor, StepperMotor
-from robot_dynamics.settings import Settings
+from robot_dynamics.orientation import quat_to_rotmat
+from robot_dynamics.robot import DcMotor, StepperMotor
 
 SENSOR_MEMORY = {"has_sensed": 1, "imu_velocity": 3, "encoders": 2}
 DRIVE_MEMORY = {"lagging": 2, "play": 2, "play_rate": 2}
@@ -45,7 +46,9 @@ class Faults:
 class Electronics:
     """Without `is_real`, it has no dead band, backlash or encoder steps, and so is linear."""
 
-    def __init__(self, design: Design, faults: Faults | None = None, is_real: bool = True) -> None:
+    def __init__(
+        self, design: Regulator, faults: Faults | None = None, is_real: bool = True
+    ) -> None:
         self._design, self._faults, self._is_real = design, faults or Faults(), is_real
         self._signs, self._joints = ca.DM(design.axle.signs), list(design.axle.joints)
         self._wheel = design.robot.bodies[design.robot.wheels[0]]

@@ -13,11 +13,11 @@ import math
 import casadi as ca
 import numpy as np
 
-from robot_dynamics.balancer.design import Design
+from robot_dynamics._base.types import Array, Expr
 from robot_dynamics.balancer.discrete import evolution, remembered
 from robot_dynamics.balancer.model import drive_velocity, mass_matrix
+from robot_dynamics.balancer.regulator import Regulator
 from robot_dynamics.balancer.stateful import Named, clip
-from robot_dynamics.orientation import Array, Expr
 
 _LOAD_SHARE = 0.25  # of the speed's bandwidth, at which the load is learned
 _BELIEVABLE = 0.1  # of the speed that gravity gives in the body's time constant
@@ -26,14 +26,14 @@ _MOST_BIAS = 0.2  # rad/s
 _MOST_MISMATCH = 0.5  # m/s: a greater one is a wheel that slips
 
 
-def estimator_memory(design: Design) -> dict[str, int]:
+def estimator_memory(design: Regulator) -> dict[str, int]:
     """Return the size of each thing that `estimate` remembers, with the commands that it needs."""
     names = "has_started", "pitch", "pitch_rate", "speed", "yaw_rate", "imu_speed"
     commands = 2 * remembered(design.settings.period, _delay(design))
     return dict.fromkeys(names, 1) | {"gyro_bias": 2, "load": 2, "commands": commands}
 
 
-def _delay(design: Design) -> float:
+def _delay(design: Regulator) -> float:
     return design.settings.delay + design.motor.lag
 
 
@@ -42,7 +42,9 @@ def sparse(matrix: Array) -> Expr:
     return ca.sparsify(ca.SX(ca.DM(matrix)), 1e-12)
 
 
-def advanced(design: Design, state: Expr, memory: Named, start: float, end: float | None) -> Expr:
+def advanced(
+    design: Regulator, state: Expr, memory: Named, start: float, end: float | None
+) -> Expr:
     """Return the model's state (8,) at `end`, given it at `start`, in s from now.
 
     With no `end`, it is when a command that is sent now begins to act.
@@ -55,7 +57,9 @@ def advanced(design: Design, state: Expr, memory: Named, start: float, end: floa
     return sparse(free) @ state + sparse(np.hstack(list(forced))) @ acting
 
 
-def estimate(design: Design, memory: Named, inputs: Named, is_running: Expr) -> tuple[Named, Named]:
+def estimate(
+    design: Regulator, memory: Named, inputs: Named, is_running: Expr
+) -> tuple[Named, Named]:
     """Return how far it has `travelled` and `turned` in this period, and the memory's changes.
 
     With "pitch" among the inputs, that is taken as the truth.
@@ -91,7 +95,7 @@ def estimate(design: Design, memory: Named, inputs: Named, is_running: Expr) -> 
 
 
 def _speeds(
-    design: Design, memory: Named, lean: Expr, pitch_rate: Expr, turning: Expr, rolling: Expr
+    design: Regulator, memory: Named, lean: Expr, pitch_rate: Expr, turning: Expr, rolling: Expr
 ) -> tuple[Expr, Expr, Expr]:
     """Return the speed and the yaw rate, the two loads, and the distance in the last period."""
     p, period, r = design.parameters, design.settings.period, design.parameters.wheel_radius
@@ -119,7 +123,7 @@ def _speeds(
     return speeds + (1 - fast * slow) * errors, load, period * (mean_speed + slip)
 
 
-def _believable(design: Design) -> float:
+def _believable(design: Regulator) -> float:
     """Return the most by which the encoders can surprise, m/s. More is a wheel that spins."""
     p, counts = design.parameters, getattr(design.motor, "encoder_counts", None)
     count = p.wheel_radius * 2 * math.pi / counts if counts else 0.0
@@ -127,7 +131,7 @@ def _believable(design: Design) -> float:
 
 
 def _levelling(
-    design: Design, memory: Named, pitch: Expr, force: Expr, now: Named
+    design: Regulator, memory: Named, pitch: Expr, force: Expr, now: Named
 ) -> tuple[Expr, Expr, Expr]:
     """Return what to take from the pitch and add to the gyro's bias, and the IMU's new speed."""
     settings, (x, y, z) = design.settings, design.robot.imu.position - design.axle.center

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.balancer import law
 from robot_dynamics.balancer.design import Design
 from robot_dynamics.balancer.stateful import Stateful
 from robot_dynamics.errors import InputError, check_types
-from robot_dynamics.orientation import Array
 
 
 class Firmware:

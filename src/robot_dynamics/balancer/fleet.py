@@ -11,6 +11,7 @@ import casadi as ca
 import numpy as np
 from numpy.typing import NDArray
 
+from robot_dynamics._base.types import Array, Expr
 from robot_dynamics.balancer import law
 from robot_dynamics.balancer.design import Design
 from robot_dynamics.balancer.electronics import (
@@ -22,12 +23,9 @@ from robot_dynamics.balancer.electronics import (
 )
 from robot_dynamics.balancer.mistakes import MISTAKES, MOST
 from robot_dynamics.balancer.steering import leaning_qpos
-from robot_dynamics.compiler import Batch, Program
-from robot_dynamics.compiler.random import KEY_RANGE
+from robot_dynamics.compiler import KEY_RANGE, Batch, Program
 from robot_dynamics.hardware import Actuators
-from robot_dynamics.orientation import Array, Expr
-from robot_dynamics.physics import PhysicsSettings
-from robot_dynamics.physics.engine import Engine
+from robot_dynamics.physics import Engine, PhysicsSettings
 
 # The trial, in shares of its length: let go leaning, drive in a curve, stop, and take a push.
 _DRIVING, _PUSHED = (0.2, 0.5), 0.7

@@ -11,10 +11,9 @@ import numpy as np
 from robot_dynamics.balancer import law
 from robot_dynamics.balancer.design import Design
 from robot_dynamics.balancer.stateful import symbols
-from robot_dynamics.policy.export.c_text import TEMPLATES, literal, string
-from robot_dynamics.policy.export.source import statements
+from robot_dynamics.policy.export import TEMPLATES, literal, statements, string
 from robot_dynamics.policy.symbols import to_graph
-from robot_dynamics.robot.wheel_motors import DcMotor, StepperMotor
+from robot_dynamics.robot import DcMotor, StepperMotor
 
 _MOTOR_MEANINGS = {
     "torque": "N m",

@@ -4,12 +4,12 @@ Python, in the batch and in C.
 
 import casadi as ca
 
-from robot_dynamics.balancer.design import TO_WHEELS, Design
+from robot_dynamics._base.types import Expr
 from robot_dynamics.balancer.estimator import advanced, estimate, estimator_memory, sparse
 from robot_dynamics.balancer.model import mass_matrix
+from robot_dynamics.balancer.regulator import TO_WHEELS, Regulator
 from robot_dynamics.balancer.stateful import Named, clip, stack
-from robot_dynamics.orientation import Expr
-from robot_dynamics.robot.wheel_motors import DcMotor, StepperMotor
+from robot_dynamics.robot import DcMotor, StepperMotor
 
 INPUT_SIZES = {
     "gyro": 3,
@@ -31,13 +31,13 @@ DEAD_BAND_RAMP = 0.05  # of the dead band, over which its compensation sets in
 _SLACK = 2  # tolerances: the most by which position and heading fall behind
 
 
-def memory_sizes(design: Design) -> dict[str, int]:
+def memory_sizes(design: Regulator) -> dict[str, int]:
     """Return the size of each thing that a step remembers. All start at zero."""
     names = "is_running", "speed_reference", "acceleration_reference", "turn_reference"
     return estimator_memory(design) | dict.fromkeys(names, 1) | {"errors": 2, "integrals": 2}
 
 
-def step(design: Design, memory: Named, inputs: Named) -> tuple[Named, Named]:
+def step(design: Regulator, memory: Named, inputs: Named) -> tuple[Named, Named]:
     """Return the outputs, and the new memory. `commands` is drive and steer; `motors` what to send.
 
     A step whose inputs are not all finite sends nothing, and changes nothing.
@@ -60,14 +60,14 @@ def step(design: Design, memory: Named, inputs: Named) -> tuple[Named, Named]:
     return outputs, {name: ca.if_else(is_sane, value, memory[name]) for name, value in now.items()}
 
 
-def _battery(design: Design, measured: Expr) -> Expr:
+def _battery(design: Regulator, measured: Expr) -> Expr:
     """Return the supply's volts: as stated, unless a reading says more than the dead band."""
     if not isinstance(motor := design.motor, DcMotor):
         return None
     return ca.if_else(measured > motor.dead_band + 0.1 * motor.battery, measured, motor.battery)
 
 
-def reachable(design: Design, speed: Expr, turn: Expr) -> tuple[Expr, Expr]:
+def reachable(design: Regulator, speed: Expr, turn: Expr) -> tuple[Expr, Expr]:
     """Return the nearest speed and yaw rate that leave enough for balancing, and do not tip it."""
     p, top = design.parameters, min(SPEED_SHARE * design.top_speed, MOST_SPEED)
     turn = clip(turn, min(top / p.track, MOST_TURN))
@@ -76,7 +76,7 @@ def reachable(design: Design, speed: Expr, turn: Expr) -> tuple[Expr, Expr]:
     return speed, clip(turn, _TIPPING_SHARE * p.gravity * grip / ca.fmax(ca.fabs(speed), 1e-3))
 
 
-def _references(design: Design, memory: Named, inputs: Named) -> Named:
+def _references(design: Regulator, memory: Named, inputs: Named) -> Named:
     """Move the references towards what is asked, as smoothly as the body can follow."""
     period, pace = design.settings.period, design.pace
     speed, turn = reachable(design, inputs["speed"], inputs["turn"])
@@ -91,13 +91,13 @@ def _references(design: Design, memory: Named, inputs: Named) -> Named:
     }
 
 
-def _turning_acceleration(design: Design) -> float:
+def _turning_acceleration(design: Regulator) -> float:
     p = design.parameters
     return 0.2 * design.usable_torque * p.track / p.wheel_radius / mass_matrix(p, 0.0)[3]
 
 
 def _regulate(
-    design: Design, now: Named, lean: Expr, moved: Named, battery: Expr
+    design: Regulator, now: Named, lean: Expr, moved: Named, battery: Expr
 ) -> tuple[Expr, Named]:
     """Return the drive and steer commands, and the new errors and their integrals."""
     period, t = design.settings.period, design.settings.tolerances
@@ -134,12 +134,12 @@ def _balance_first(pair: Expr, limit: Expr) -> Expr:
     return ca.vertcat(drive, clip(pair[1], limit - ca.fabs(drive)))
 
 
-def _command_limit(design: Design, battery: Expr) -> Expr:
+def _command_limit(design: Regulator, battery: Expr) -> Expr:
     motor, limit = design.motor, design.command_limit
     return ca.fmin(battery - motor.dead_band, limit) if isinstance(motor, DcMotor) else limit
 
 
-def _signals(design: Design, wheels: Expr, battery: Expr) -> Expr:
+def _signals(design: Regulator, wheels: Expr, battery: Expr) -> Expr:
     """Return what the drivers take: torques in N·m, duty cycles, or steps a second."""
     if isinstance(motor := design.motor, StepperMotor):
         return wheels * motor.steps_per_radian

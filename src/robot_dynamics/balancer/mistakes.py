@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.balancer.design import Design
-from robot_dynamics.orientation import Array
 
 MOST = 16.0  # times the usual error: as far as a sweep goes
 

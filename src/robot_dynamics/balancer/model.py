@@ -10,8 +10,8 @@ All but `linearise` take numbers, arrays of them, or CasADi symbols, and give tu
 import casadi as ca
 import numpy as np
 
+from robot_dynamics._base.types import Array, Expr, maths_for
 from robot_dynamics.balancer.parameters import Parameters
-from robot_dynamics.orientation import Array, Expr, maths_for
 
 
 def drive_velocity(p: Parameters, left: Expr, right: Expr) -> tuple[Expr, Expr]:

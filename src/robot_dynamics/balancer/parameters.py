@@ -5,13 +5,9 @@ from dataclasses import MISSING, dataclass
 
 import numpy as np
 
+from robot_dynamics._base.settings import Settings, bounded, positive
 from robot_dynamics.orientation import zyx_to_rotmat
-from robot_dynamics.robot import Inertia, Robot
-from robot_dynamics.robot.axle import Axle
-from robot_dynamics.robot.geometry import Pose
-from robot_dynamics.robot.model import GRAVITY
-from robot_dynamics.robot.wheel_motors import DcMotor
-from robot_dynamics.settings import Settings, bounded, positive
+from robot_dynamics.robot import GRAVITY, Axle, DcMotor, Inertia, Pose, Robot
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,13 +2,13 @@
 
 from typing import Any
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.balancer.rolling import Rolling
 from robot_dynamics.balancer.stateful import Named, Stateful
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.orientation import Array, quat_to_zyx
-from robot_dynamics.robot import Robot
-from robot_dynamics.robot.axle import Axle
-from robot_dynamics.runs.stepped import SteppedPlant
+from robot_dynamics.orientation import quat_to_zyx
+from robot_dynamics.robot import Axle, Robot
+from robot_dynamics.runs import SteppedPlant
 
 
 class ModelPlant(SteppedPlant):

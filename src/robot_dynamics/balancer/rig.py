@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from robot_dynamics._base.settings import to_table
 from robot_dynamics.balancer.electronics import (
     DRIVE_MEMORY,
     SENSOR_MEMORY,
@@ -17,11 +18,17 @@ from robot_dynamics.balancer.plant import ModelPlant
 from robot_dynamics.balancer.stateful import Named, Stateful
 from robot_dynamics.balancer.steering import Balancing, leaning_qpos
 from robot_dynamics.errors import ConfigError, check_types, suggest
-from robot_dynamics.hardware import Goal, JointCommand, Measurement, Noise, Plant, Velocity
-from robot_dynamics.hardware.delay import DelayLine
+from robot_dynamics.hardware import (
+    DelayLine,
+    Goal,
+    JointCommand,
+    Measurement,
+    Noise,
+    Plant,
+    Velocity,
+)
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs import MujocoPlant, NativePlant, Push
-from robot_dynamics.settings import to_table
 
 _PLANTS = {"mujoco": MujocoPlant, "native": NativePlant, "model": ModelPlant}
 _STEP = 0.001  # s, at most; a delay is rounded to it

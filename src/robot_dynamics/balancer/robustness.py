@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from robot_dynamics._base.settings import Settings, bounded, to_table
 from robot_dynamics.balancer.design import Design
 from robot_dynamics.balancer.electronics import ImuErrors
 from robot_dynamics.balancer.mistakes import MISTAKES, MOST, possible
 from robot_dynamics.errors import check_types
-from robot_dynamics.settings import Settings, bounded, to_table
-from robot_dynamics.workers import usable_cpus
+from robot_dynamics.jobs import usable_cpus
 
 _ALONE = 0.75  # of the robots have one error each; the others have all at once
 

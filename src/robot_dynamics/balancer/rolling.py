@@ -4,11 +4,10 @@ from dataclasses import replace
 
 import casadi as ca
 
+from robot_dynamics._base.types import Expr
 from robot_dynamics.balancer.model import accelerations, wheel_speeds
 from robot_dynamics.balancer.parameters import Parameters
-from robot_dynamics.orientation import Expr
-from robot_dynamics.robot import Robot
-from robot_dynamics.robot.axle import Axle
+from robot_dynamics.robot import Axle, Robot
 
 
 class Rolling:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from robot_dynamics._base.settings import Settings, bounded, positive
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.robot import Robot
-from robot_dynamics.settings import Settings, bounded, positive
 
 MAX_DELAY_PERIODS = 100
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import casadi as ca
 import numpy as np
 
-from robot_dynamics.orientation import Array, Expr
+from robot_dynamics._base.types import Array, Expr
 
 Named: TypeAlias = dict[str, Expr]
 Step: TypeAlias = Callable[[Named, Named], tuple[Named, Named]]

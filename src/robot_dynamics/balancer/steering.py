@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.balancer.design import Design
 from robot_dynamics.errors import ConfigError, check_types
-from robot_dynamics.hardware import Goal, JointCommand, Measurement, Velocity
-from robot_dynamics.hardware.actuators import Motors, within_limits
-from robot_dynamics.orientation import Array, quat_to_yaw, wrap_to_pi
-from robot_dynamics.robot import Robot
-from robot_dynamics.robot.axle import Axle
+from robot_dynamics.hardware import Goal, JointCommand, Measurement, Motors, Velocity, within_limits
+from robot_dynamics.orientation import quat_to_yaw, wrap_to_pi
+from robot_dynamics.robot import Axle, Robot
 
 _ARRIVED = 0.3  # of the track: nearer to a goal than this, it stops steering at it
 _CRUISE, _SPIN = 0.5, 1.5  # m/s and rad/s, on the way to a goal

@@ -56,9 +56,9 @@ class Balance(WorldFlags, RunFlags):
 
     def run(self) -> int:
         """Run the command and return its exit status."""
+        from robot_dynamics._base.files import write_new_files
         from robot_dynamics.balancer import Firmware, sweep
         from robot_dynamics.cli.output import progress
-        from robot_dynamics.files import write_new_files
 
         self._check_flags()
         self.scratch()
@@ -92,9 +92,9 @@ class Balance(WorldFlags, RunFlags):
             raise ConfigError(f"threads is {self.threads}; use 1 or more.")
 
     def _design(self) -> tuple["Design", "ImuErrors"]:
+        from robot_dynamics._base.settings import SettingsFile
         from robot_dynamics.balancer import Design, ImuErrors, LqrSettings
         from robot_dynamics.loading import load_robot
-        from robot_dynamics.settings import SettingsFile
 
         robot = load_robot(self.robot)
         settings, imu = LqrSettings.of(robot), ImuErrors()
@@ -123,7 +123,7 @@ class Balance(WorldFlags, RunFlags):
         return rig, rig.plant(self.engine, lean=self.lean, pushes=self.pushes(), **world)
 
     def _warn(self, design: "Design") -> None:
-        from robot_dynamics.balancer.law import reachable
+        from robot_dynamics.balancer import reachable
 
         notes, margins = list(design.robot.problems), design.margins
         speed, turn = map(float, reachable(design, self.vx, self.yaw_rate))

@@ -16,12 +16,10 @@ from robot_dynamics.cli.flags import MPC_TABLES, MpcFlags
 from robot_dynamics.errors import ConfigError
 
 if TYPE_CHECKING:
-    from robot_dynamics.evaluation import Trial
-    from robot_dynamics.evaluation.recipes import Recipe
-    from robot_dynamics.parcel import Parcel
+    from robot_dynamics.evaluation import Recipe, Trial
+    from robot_dynamics.jobs import Parcel, Submit
     from robot_dynamics.robot import Robot
     from robot_dynamics.runs import Run
-    from robot_dynamics.workers import Submit
 
 FORMAT_VERSION = 1
 _Recipes: TypeAlias = dict[str, "Recipe"]
@@ -63,10 +61,9 @@ class Evaluate(MpcFlags):
     def run(self) -> int:
         """Run the command and return its exit status."""
         from robot_dynamics.cli.output import print_json, print_report, progress
-        from robot_dynamics.evaluation.folder import SUMMARY, check_folder, write_folder
-        from robot_dynamics.evaluation.walking import pace
+        from robot_dynamics.evaluation import SUMMARY, check_folder, pace, write_folder
+        from robot_dynamics.jobs import workers
         from robot_dynamics.loading import load_robot
-        from robot_dynamics.workers import workers
 
         robot, is_scorecard = load_robot(self.robot), self.suite == "robustness"
         pace(robot)  # refuses all but quadrupeds
@@ -98,13 +95,13 @@ class Evaluate(MpcFlags):
         return int(not facts["passed"])
 
     def _code(self, *files: Path) -> tuple["Parcel | Path", ...]:
-        from robot_dynamics.parcel import Parcel
+        from robot_dynamics.jobs import Parcel
 
         return tuple(Parcel.of(x, chain(*self.send)) for x in files) if self.ray else files
 
     def _recipes(self, robot: "Robot") -> _Recipes:
         """Return what makes each controller, having made each once to check and compile it."""
-        from robot_dynamics.evaluation.recipes import MpcRecipe, PolicyRecipe, Recipe
+        from robot_dynamics.evaluation import MpcRecipe, PolicyRecipe, Recipe
 
         variants, policies, others = (
             [*chain(*x)] for x in (self.variant, self.policy, self.controller)
@@ -129,9 +126,8 @@ class Evaluate(MpcFlags):
 
     def _walking(self, robot: "Robot", recipes: _Recipes, submit: "Submit | None") -> _Results:
         from robot_dynamics.cli.output import progress
-        from robot_dynamics.evaluation import walking_commands
+        from robot_dynamics.evaluation import Sensing, walking_commands, walking_trials
         from robot_dynamics.evaluation.report import walking_report
-        from robot_dynamics.evaluation.spread import Sensing, walking_trials
 
         count = len(walking_commands(robot))
         sensing = Sensing(self.sensors(True), self.estimator_settings(), self.seed)
@@ -152,11 +148,15 @@ class Evaluate(MpcFlags):
         return verdicts, {"trials": rows}, files, describe
 
     def _robustness(self, robot: "Robot", recipes: _Recipes, submit: "Submit | None") -> _Results:
+        from robot_dynamics._base.settings import to_table
         from robot_dynamics.cli.output import print_line, print_table, progress
-        from robot_dynamics.evaluation import RobustnessSettings, Scorecard
+        from robot_dynamics.evaluation import (
+            RobustnessSettings,
+            Scorecard,
+            Sensing,
+            robustness_outcomes,
+        )
         from robot_dynamics.evaluation.report import scorecard_report
-        from robot_dynamics.evaluation.spread import Sensing, robustness_outcomes
-        from robot_dynamics.settings import to_table
 
         settings = self.configured(RobustnessSettings(), "robustness")
         sensing = Sensing(self.sensors(True), self.estimator_settings(), self.seed)
@@ -210,7 +210,7 @@ def _facts(controller: str, trial: "Trial") -> dict[str, Any]:
 
 def _describe(name: str, trials: list["Trial"]) -> None:
     from robot_dynamics.cli.output import print_line, print_table
-    from robot_dynamics.evaluation.walking import SHOWN, command_label
+    from robot_dynamics.evaluation import SHOWN, command_label
 
     labels = [command_label(trial.command) for trial in trials]
     rows = []

@@ -14,11 +14,11 @@ from tyro.conf import arg
 from robot_dynamics.errors import ConfigError, InputWarning
 
 if TYPE_CHECKING:
+    from robot_dynamics._base.settings import S, SettingsFile
     from robot_dynamics.estimation import EstimatorSettings
     from robot_dynamics.hardware import Actuators, Sensors
     from robot_dynamics.mpc import MpcSettings, Term, WbcSettings
     from robot_dynamics.robot import Robot
-    from robot_dynamics.settings import S, SettingsFile
 
 MPC_TABLES = ("mpc", "wbc", "terms")
 
@@ -91,7 +91,7 @@ class MpcFlags:
     @cached_property
     def file(self) -> "SettingsFile | None":
         """The file that --config names."""
-        from robot_dynamics.settings import SettingsFile
+        from robot_dynamics._base.settings import SettingsFile
 
         return SettingsFile(self.config, self._TABLES) if self.config else None
 
@@ -106,9 +106,8 @@ class MpcFlags:
 
         They are the robot's or OCS2's, changed by the file, then the flags, then a variant's file.
         """
-        from robot_dynamics.mpc import derive_settings, read_ocs2
-        from robot_dynamics.mpc.limits import named_terms, tuned_terms
-        from robot_dynamics.settings import SettingsFile
+        from robot_dynamics._base.settings import SettingsFile
+        from robot_dynamics.mpc import derive_settings, named_terms, read_ocs2, tuned_terms
 
         def given(**flags: object) -> dict[str, object]:
             return {name: value for name, value in flags.items() if value is not None}
@@ -155,6 +154,6 @@ class MpcFlags:
 
 def blaming(*paths: Path | None) -> AbstractContextManager[None]:
     """Turn an exception that came through one of the user's files into an error at its line."""
-    from robot_dynamics import user_code
+    from robot_dynamics._base import user_code
 
     return user_code.blaming(*filter(None, paths))

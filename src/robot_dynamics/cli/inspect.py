@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 
+from robot_dynamics._base.files import write_new_files
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.files import write_new_files
 
 if TYPE_CHECKING:
     from robot_dynamics.robot import Robot
@@ -36,15 +36,14 @@ class Inspect:
     def run(self) -> int:
         """Run the command and return its exit status."""
         from robot_dynamics.cli.output import print_json, print_line
-        from robot_dynamics.loading import load_robot
-        from robot_dynamics.loading.template import write_template
+        from robot_dynamics.loading import load_robot, write_template
 
         if self.port != Inspect.port and not self.view:
             raise ConfigError("--port is for the viewer. Add --view.")
         robot = load_robot(self.robot)
         files = {self.mjcf: robot.to_mjcf().encode()} if self.mjcf else {}
         if self.out:
-            from robot_dynamics.drawing import portrait
+            from robot_dynamics.reports import portrait
 
             files[self.out / "robot.toml"] = write_template(self.robot, robot, self.out).encode()
             files[self.out / "standing.png"] = portrait(robot)

@@ -14,8 +14,14 @@ from rich.table import Table
 from robot_dynamics.cli.output import console, print_json, print_line, table
 from robot_dynamics.errors import InputError, InputWarning
 from robot_dynamics.hardware import Controller, Measurement, Plant
-from robot_dynamics.live import Fault, LiveSettings, check_plant, load_plant, run_live
-from robot_dynamics.live.preflight import positive_ways
+from robot_dynamics.live import (
+    Fault,
+    LiveSettings,
+    check_plant,
+    load_plant,
+    positive_ways,
+    run_live,
+)
 from robot_dynamics.orientation import quat_to_zyx
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs import Run

@@ -44,7 +44,7 @@ class RunFlags:
 
     def scratch(self) -> Path | None:
         """Refuse a bad --out, or a missing viewer. Return where a long run may be recorded."""
-        from robot_dynamics.runs.record import check_destination
+        from robot_dynamics.runs import check_destination
 
         if self.view:
             import robot_dynamics.viewer  # noqa: F401
@@ -94,7 +94,7 @@ class RunFlags:
 def print_outcome(result: "Run", is_bad: bool) -> None:
     """Print how a run ended, and its figures."""
     from robot_dynamics.cli.output import print_line, print_table
-    from robot_dynamics.runs.metrics import summary_lines, verdict
+    from robot_dynamics.runs import summary_lines, verdict
 
     print_line(verdict(result.robot.name, result.metrics), "bold red" if is_bad else "bold")
     print_table(summary_lines(result.metrics))

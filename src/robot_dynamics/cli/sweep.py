@@ -36,8 +36,7 @@ class Sweep:
             print_report,
             print_table,
         )
-        from robot_dynamics.sweeps import run_sweep
-        from robot_dynamics.sweeps.ranking import describe
+        from robot_dynamics.sweeps import describe, run_sweep
 
         def show(trial: dict[str, Any], done: int, total: int) -> None:
             result = trial["error"] or f"score {trial['score']:.3f} in {trial['seconds']:.0f} s"

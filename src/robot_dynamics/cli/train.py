@@ -18,8 +18,8 @@ from robot_dynamics.cli import clock
 from robot_dynamics.errors import ConfigError, InputWarning
 
 if TYPE_CHECKING:
+    from robot_dynamics._base.settings import SettingsFile
     from robot_dynamics.learning import Task
-    from robot_dynamics.settings import SettingsFile
     from robot_dynamics.training import Training
 
 
@@ -56,9 +56,9 @@ class Train:
     def run(self) -> int:
         """Run the command and return its exit status."""
         os.environ.setdefault("JAX_PLATFORMS", "cpu")  # networks this small are slower on a GPU
+        from robot_dynamics._base.settings import SettingsFile
         from robot_dynamics.cli.training_display import display
-        from robot_dynamics.learning.catalogue import blaming
-        from robot_dynamics.settings import SettingsFile
+        from robot_dynamics.learning import blaming
         from robot_dynamics.training import PpoSettings, train
 
         file = SettingsFile(self.config, ("task", "ppo")) if self.config else None
@@ -89,9 +89,8 @@ class Train:
 
     def _stored(self, out: Path) -> dict[str, Any]:
         """Return the recipe of the training that is being resumed, if any."""
-        from robot_dynamics.learning.catalogue import TASKS
-        from robot_dynamics.training.checkpoint import read_recipe
-        from robot_dynamics.training.folder import Folder
+        from robot_dynamics.learning import TASKS
+        from robot_dynamics.training import Folder, read_recipe
 
         folder = Folder(out, self.resume, self.overwrite)
         stored = read_recipe(folder.checkpoint) if folder.resumes else {}
@@ -115,7 +114,7 @@ class Train:
 
     def _print(self, training: "Training", source: str, out: Path, interrupted: bool) -> None:
         from robot_dynamics.cli.output import print_json, print_line, print_report, print_table
-        from robot_dynamics.training.result import summary_lines
+        from robot_dynamics.training import summary_lines
 
         policy, follows = out / "policy.npz", training.policy.definition.follows
         if self.json:
@@ -150,7 +149,7 @@ def _default_robot(task: str) -> str:
 @contextmanager
 def _interruptible() -> Iterator[threading.Event]:
     """Let the first Ctrl-C ask for a tidy end. A second one ends the command at once."""
-    from robot_dynamics.runs.interrupts import handling
+    from robot_dynamics.runs import handling
 
     asked = threading.Event()
 

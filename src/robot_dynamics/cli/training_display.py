@@ -9,7 +9,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 
 from robot_dynamics.cli.output import console, table
-from robot_dynamics.training.result import summary_lines
+from robot_dynamics.training import summary_lines
 
 _LINE_EVERY = 5.0  # s, where standard error is no terminal
 

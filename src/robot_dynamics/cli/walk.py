@@ -110,8 +110,8 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         self, robot: "Robot", policy: "Policy | None"
     ) -> tuple[float, Callable[[], Any]]:
         """Return the controller's period, and the function that makes it."""
+        from robot_dynamics._base.user_code import users_controller
         from robot_dynamics.mpc import Mpc
-        from robot_dynamics.user_code import users_controller
 
         target, ready = (
             self._target(),
@@ -137,8 +137,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
     def _simulate(self, robot: "Robot", policy: "Policy | None") -> tuple["Run | None", int]:
         from robot_dynamics.cli.output import progress
         from robot_dynamics.estimation import Estimated
-        from robot_dynamics.runs.loop import count_steps
-        from robot_dynamics.runs.simulated import timestep_for
+        from robot_dynamics.runs import count_steps, timestep_for
 
         period, make_controller = self._controller(robot, policy)
         timestep = timestep_for(period, robot)

@@ -4,7 +4,18 @@ This package is internal: its names may change between releases.
 """
 
 from robot_dynamics.compiler.function import BatchFunction
-from robot_dynamics.compiler.memory import Batch, Layout, Records
+from robot_dynamics.compiler.ir import (
+    INDEX as INDEX,
+    POINTER as POINTER,
+    Function as Function,
+    Module as Module,
+    Type as Type,
+    Value as Value,
+)
+from robot_dynamics.compiler.machine import load_main as load_main
+from robot_dynamics.compiler.memory import Batch, Layout, Records, aligned_zeros as aligned_zeros
+from robot_dynamics.compiler.parameters import Parameters as Parameters
 from robot_dynamics.compiler.program import Kernel, Program
+from robot_dynamics.compiler.random import KEY_RANGE as KEY_RANGE
 
 __all__ = ["Batch", "BatchFunction", "Kernel", "Layout", "Program", "Records"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from robot_dynamics.files import write_atomically
+from robot_dynamics._base.files import write_atomically
 
 MAX_BYTES = 256 * 2**20
 _SUFFIX = ".kernel"

@@ -8,11 +8,11 @@ from typing import Any, Protocol
 import casadi as ca
 import numpy as np
 
+from robot_dynamics._base.types import Array, Expr
 from robot_dynamics.compiler.ir import Function, Type, Value
 from robot_dynamics.compiler.lowering import lower, write_in_place
 from robot_dynamics.compiler.memory import SCALAR_SPACES, Place, Records
 from robot_dynamics.compiler.steps import read_operations
-from robot_dynamics.orientation import Array, Expr
 
 _INLINE = 400  # operations: a shorter stage is not worth a call
 

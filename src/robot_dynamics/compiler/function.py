@@ -8,9 +8,9 @@ import casadi as ca
 import numpy as np
 from numpy.typing import NDArray
 
+from robot_dynamics._base.types import Array, Expr
 from robot_dynamics.compiler.memory import Batch, Layout
 from robot_dynamics.compiler.program import Program
-from robot_dynamics.orientation import Array, Expr
 
 
 class BatchFunction:

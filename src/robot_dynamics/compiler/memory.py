@@ -12,10 +12,10 @@ import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler.ir import Type
 from robot_dynamics.compiler.machine import host
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.orientation import Expr
 
 # "state": one value per problem, kept between runs. "local": the same, but only passed from stage
 # to stage, so that all blocks reuse one cached copy. "shared": one read-only value for all.

@@ -6,8 +6,8 @@ from typing import Any
 
 import casadi as ca
 
+from robot_dynamics._base.types import Array, Expr
 from robot_dynamics.compiler.memory import Batch, Layout
-from robot_dynamics.orientation import Array, Expr
 
 
 class Parameters:

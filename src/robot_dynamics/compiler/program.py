@@ -9,12 +9,12 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
+from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler.constructs import Frame, Gather, Loop, Scatter, Skip, Stage, Step
 from robot_dynamics.compiler.ir import INDEX, POINTER, Module, Value
 from robot_dynamics.compiler.machine import load_main
 from robot_dynamics.compiler.memory import SCALAR_SPACES, Batch, Layout, Records, Space
 from robot_dynamics.compiler.random import Draw
-from robot_dynamics.orientation import Expr
 
 
 class Kernel:

@@ -6,10 +6,10 @@ import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
+from robot_dynamics._base.types import Array, Expr
 from robot_dynamics.compiler import BatchFunction
 from robot_dynamics.dynamics.floating import FloatingTree
 from robot_dynamics.errors import InputError, check_types
-from robot_dynamics.orientation import Array, Expr
 from robot_dynamics.robot import Robot
 
 

@@ -2,9 +2,10 @@
 
 import casadi as ca
 
+from robot_dynamics._base.types import Expr
 from robot_dynamics.dynamics.spatial import constant, force_at, solve_positive_definite
 from robot_dynamics.dynamics.tree import Tree
-from robot_dynamics.orientation import Expr, quat_to_rotmat
+from robot_dynamics.orientation import quat_to_rotmat
 from robot_dynamics.robot import Robot
 
 

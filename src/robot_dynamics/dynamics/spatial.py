@@ -9,7 +9,7 @@ from functools import cached_property
 
 import casadi as ca
 
-from robot_dynamics.orientation import Expr
+from robot_dynamics._base.types import Expr
 
 
 def constant(numbers: Expr) -> Expr:

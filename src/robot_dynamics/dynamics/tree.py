@@ -10,6 +10,7 @@ from functools import cached_property
 
 import casadi as ca
 
+from robot_dynamics._base.types import Expr
 from robot_dynamics.dynamics.spatial import (
     SpatialInertia,
     constant,
@@ -17,9 +18,7 @@ from robot_dynamics.dynamics.spatial import (
     cross_motion,
     point_velocity,
 )
-from robot_dynamics.orientation import Expr
-from robot_dynamics.robot import Robot
-from robot_dynamics.robot.geometry import axis_rotation_terms
+from robot_dynamics.robot import Robot, axis_rotation_terms
 
 
 class Tree:

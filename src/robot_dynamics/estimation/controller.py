@@ -4,15 +4,19 @@ import math
 from collections import deque
 from typing import Any
 
+from robot_dynamics._base.settings import to_table
 from robot_dynamics.errors import MeasurementError
 from robot_dynamics.estimation.estimator import Estimator
 from robot_dynamics.estimation.settings import EstimatorSettings
-from robot_dynamics.hardware import Controller, JointCommand, Measurement
-from robot_dynamics.hardware.actuators import Motors
-from robot_dynamics.hardware.delay import Cadence
-from robot_dynamics.hardware.interface import summary_of
+from robot_dynamics.hardware import (
+    Cadence,
+    Controller,
+    JointCommand,
+    Measurement,
+    Motors,
+    summary_of,
+)
 from robot_dynamics.robot import Robot
-from robot_dynamics.settings import to_table
 
 _LONGEST_PERIOD = 0.0025  # s
 

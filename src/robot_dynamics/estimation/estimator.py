@@ -6,26 +6,22 @@ import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robot_dynamics.compiler import Batch, Layout, Program
-from robot_dynamics.compiler.parameters import Parameters
-from robot_dynamics.dynamics.spatial import constant
-from robot_dynamics.dynamics.tree import Tree
+from robot_dynamics._base.types import Expr
+from robot_dynamics.compiler import Batch, Layout, Parameters, Program
+from robot_dynamics.dynamics import Tree, constant
 from robot_dynamics.errors import MeasurementError, ModelError, check_types
 from robot_dynamics.estimation import filters
 from robot_dynamics.estimation.filters import BIAS, POSITION, ROWS, VELOCITY
 from robot_dynamics.estimation.settings import EstimatorSettings
-from robot_dynamics.hardware import Measurement, Readings
-from robot_dynamics.hardware.wiring import base_rotation
+from robot_dynamics.hardware import Measurement, Readings, base_rotation
 from robot_dynamics.orientation import (
-    Expr,
     quat_multiply,
     quat_to_rotmat,
     quat_to_yaw,
     rotmat_to_quat,
     zyx_to_quat,
 )
-from robot_dynamics.robot import Robot
-from robot_dynamics.robot.posture import sole_centers
+from robot_dynamics.robot import Robot, sole_centers
 
 _FIRST_VARIANCES = (0, 0.01, 0.01, 0, 0, 0, 0)
 _LONGEST_GAP = 0.1  # s; over more, the accelerometer is not integrated

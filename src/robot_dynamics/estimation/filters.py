@@ -4,9 +4,9 @@ from typing import Any
 
 import casadi as ca
 
-from robot_dynamics.dynamics.spatial import constant, inverse_3x3, point_velocity
-from robot_dynamics.dynamics.tree import Tree
-from robot_dynamics.orientation import Expr, quat_multiply
+from robot_dynamics._base.types import Expr
+from robot_dynamics.dynamics import Tree, constant, inverse_3x3, point_velocity
+from robot_dynamics.orientation import quat_multiply
 
 # The Kalman filter's rows, each a vector in world axes: the IMU's position, its velocity, the
 # accelerometer's bias, and the centres of the four soles. All three axes have the same noises, so

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from robot_dynamics.settings import Settings, bounded, positive
+from robot_dynamics._base.settings import Settings, bounded, positive
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,34 @@
 """Tests that any controller can take, judged in MuJoCo."""
 
+from robot_dynamics.evaluation.disturbances import DISTURBANCES as DISTURBANCES, LEVELS as LEVELS
+from robot_dynamics.evaluation.folder import (
+    SUMMARY as SUMMARY,
+    check_folder as check_folder,
+    write_folder as write_folder,
+)
+from robot_dynamics.evaluation.recipes import (
+    MpcRecipe as MpcRecipe,
+    PolicyRecipe as PolicyRecipe,
+    Recipe as Recipe,
+)
 from robot_dynamics.evaluation.robustness import Outcome, RobustnessSettings, robustness_test
 from robot_dynamics.evaluation.scorecard import Scorecard
-from robot_dynamics.evaluation.walking import Trial, judge_walk, walking_commands, walking_test
+from robot_dynamics.evaluation.spread import (
+    Sensing as Sensing,
+    robustness_outcomes as robustness_outcomes,
+    walking_trials as walking_trials,
+)
+from robot_dynamics.evaluation.walking import (
+    SHOWN as SHOWN,
+    Trial,
+    command_label as command_label,
+    judge_walk,
+    marks as marks,
+    pace as pace,
+    walking_commands,
+    walking_test,
+    worst_figure as worst_figure,
+)
 
 __all__ = [
     "Outcome",

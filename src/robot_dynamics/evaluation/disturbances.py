@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from robot_dynamics.hardware import Actuators, Noise, Sensors
-from robot_dynamics.robot import Robot
-from robot_dynamics.robot.mjcf import FLOOR_FRICTION
+from robot_dynamics.robot import FLOOR_FRICTION, Robot
 from robot_dynamics.runs import Push
 from robot_dynamics.terrain import Terrain
 

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from robot_dynamics._base.files import check_writable, leftovers, temporary_beside
 from robot_dynamics.errors import InputError
-from robot_dynamics.files import check_writable, leftovers, temporary_beside
-from robot_dynamics.runs import Run
-from robot_dynamics.runs.record import RUN_FILES
+from robot_dynamics.runs import RUN_FILES, Run
 
 SUMMARY = "evaluation.json"  # the first to go and the last to come, so it marks a whole evaluation
 EARLIER = "earlier-evaluation"  # a whole copy, for as long as the folder's own is not whole

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from robot_dynamics.hardware.sensors import LOADED
-from robot_dynamics.orientation import Array
+from robot_dynamics._base.types import Array
+from robot_dynamics.hardware import LOADED
 from robot_dynamics.runs import Run
 
 _SHORTEST_SWING = 0.05  # s

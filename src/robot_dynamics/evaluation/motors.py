@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from robot_dynamics.hardware.actuators import Motors
-from robot_dynamics.orientation import Array
+from robot_dynamics._base.types import Array
+from robot_dynamics.hardware import Motors
 from robot_dynamics.runs import Run
 
 _NEAR = 0.02  # of a torque limit

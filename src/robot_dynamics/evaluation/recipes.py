@@ -8,13 +8,11 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from robot_dynamics.mpc import Mpc, MpcSettings, Term, WbcSettings
-from robot_dynamics.mpc.limits import named_terms, tuned_terms
-from robot_dynamics.parcel import Parcel, opened
-from robot_dynamics.policy import Policy
-from robot_dynamics.policy.definition import Definition
+from robot_dynamics._base.user_code import users_controller
+from robot_dynamics.jobs import Parcel, opened
+from robot_dynamics.mpc import Mpc, MpcSettings, Term, WbcSettings, named_terms, tuned_terms
+from robot_dynamics.policy import Definition, Policy
 from robot_dynamics.robot import Robot
-from robot_dynamics.user_code import users_controller
 
 
 @dataclass(frozen=True, kw_only=True)

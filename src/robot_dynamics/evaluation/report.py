@@ -1,40 +1,13 @@
 """An evaluation's report.html, with its controllers side by side."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
-from matplotlib.ticker import PercentFormatter
 
 from robot_dynamics.evaluation.scorecard import Scorecard
 from robot_dynamics.evaluation.walking import SHOWN, Trial, command_label, marks, worst_figure
-from robot_dynamics.page import page
-from robot_dynamics.replay import replay
+from robot_dynamics.reports import Marked, command_bars, interval_bars, page, replay, torque_bars
 from robot_dynamics.robot import Robot
-
-
-def _grid(names: Sequence[str], rows: int, columns: int, height: float) -> tuple[Figure, Any]:
-    """Return panels under a legend of the controllers."""
-    figure = Figure(figsize=(11, height), layout="constrained")
-    panels = figure.subplots(rows, columns, squeeze=False).ravel()
-    for axes in panels:
-        axes.spines[["top", "right"]].set_visible(False)
-    patches = [Patch(color=f"C{i}") for i in range(len(names))]
-    legend = figure.legend(patches, names, loc="outside upper left", ncols=3, frameon=False)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
-    return figure, panels
-
-
-def _bars(
-    axes: Any, labels: Sequence[str], series: Sequence[Sequence[float]], **style: Any
-) -> None:
-    width, places = 0.8 / len(series), np.arange(len(labels))
-    for i, values in enumerate(series):
-        axes.bar(places - 0.4 + (i + 0.5) * width, values, width, color=f"C{i}", **style)
-    axes.set_xticks(places, labels, rotation=35, ha="right", fontsize=8, parse_math=False)
 
 
 def walking_report(robot: Robot, results: Mapping[str, Sequence[Trial]]) -> str:
@@ -48,25 +21,16 @@ def walking_report(robot: Robot, results: Mapping[str, Sequence[Trial]]) -> str:
             "",
         ]
     ]
-    figure, panels = _grid(list(results), 2, 4, 6)
-    for axes, (name, (words, spec, unit)) in zip(panels, SHOWN.items(), strict=True):
+    panels = []
+    for name, (words, spec, unit) in SHOWN.items():
         label, form = words.capitalize(), f"{{:{spec}}}{unit}"
         values = [[trial.figures[name] for trial in trials] for trials in each]
         found = (worst_figure(trials, name) for trials in each)
         side = "over" if name == "clearance" else "at most"
         mark = f"{side} {form.format(limits[name])}" if name in limits else ""
         rows.append([label, *("" if x is None else form.format(x) for x in found), mark])
-        if "%" in form:
-            axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
-        _bars(axes, commands, np.array(values, float).tolist())
-        axes.set_title(label, fontsize=10)
-        axes.set_ylim(0, 1.1 * max(axes.get_ylim()[1], limits.get(name, 0)))
-        if name in limits:
-            axes.axhline(limits[name], color="black", ls="--", lw=1)
-        if not any(x for some in values for x in some):
-            is_measured = any(x is not None for some in values for x in some)
-            note = "Zero in every command" if is_measured else "Not measured"
-            axes.text(0.5, 0.5, note, ha="center", color="#555", transform=axes.transAxes)
+        panels.append(Marked(label, np.array(values, float), limits.get(name), "%" in form))
+    figure = command_bars(list(results), commands, panels)
     failed = [name for name, trials in results.items() if not all(x.passed for x in trials)]
     failures = (
         f"{name} ({command}): {' '.join(trial.failures)}"
@@ -96,22 +60,21 @@ def walking_report(robot: Robot, results: Mapping[str, Sequence[Trial]]) -> str:
 def scorecard_report(card: Scorecard) -> str:
     """Return the page of the robustness suite."""
     names, scores, joints = list(card.scores), list(card.scores.values()), card.robot.joint_names
-    torques, [axes] = _grid(names, 1, 1, 3.6)
-    for kind, alpha in (("peak_torques", 0.35), ("rms_torques", 1)):
-        _bars(axes, joints, [list(score[kind].values()) for score in scores], alpha=alpha)
-    axes.set_ylabel("torque (N·m)")
+    peaks, rms = (
+        np.array([list(score[kind].values()) for score in scores])
+        for kind in ("peak_torques", "rms_torques")
+    )
+    torques = torque_bars(names, joints, peaks, rms)
     figures = [("Torques", "Peak (pale) and RMS, undisturbed.", torques)]
-    if kinds := scores[0]["limits"]:
-        limits, panels = _grid(names, 1, len(kinds), 3.2)
-        for axes, kind in zip(panels, kinds, strict=True):
-            for i, found in enumerate(score["limits"][kind] for score in scores):
-                axes.bar(i, found["mean"], color=f"C{i}")
-                axes.vlines(i, found["low"], found["high"], "black")
-            axes.set(
-                xticks=[], title=kind.capitalize(), xlabel=kinds[kind]["unit"] or "less is better"
-            )
+    intervals = {
+        (kind.capitalize(), first["unit"] or "less is better"): np.array(
+            [[score["limits"][kind][end] for end in ("mean", "low", "high")] for score in scores]
+        )
+        for kind, first in scores[0]["limits"].items()
+    }
+    if intervals:
         caption = "The most that each walks through: means over seeds, with 95% intervals."
-        figures.insert(0, ("Limits", caption, limits))
+        figures.insert(0, ("Limits", caption, interval_bars(names, intervals)))
     failed = [name for name, score in card.scores.items() if not score["passed"]]
     verdict = f"does not walk with {', '.join(failed)}" if failed else "walks, up to these limits"
     return page(

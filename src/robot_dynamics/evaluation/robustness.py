@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from robot_dynamics._base.blocks import peak_and_rms
+from robot_dynamics._base.settings import Settings, bounded, positive
 from robot_dynamics.errors import ConfigError, InputError, suggest
 from robot_dynamics.estimation import Estimated, EstimatorSettings
 from robot_dynamics.evaluation.disturbances import DISTURBANCES, LEVELS, Setup
 from robot_dynamics.evaluation.walking import pace
 from robot_dynamics.hardware import Sensors, Velocity
 from robot_dynamics.robot import Robot
-from robot_dynamics.runs import MujocoPlant, Run, run
-from robot_dynamics.runs.metrics import peak_and_rms
-from robot_dynamics.runs.simulated import timestep_for
-from robot_dynamics.settings import Settings, bounded, positive
+from robot_dynamics.runs import MujocoPlant, Run, run, timestep_for
 
 UNDISTURBED = "none"
 

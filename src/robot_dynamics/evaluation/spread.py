@@ -11,7 +11,7 @@ from robot_dynamics.evaluation.recipes import Recipe
 from robot_dynamics.evaluation.robustness import UNDISTURBED, Outcome, RobustnessSettings, Trials
 from robot_dynamics.evaluation.walking import Trial
 from robot_dynamics.hardware import Sensors, Velocity
-from robot_dynamics.workers import Submit, as_they_end
+from robot_dynamics.jobs import Submit, as_they_end
 
 Show = Callable[[float], None]  # is told how many trials have ended
 

@@ -11,10 +11,9 @@ from robot_dynamics.errors import ModelError
 from robot_dynamics.evaluation.footwork import footwork
 from robot_dynamics.evaluation.motors import motor_figures
 from robot_dynamics.hardware import Controller, Velocity
+from robot_dynamics.orientation import heading_velocity
 from robot_dynamics.robot import Robot
-from robot_dynamics.runs import MujocoPlant, Run, run
-from robot_dynamics.runs.metrics import heading_velocity, tilt
-from robot_dynamics.runs.simulated import timestep_for
+from robot_dynamics.runs import MujocoPlant, Run, run, tilt, timestep_for
 
 SECONDS = 8.0
 _UNSCORED = 2.0  # s

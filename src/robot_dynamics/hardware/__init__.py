@@ -1,11 +1,39 @@
 """What passes between a controller and a plant, and the motors and sensors in between."""
 
-from robot_dynamics.hardware.actuators import Actuators, JointCommand
-from robot_dynamics.hardware.interface import Controller, Measurement, Plant
-from robot_dynamics.hardware.muscles import Muscles
-from robot_dynamics.hardware.sensors import Noise, Readings, Sensors, contact_fade
+from robot_dynamics.hardware.actuators import (
+    COMMAND_FIELDS as COMMAND_FIELDS,
+    UNLIMITED as UNLIMITED,
+    Actuators,
+    JointCommand,
+    Motors as Motors,
+    torque_bounds as torque_bounds,
+    within_limits as within_limits,
+)
+from robot_dynamics.hardware.delay import Cadence as Cadence, DelayLine as DelayLine
+from robot_dynamics.hardware.interface import (
+    Controller,
+    Measurement,
+    Plant,
+    summary_of as summary_of,
+)
+from robot_dynamics.hardware.muscles import MusclePairs as MusclePairs, Muscles
+from robot_dynamics.hardware.ranges import (
+    MAX_BEAMS as MAX_BEAMS,
+    MAX_REACH as MAX_REACH,
+    Beams as Beams,
+    Solids as Solids,
+    distance_along as distance_along,
+)
+from robot_dynamics.hardware.sensors import (
+    CONTACT_FADE as CONTACT_FADE,
+    LOADED as LOADED,
+    Noise,
+    Readings,
+    Sensors,
+    contact_fade,
+)
 from robot_dynamics.hardware.targets import Goal, Velocity
-from robot_dynamics.hardware.wiring import Wiring
+from robot_dynamics.hardware.wiring import Wiring, base_rotation as base_rotation
 
 __all__ = [
     "Actuators",

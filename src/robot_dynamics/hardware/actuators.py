@@ -6,10 +6,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from robot_dynamics._base.settings import Settings, bounded
+from robot_dynamics._base.types import Array, Expr, maths_for
 from robot_dynamics.hardware.muscles import Muscles
-from robot_dynamics.orientation import Array, Expr, maths_for
 from robot_dynamics.robot import Robot
-from robot_dynamics.settings import Settings, bounded
 
 Curve: TypeAlias = Literal["fade", "dc", "flat"]
 

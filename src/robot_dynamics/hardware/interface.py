@@ -7,11 +7,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import MeasurementError
 from robot_dynamics.hardware.actuators import JointCommand
 from robot_dynamics.hardware.sensors import Readings
 from robot_dynamics.hardware.wiring import base_rotation
-from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
 
 

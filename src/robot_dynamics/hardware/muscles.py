@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robot_dynamics._base.settings import Settings, bounded
+from robot_dynamics._base.types import Expr, maths_for
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.orientation import Expr, maths_for
 from robot_dynamics.robot import Robot
-from robot_dynamics.settings import Settings, bounded
 
 _SHORTEST, _LONGEST = 0.5, 1.6  # optimal lengths, between which a muscle can pull actively
 _PASSIVE = 1.3  # the scale of the passive force, which is 1.5 times this at the longest

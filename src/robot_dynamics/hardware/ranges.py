@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from robot_dynamics.orientation import Array, Expr, maths_for, quat_to_yaw
+from robot_dynamics._base.settings import Settings, bounded, positive
+from robot_dynamics._base.types import Array, Expr, maths_for
+from robot_dynamics.orientation import quat_to_yaw
 from robot_dynamics.robot import Shape
-from robot_dynamics.settings import Settings, bounded, positive
 
 MAX_BEAMS, MAX_REACH = 128, 10.0  # and m
 _PARALLEL = 1e-9  # stands in for a slope of zero

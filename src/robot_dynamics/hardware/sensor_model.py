@@ -9,11 +9,12 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from robot_dynamics.compiler.function import BatchFunction
-from robot_dynamics.dynamics.spatial import constant
+from robot_dynamics._base.types import Array, Expr
+from robot_dynamics.compiler import BatchFunction
+from robot_dynamics.dynamics import constant
 from robot_dynamics.hardware.delay import DelayLine
 from robot_dynamics.hardware.sensors import Readings, Sensors
-from robot_dynamics.orientation import Array, Expr, quat_multiply, quat_to_rotmat, rotmat_to_quat
+from robot_dynamics.orientation import quat_multiply, quat_to_rotmat, rotmat_to_quat
 from robot_dynamics.robot import Robot
 
 _STRIDE = 0x9E3779B97F4A7C15F39CC0605CEDC835  # between streams, as in NumPy's own `jumped`

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from robot_dynamics._base.settings import Settings, bounded
+from robot_dynamics._base.types import Array, Expr, maths_for
 from robot_dynamics.errors import MeasurementError
-from robot_dynamics.orientation import Array, Expr, maths_for
 from robot_dynamics.robot import Robot
-from robot_dynamics.settings import Settings, bounded
 
 CONTACT_FADE = 0.05  # m
 LOADED = 0.02  # of the robot's weight: a foot that carries more is loaded

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from robot_dynamics.settings import Settings, bounded
+from robot_dynamics._base.settings import Settings, bounded
 
 
 @dataclass(frozen=True)

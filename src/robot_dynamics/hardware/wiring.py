@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.hardware.actuators import JointCommand
-from robot_dynamics.orientation import Array, quat_to_rotmat, rotmat_to_quat
+from robot_dynamics.orientation import quat_to_rotmat, rotmat_to_quat
 from robot_dynamics.robot import Robot
 
 

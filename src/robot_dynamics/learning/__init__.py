@@ -1,15 +1,23 @@
 """Tasks for reinforcement learning. Importing this registers them with Gymnasium."""
 
-from robot_dynamics.learning.balance import BalanceSettings, BalanceTask
-from robot_dynamics.learning.catalogue import find_task
-from robot_dynamics.learning.clutter import ObstacleSettings
-from robot_dynamics.learning.environments import TaskEnv, TaskVectorEnv, register
-from robot_dynamics.learning.goal import GoalSettings, GoalTask, Stamina, StandTask
-from robot_dynamics.learning.random import Random
-from robot_dynamics.learning.state import Onboard, State
-from robot_dynamics.learning.task import Task, TaskSettings
-from robot_dynamics.learning.variation import Variation
-from robot_dynamics.learning.velocity import VelocitySettings, VelocityTask
+from robot_dynamics.learning.environments.gym_envs import TaskEnv, TaskVectorEnv, register
+from robot_dynamics.learning.environments.worlds import Worlds as Worlds
+from robot_dynamics.learning.mirror import Mirror as Mirror, task_mirrors as task_mirrors
+from robot_dynamics.learning.tasks.balance import BalanceSettings, BalanceTask
+from robot_dynamics.learning.tasks.catalogue import (
+    TASKS as TASKS,
+    blaming as blaming,
+    find_task,
+    split_task as split_task,
+)
+from robot_dynamics.learning.tasks.clutter import ObstacleSettings
+from robot_dynamics.learning.tasks.goal import GoalSettings, GoalTask, Stamina, StandTask
+from robot_dynamics.learning.tasks.random import Random
+from robot_dynamics.learning.tasks.state import Onboard, State
+from robot_dynamics.learning.tasks.task import Task, TaskSettings
+from robot_dynamics.learning.tasks.variation import Variation
+from robot_dynamics.learning.tasks.velocity import VelocitySettings, VelocityTask
+from robot_dynamics.learning.tracing import Traced as Traced
 
 __all__ = [
     "BalanceSettings",

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from robot_dynamics.learning.task import Task
+from robot_dynamics._base.types import Array
+from robot_dynamics.learning.tasks.task import Task
 from robot_dynamics.learning.tracing import Traced
-from robot_dynamics.orientation import Array, zyx_to_quat
+from robot_dynamics.orientation import zyx_to_quat
 from robot_dynamics.robot import Robot
 
 _OTHER_LEG = [1, 0, 3, 2]

@@ -6,12 +6,11 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
-from robot_dynamics.learning.columns import column, stacked
-from robot_dynamics.learning.state import Onboard
-from robot_dynamics.learning.task import Task
-from robot_dynamics.orientation import Array
-from robot_dynamics.policy.definition import TARGETS, Definition, Network
-from robot_dynamics.policy.fingerprint import Fingerprint
+from robot_dynamics._base.types import Array
+from robot_dynamics.learning.tasks.columns import column, stacked
+from robot_dynamics.learning.tasks.state import Onboard
+from robot_dynamics.learning.tasks.task import Task
+from robot_dynamics.policy import TARGETS, Definition, Fingerprint, Network
 from robot_dynamics.policy.symbols import to_graph
 
 _SANE = 1e9  # an input or output beyond this, or not a number, stops the policy

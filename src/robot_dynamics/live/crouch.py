@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from robot_dynamics.orientation import Array
-from robot_dynamics.robot import Robot
-from robot_dynamics.robot.posture import sole_centers
+from robot_dynamics._base.types import Array
+from robot_dynamics.robot import Robot, sole_centers
 
 _POSES = 16
 _DEEPEST = 0.7  # of the standing height, by which the base is lowered

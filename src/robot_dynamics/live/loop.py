@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 
 from robot_dynamics.errors import ConfigError, MeasurementError
-from robot_dynamics.hardware import JointCommand, Measurement, Plant
-from robot_dynamics.hardware.actuators import Motors, within_limits
+from robot_dynamics.hardware import JointCommand, Measurement, Motors, Plant, within_limits
 from robot_dynamics.live.preflight import checked
 from robot_dynamics.live.routine import PHASES, Routine
 from robot_dynamics.live.settings import LiveSettings
-from robot_dynamics.runs.recorder import Recorder
+from robot_dynamics.runs import Recorder
 
 _OVERTRAVEL = 0.5  # rad beyond a joint's limit, which only a faulty encoder reads
 _LEAP = 0.5  # s by which the robot's clock may gain on ours between two measurements

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError, MeasurementError
 from robot_dynamics.hardware import Measurement, Plant
 from robot_dynamics.live.crouch import soles
 from robot_dynamics.live.settings import LiveSettings
-from robot_dynamics.orientation import Array, quat_to_rotmat
+from robot_dynamics.orientation import quat_to_rotmat
 from robot_dynamics.robot import Robot
-from robot_dynamics.runs.metrics import tilt
+from robot_dynamics.runs import tilt
 
 _PERIOD = 0.01  # s between samples
 _SLACK = 0.2  # rad beyond a joint's limit

@@ -6,13 +6,19 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import MeasurementError
-from robot_dynamics.hardware import Controller, Goal, JointCommand, Measurement, Velocity
-from robot_dynamics.hardware.delay import Cadence
-from robot_dynamics.hardware.interface import summary_of
+from robot_dynamics.hardware import (
+    Cadence,
+    Controller,
+    Goal,
+    JointCommand,
+    Measurement,
+    Velocity,
+    summary_of,
+)
 from robot_dynamics.live.crouch import Crouch
 from robot_dynamics.live.settings import LiveSettings
-from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
 
 PHASES = "gathering", "rising", "running", "halting", "lying down", "damping"

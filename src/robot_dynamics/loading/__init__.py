@@ -6,8 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from robot_dynamics._base.files import user_path
 from robot_dynamics.errors import ModelError
-from robot_dynamics.files import user_path
 from robot_dynamics.loading.anatomy.hints import Hints
 from robot_dynamics.loading.assembly import assemble
 from robot_dynamics.loading.builtin import builtin_names, measured_builtin, read_builtin
@@ -20,6 +20,7 @@ from robot_dynamics.loading.motors import with_motor_defaults
 from robot_dynamics.loading.overrides import Overrides
 from robot_dynamics.loading.packages import Finder
 from robot_dynamics.loading.problems import with_problems
+from robot_dynamics.loading.template import write_template as write_template
 from robot_dynamics.loading.urdf import read_urdf
 from robot_dynamics.robot import Robot
 

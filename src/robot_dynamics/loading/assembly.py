@@ -21,10 +21,7 @@ from robot_dynamics.loading.anatomy.standing import knees_ahead, standing_joints
 from robot_dynamics.loading.anatomy.wheels import find_wheels, wheel_problems
 from robot_dynamics.loading.description import Description, quoted
 from robot_dynamics.loading.fusing import Skeleton, fuse
-from robot_dynamics.robot import Leg, Robot
-from robot_dynamics.robot.geometry import Pose
-from robot_dynamics.robot.model import LEG_NAMES
-from robot_dynamics.robot.posture import pose_fault
+from robot_dynamics.robot import LEG_NAMES, Leg, Pose, Robot, pose_fault
 
 _ABOUT_TURN = Pose(rotation=np.diag([-1.0, -1.0, 1.0]))
 _KNEES = {

@@ -5,13 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from robot_dynamics._base.settings import SettingsFile
 from robot_dynamics.loading.description import Description, Link
 from robot_dynamics.loading.inertias import solid_inertia
 from robot_dynamics.orientation import zyx_to_rotmat
-from robot_dynamics.robot import Inertia, Joint, Shape
-from robot_dynamics.robot.geometry import Pose
-from robot_dynamics.robot.model import GRAVITY
-from robot_dynamics.settings import SettingsFile
+from robot_dynamics.robot import GRAVITY, Inertia, Joint, Pose, Shape
 
 _TABLES = Path(__file__).parent / "robots"
 _Z_ALONG = {"x": (0, np.pi / 2, 0), "y": (0, 0, np.pi / 2), "z": (0, 0, 0)}  # ZYX angles

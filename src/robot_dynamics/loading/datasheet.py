@@ -5,12 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from robot_dynamics._base.settings import SettingsFile, to_table
 from robot_dynamics.errors import suggest
 from robot_dynamics.loading.description import Description
-from robot_dynamics.robot import Robot
-from robot_dynamics.robot.axle import rim_reach
-from robot_dynamics.robot.wheel_motors import DcMotor, StepperMotor, TorqueMotor, WheelMotor
-from robot_dynamics.settings import SettingsFile, to_table
+from robot_dynamics.robot import DcMotor, Robot, StepperMotor, TorqueMotor, WheelMotor, rim_reach
 
 _KINDS: dict[str, type[WheelMotor]] = {k.kind: k for k in (DcMotor, StepperMotor, TorqueMotor)}
 _RPM, _KG_CM = math.pi / 30, 0.0980665

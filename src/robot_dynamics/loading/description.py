@@ -6,12 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from robot_dynamics.robot import Inertia, Joint, Shape
-from robot_dynamics.robot.geometry import Pose
-from robot_dynamics.robot.looks import Look
-from robot_dynamics.robot.model import GRAVITY
-from robot_dynamics.robot.wheel_motors import WheelMotor
-from robot_dynamics.settings import SettingsFile
+from robot_dynamics._base.settings import SettingsFile
+from robot_dynamics.robot import GRAVITY, Inertia, Joint, Look, Pose, Shape, WheelMotor
 
 MAX_LINKS = 2000
 MAX_JOINTS = 200

@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ModelError
 from robot_dynamics.loading.description import MAX_JOINTS, Description, Link, listing
 from robot_dynamics.loading.inertias import inertia_fault, mended
-from robot_dynamics.orientation import Array
-from robot_dynamics.robot import Body, Inertia, Shape
-from robot_dynamics.robot.geometry import Pose, unit
+from robot_dynamics.robot import Body, Inertia, Pose, Shape, unit
 
 # A robot that is larger than this, or large and this light, was drawn in other units.
 _MAX_SIZE, _LEAST_DENSITY = 20.0, 0.02  # m, kg/m³

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from robot_dynamics._base.files import MAX_FILE_BYTES
 from robot_dynamics.errors import ModelError
-from robot_dynamics.files import MAX_FILE_BYTES
 from robot_dynamics.loading.description import quoted, toml_advice
 from robot_dynamics.loading.markup import Element, parse_xml
 

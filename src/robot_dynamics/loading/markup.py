@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from lxml import etree
 
+from robot_dynamics._base.files import DECIMAL, read_bytes
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ModelError
-from robot_dynamics.files import DECIMAL, read_bytes
-from robot_dynamics.orientation import Array
 
 # Not well-formed XML, but unambiguous, and accepted by ROS and MuJoCo alike: a comment or blank
 # line above the declaration, "--" inside a comment, and an undeclared prefix on a foreign tag.

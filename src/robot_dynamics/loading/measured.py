@@ -5,14 +5,11 @@ from dataclasses import MISSING, dataclass
 
 import numpy as np
 
+from robot_dynamics._base.settings import Settings, SettingsFile, Vector, bounded, positive
 from robot_dynamics.loading.anatomy.rolling import tread
 from robot_dynamics.loading.description import Description, Link
 from robot_dynamics.loading.inertias import solid_inertia
-from robot_dynamics.robot import Inertia, Joint, Shape
-from robot_dynamics.robot.axle import below_the_axle
-from robot_dynamics.robot.geometry import Pose
-from robot_dynamics.robot.model import GRAVITY
-from robot_dynamics.settings import Settings, SettingsFile, Vector, bounded, positive
+from robot_dynamics.robot import GRAVITY, Inertia, Joint, Pose, Shape, below_the_axle
 
 TABLES = ("body", "part", "wheels")
 MAX_PARTS = 200

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ModelError
-from robot_dynamics.orientation import Array
-from robot_dynamics.robot.geometry import spread_directions
+from robot_dynamics.robot import spread_directions
 
 MAX_MESH_BYTES = 128 * 2**20
 _MAX_VERTICES = 600

@@ -11,16 +11,13 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from robot_dynamics._base.files import read_text
 from robot_dynamics.errors import ModelError
-from robot_dynamics.files import read_text
 from robot_dynamics.loading.description import Description, Link, listing
 from robot_dynamics.loading.meshes import check_mesh_size, hull_vertices
 from robot_dynamics.loading.mjcf_limits import check_mjcf
 from robot_dynamics.orientation import quat_to_rotmat
-from robot_dynamics.robot import Inertia, Joint, Shape
-from robot_dynamics.robot.geometry import Pose, ShapeKind
-from robot_dynamics.robot.looks import Look
-from robot_dynamics.robot.model import GRAVITY
+from robot_dynamics.robot import GRAVITY, Inertia, Joint, Look, Pose, Shape, ShapeKind
 
 _PRIMITIVES: dict[int, tuple[ShapeKind, int]] = {  # with how many sizes each has
     int(mujoco.mjtGeom.mjGEOM_SPHERE): ("sphere", 1),

@@ -6,8 +6,8 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from robot_dynamics._base.files import read_text
 from robot_dynamics.errors import ModelError
-from robot_dynamics.files import read_text
 from robot_dynamics.loading.description import MAX_LINKS
 from robot_dynamics.loading.markup import Element, parse_xml
 

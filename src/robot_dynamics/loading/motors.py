@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from robot_dynamics.loading.description import Description, listing
-from robot_dynamics.robot import Joint, Robot
-from robot_dynamics.robot.axle import tyre
+from robot_dynamics.robot import Joint, Robot, tyre
 
 # With m the mass and L the leg's length. Real quadrupeds from 2 to 90 kg have torque limits of
 # 0.25 to 0.7 m g L, and speed limits of 2 to 8 √(g / L).
@@ -67,7 +66,7 @@ def _balancer_defaults(robot: Robot, description: Description) -> dict[tuple[str
     if held := [i for i in range(len(robot.joints)) if i + 1 not in robot.wheels]:
         import casadi as ca
 
-        from robot_dynamics.dynamics.tree import Tree
+        from robot_dynamics.dynamics import Tree
 
         matrix = ca.evalf(Tree(robot, ca.SX(robot.standing_joints)).mass_matrix()).full()
         rotors = [

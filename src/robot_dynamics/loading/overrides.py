@@ -8,17 +8,7 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from robot_dynamics.errors import suggest
-from robot_dynamics.loading import measured
-from robot_dynamics.loading.anatomy.hints import Hints
-from robot_dynamics.loading.anatomy.rolling import tread
-from robot_dynamics.loading.datasheet import read_motor
-from robot_dynamics.loading.description import Description, Link
-from robot_dynamics.loading.units import Units, in_si
-from robot_dynamics.orientation import zyx_to_rotmat
-from robot_dynamics.robot import Inertia, Robot, Shape
-from robot_dynamics.robot.geometry import Pose
-from robot_dynamics.settings import (
+from robot_dynamics._base.settings import (
     Settings,
     SettingsFile,
     Vector,
@@ -27,6 +17,15 @@ from robot_dynamics.settings import (
     positive,
     to_table,
 )
+from robot_dynamics.errors import suggest
+from robot_dynamics.loading import measured
+from robot_dynamics.loading.anatomy.hints import Hints
+from robot_dynamics.loading.anatomy.rolling import tread
+from robot_dynamics.loading.datasheet import read_motor
+from robot_dynamics.loading.description import Description, Link
+from robot_dynamics.loading.units import Units, in_si
+from robot_dynamics.orientation import zyx_to_rotmat
+from robot_dynamics.robot import Inertia, Pose, Robot, Shape
 
 KEYS = (
     "file",

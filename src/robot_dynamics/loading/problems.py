@@ -4,12 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ModelError
 from robot_dynamics.loading.description import Description, listing, quoted
-from robot_dynamics.orientation import Array
-from robot_dynamics.robot import Leg, Robot
-from robot_dynamics.robot.axle import Axle, below_the_axle
-from robot_dynamics.robot.posture import pose_fault
+from robot_dynamics.robot import Axle, Leg, Robot, below_the_axle, pose_fault
 
 _HEAVIEST = 20_000  # kg per cubed metre of leg length; real robots have 50 to 700
 _STIFFEST = 0.03  # of a leg's length per radian: the least that a foot must move in any direction

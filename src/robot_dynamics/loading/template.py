@@ -6,13 +6,13 @@ from typing import Any
 
 import tomli_w
 
+from robot_dynamics._base.files import read_text, user_path
+from robot_dynamics._base.settings import FORMAT_VERSION
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.files import read_text, user_path
 from robot_dynamics.loading.builtin import builtin_names, measured_builtin
 from robot_dynamics.loading.description import quoted
 from robot_dynamics.loading.overrides import Overrides
 from robot_dynamics.robot import Robot
-from robot_dynamics.settings import FORMAT_VERSION
 
 _JOINT_KEYS = (
     "lower",

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from robot_dynamics._base.settings import Settings, positive
 from robot_dynamics.loading.description import Description, Link
-from robot_dynamics.robot import Inertia, Shape
-from robot_dynamics.robot.geometry import Pose
-from robot_dynamics.settings import Settings, positive
+from robot_dynamics.robot import Inertia, Pose, Shape
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,9 +13,7 @@ from robot_dynamics.loading.markup import Element
 from robot_dynamics.loading.meshes import check_mesh_size, hull_vertices, read_vertices
 from robot_dynamics.loading.packages import Finder
 from robot_dynamics.orientation import zyx_to_rotmat
-from robot_dynamics.robot import Inertia, Joint, Shape
-from robot_dynamics.robot.geometry import Pose, unit
-from robot_dynamics.robot.looks import Look
+from robot_dynamics.robot import Inertia, Joint, Look, Pose, Shape, unit
 
 MAX_SHAPES = 10_000
 _JOINT_TYPES = ("revolute", "continuous", "prismatic", "fixed")

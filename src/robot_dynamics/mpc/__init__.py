@@ -1,7 +1,8 @@
 """Centroidal model predictive control with whole-body control, for quadrupeds."""
 
 from robot_dynamics.mpc.controller import Mpc
-from robot_dynamics.mpc.formulas import (
+from robot_dynamics.mpc.ocs2.reader import read_ocs2
+from robot_dynamics.mpc.problem.formulas import (
     commanded_acceleration,
     friction_cone,
     friction_pyramid,
@@ -13,22 +14,27 @@ from robot_dynamics.mpc.formulas import (
     tracking_cost,
     weight_compensating_input,
 )
-from robot_dynamics.mpc.gait import Gait, ModeSchedule
-from robot_dynamics.mpc.ground import Ground
-from robot_dynamics.mpc.limits import foot_clearance, joint_position_limits, joint_speed_limits
-from robot_dynamics.mpc.model import CentroidalModel
-from robot_dynamics.mpc.ocs2 import read_ocs2
-from robot_dynamics.mpc.plan import Plan, Reference
-from robot_dynamics.mpc.scaling import derive_settings
-from robot_dynamics.mpc.settings import (
+from robot_dynamics.mpc.problem.gait import CONTACTS as CONTACTS, Gait, ModeSchedule
+from robot_dynamics.mpc.problem.ground import Ground
+from robot_dynamics.mpc.problem.limits import (
+    foot_clearance,
+    joint_position_limits,
+    joint_speed_limits,
+    named_terms as named_terms,
+    tuned_terms as tuned_terms,
+)
+from robot_dynamics.mpc.problem.model import CentroidalModel
+from robot_dynamics.mpc.problem.plan import Plan, Reference
+from robot_dynamics.mpc.problem.scaling import derive_settings
+from robot_dynamics.mpc.problem.settings import (
     FrictionSettings,
     MpcSettings,
     SqpSettings,
     SwingSettings,
     WbcSettings,
 )
-from robot_dynamics.mpc.sqp import Solver
-from robot_dynamics.mpc.terms import Moment, Term, cost, equality, inequality, load_terms
+from robot_dynamics.mpc.problem.terms import Moment, Term, cost, equality, inequality, load_terms
+from robot_dynamics.mpc.solver.sqp import Solver
 from robot_dynamics.mpc.wbc.direct import jacobian_torques, rnea_torques
 
 __all__ = [

@@ -10,20 +10,20 @@ from typing import Any
 
 import numpy as np
 
+from robot_dynamics._base.settings import to_table
 from robot_dynamics.errors import ConfigError, check_types, suggest
 from robot_dynamics.hardware import Goal, JointCommand, Measurement, Velocity
-from robot_dynamics.mpc.gait import GAITS, Gait
-from robot_dynamics.mpc.model import JOINTS
-from robot_dynamics.mpc.plan import Plan
 from robot_dynamics.mpc.planner import Outlook, Planner
-from robot_dynamics.mpc.scaling import derive_settings
-from robot_dynamics.mpc.settings import MpcSettings, WbcSettings
-from robot_dynamics.mpc.sqp import STAGES
-from robot_dynamics.mpc.terms import Term
+from robot_dynamics.mpc.problem.gait import GAITS, Gait
+from robot_dynamics.mpc.problem.model import JOINTS
+from robot_dynamics.mpc.problem.plan import Plan
+from robot_dynamics.mpc.problem.scaling import derive_settings
+from robot_dynamics.mpc.problem.settings import MpcSettings, WbcSettings
+from robot_dynamics.mpc.problem.terms import Term
+from robot_dynamics.mpc.solver.sqp import STAGES
 from robot_dynamics.mpc.timings import Timings
 from robot_dynamics.mpc.wbc import WholeBodyControl
 from robot_dynamics.robot import Robot
-from robot_dynamics.settings import to_table
 
 
 class Mpc:

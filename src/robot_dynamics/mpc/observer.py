@@ -2,11 +2,12 @@
 
 import casadi as ca
 
+from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler import Program
-from robot_dynamics.dynamics.floating import FloatingTree
-from robot_dynamics.mpc.ground import Ground
-from robot_dynamics.mpc.model import YAW, CentroidalModel
-from robot_dynamics.orientation import Expr, wrap_to_pi
+from robot_dynamics.dynamics import FloatingTree
+from robot_dynamics.mpc.problem.ground import Ground
+from robot_dynamics.mpc.problem.model import YAW, CentroidalModel
+from robot_dynamics.orientation import wrap_to_pi
 
 _GROUND_LAG = 0.1  # s
 

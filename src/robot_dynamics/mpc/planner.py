@@ -10,15 +10,15 @@ import numpy as np
 
 from robot_dynamics.compiler import Batch, Layout, Program
 from robot_dynamics.hardware import Goal, Measurement, Velocity
-from robot_dynamics.mpc.gait import FLIPS, Gait, GaitScheduler
-from robot_dynamics.mpc.ground import Ground
-from robot_dynamics.mpc.model import HEIGHT, STATES
 from robot_dynamics.mpc.observer import Observer
-from robot_dynamics.mpc.plan import Plan, Reference
-from robot_dynamics.mpc.settings import MpcSettings
-from robot_dynamics.mpc.sqp import Solver
+from robot_dynamics.mpc.problem.gait import FLIPS, Gait, GaitScheduler
+from robot_dynamics.mpc.problem.ground import Ground
+from robot_dynamics.mpc.problem.model import HEIGHT, STATES
+from robot_dynamics.mpc.problem.plan import Plan, Reference
+from robot_dynamics.mpc.problem.settings import MpcSettings
+from robot_dynamics.mpc.problem.terms import Term
+from robot_dynamics.mpc.solver.sqp import Solver
 from robot_dynamics.mpc.targets import KNOTS, TARGET, Guide, packed_target
-from robot_dynamics.mpc.terms import Term
 from robot_dynamics.robot import Robot
 
 

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import casadi as ca
 
-from robot_dynamics.compiler import Program
-from robot_dynamics.compiler.parameters import Parameters
+from robot_dynamics._base.types import Expr
+from robot_dynamics.compiler import Parameters, Program
 from robot_dynamics.hardware import Goal, Velocity
-from robot_dynamics.mpc.ground import Ground
-from robot_dynamics.mpc.model import YAW, CentroidalModel
-from robot_dynamics.mpc.settings import MpcSettings
-from robot_dynamics.orientation import Expr, wrap_to_pi
+from robot_dynamics.mpc.problem.ground import Ground
+from robot_dynamics.mpc.problem.model import YAW, CentroidalModel
+from robot_dynamics.mpc.problem.settings import MpcSettings
+from robot_dynamics.orientation import wrap_to_pi
 
 KNOTS = 6  # over the horizon
 TARGET = 5  # numbers

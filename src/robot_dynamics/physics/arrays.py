@@ -5,9 +5,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.compiler import Batch
 from robot_dynamics.errors import InputError
-from robot_dynamics.orientation import Array
 from robot_dynamics.physics.world import CELL
 
 _POSITIVE = {"masses": 1e-12, "friction": 0.0, "strength": 0.0}  # with the least that each may be

@@ -4,27 +4,31 @@ import casadi as ca
 import numpy as np
 from numpy.typing import DTypeLike
 
+from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler import Layout, Program
-from robot_dynamics.dynamics.floating import FloatingTree
-from robot_dynamics.dynamics.spatial import constant
+from robot_dynamics.dynamics import FloatingTree, constant
 from robot_dynamics.hardware import Actuators, contact_fade
 from robot_dynamics.obstacles import Obstacles
-from robot_dynamics.orientation import Expr, quat_to_rotmat
-from robot_dynamics.physics.collision import Candidates, limbs
-from robot_dynamics.physics.contacts import Contacts
-from robot_dynamics.physics.dents import Dents
+from robot_dynamics.orientation import quat_to_rotmat
+from robot_dynamics.physics.collision.candidates import Candidates, limbs
+from robot_dynamics.physics.collision.ground import Ground, HeightField, Plane, is_steep
+from robot_dynamics.physics.collision.pairing import (
+    Bodies,
+    obstacle_hash,
+    obstacle_pairs,
+    own_pairs,
+)
+from robot_dynamics.physics.collision.shapes import Outline
+from robot_dynamics.physics.contact.dents import Dents
+from robot_dynamics.physics.contact.ground import GroundContacts, SoilContacts
+from robot_dynamics.physics.contact.joints import JointRows
+from robot_dynamics.physics.contact.pairs import PairContacts
+from robot_dynamics.physics.contact.rows import Contacts
 from robot_dynamics.physics.formulas import advance_body, gravity_factor
-from robot_dynamics.physics.ground import Ground, HeightField, Plane, is_steep
-from robot_dynamics.physics.ground_contacts import GroundContacts, SoilContacts
-from robot_dynamics.physics.joints import JointRows
 from robot_dynamics.physics.motion import Motion, drive
-from robot_dynamics.physics.pair_contacts import PairContacts
-from robot_dynamics.physics.pairing import Bodies, obstacle_hash, obstacle_pairs, own_pairs
 from robot_dynamics.physics.settings import PhysicsSettings
-from robot_dynamics.physics.shapes import Outline
 from robot_dynamics.physics.world import World
-from robot_dynamics.robot import Robot
-from robot_dynamics.robot.pairs import colliding_shapes
+from robot_dynamics.robot import Robot, colliding_shapes
 from robot_dynamics.terrain import Terrain
 
 # Beyond these a step means nothing, and its explicit terms would run away to infinity.

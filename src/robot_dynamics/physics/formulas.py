@@ -2,8 +2,9 @@
 
 import casadi as ca
 
-from robot_dynamics.dynamics.spatial import inverse_3x3
-from robot_dynamics.orientation import Expr, maths_for, quat_multiply, quat_to_rotmat
+from robot_dynamics._base.types import Expr, maths_for
+from robot_dynamics.dynamics import inverse_3x3
+from robot_dynamics.orientation import quat_multiply, quat_to_rotmat
 
 _MAX_PUSH_OUT = 3.0  # m/s, at which overlap is undone
 # The explicit gyroscopic term gains energy at a rate in proportion to ω² dt. Over this range of

@@ -7,13 +7,11 @@ effective mass is then the inverse of its squared length, and an impulse adds a 
 
 import casadi as ca
 
+from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler import Program
-from robot_dynamics.dynamics.spatial import Factor, constant, force_at
-from robot_dynamics.dynamics.tree import Tree
-from robot_dynamics.hardware import Actuators
-from robot_dynamics.hardware.actuators import Motors, torque_bounds
-from robot_dynamics.hardware.muscles import MusclePairs
-from robot_dynamics.orientation import Expr, quat_to_rotmat
+from robot_dynamics.dynamics import Factor, Tree, constant, force_at
+from robot_dynamics.hardware import Actuators, Motors, MusclePairs, torque_bounds
+from robot_dynamics.orientation import quat_to_rotmat
 from robot_dynamics.physics.world import World
 
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from robot_dynamics._base.settings import finite_array
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import InputError
 from robot_dynamics.hardware import JointCommand
 from robot_dynamics.loading import load_robot
-from robot_dynamics.orientation import Array
 from robot_dynamics.physics.quaternion import Quaternion
 from robot_dynamics.physics.rigid_body import RigidBody, substeps_in
 from robot_dynamics.physics.settings import PhysicsSettings
 from robot_dynamics.physics.simulator import Simulator
 from robot_dynamics.robot import Robot
-from robot_dynamics.settings import finite_array
 
 
 class PhysicsEngine:

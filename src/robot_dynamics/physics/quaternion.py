@@ -7,14 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import InputError
-from robot_dynamics.orientation import (
-    Array,
-    quat_multiply,
-    quat_to_rotmat,
-    quat_to_zyx,
-    zyx_to_quat,
-)
+from robot_dynamics.orientation import quat_multiply, quat_to_rotmat, quat_to_zyx, zyx_to_quat
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
+from robot_dynamics._base.settings import finite_array
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import InputError, check_types
-from robot_dynamics.orientation import Array
 from robot_dynamics.physics.formulas import (
     advance_body,
     gyroscopic_acceleration,
@@ -19,8 +20,7 @@ from robot_dynamics.physics.formulas import (
 )
 from robot_dynamics.physics.quaternion import Quaternion
 from robot_dynamics.physics.settings import PhysicsSettings
-from robot_dynamics.robot.geometry import unit
-from robot_dynamics.settings import finite_array
+from robot_dynamics.robot import unit
 
 MAX_SUBSTEP = 0.005  # s
 _BOX = np.array([0.5, 0.3, 0.2])  # m: a body with no inertia given is a solid box of this size

@@ -3,12 +3,11 @@
 import math
 from dataclasses import dataclass
 
+from robot_dynamics._base.settings import Settings, bounded, positive
+from robot_dynamics._base.types import Expr
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.hardware.sensors import CONTACT_FADE
-from robot_dynamics.orientation import Expr
-from robot_dynamics.robot.mjcf import FLOOR_FRICTION
-from robot_dynamics.robot.model import GRAVITY
-from robot_dynamics.settings import Settings, bounded, positive
+from robot_dynamics.hardware import CONTACT_FADE
+from robot_dynamics.robot import FLOOR_FRICTION, GRAVITY
 
 _SAG = 0.0005  # m: how far the default contact gives under the robot's whole weight
 _DAMPING_RATIO = 2.0

@@ -10,22 +10,27 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from robot_dynamics._base.settings import Settings, bounded
+from robot_dynamics._base.types import Array
 from robot_dynamics.compiler import Batch, Kernel
 from robot_dynamics.errors import ConfigError, InputError, check_types
-from robot_dynamics.hardware import Actuators, JointCommand, Readings, Sensors
-from robot_dynamics.hardware.actuators import COMMAND_FIELDS
-from robot_dynamics.hardware.delay import DelayLine
+from robot_dynamics.hardware import (
+    COMMAND_FIELDS,
+    Actuators,
+    DelayLine,
+    JointCommand,
+    Readings,
+    Sensors,
+)
 from robot_dynamics.hardware.sensor_model import SensorModel, Truth
+from robot_dynamics.jobs import usable_cpus
 from robot_dynamics.obstacles import Obstacles
-from robot_dynamics.orientation import Array
 from robot_dynamics.physics.arrays import Arrays, PerWorld, broadcast
-from robot_dynamics.physics.dents import Dents
+from robot_dynamics.physics.contact.dents import Dents
 from robot_dynamics.physics.engine import Engine
 from robot_dynamics.physics.settings import PhysicsSettings
 from robot_dynamics.robot import Robot
-from robot_dynamics.settings import Settings, bounded
 from robot_dynamics.terrain import Terrain
-from robot_dynamics.workers import usable_cpus
 
 MAX_WORLDS = 1_000_000
 _MAX_SUBSTEPS = 10_000_000

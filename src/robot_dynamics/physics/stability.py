@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from robot_dynamics.orientation import Array
-from robot_dynamics.robot.geometry import unit
+from robot_dynamics._base.types import Array
+from robot_dynamics.robot import unit
 
 MARGINAL, FALLING = 0.3, 0.5  # rad
 

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 
 import casadi as ca
 
-from robot_dynamics.compiler import Batch, Layout
-from robot_dynamics.compiler.parameters import Parameters
-from robot_dynamics.hardware import JointCommand
-from robot_dynamics.hardware.actuators import COMMAND_FIELDS
-from robot_dynamics.orientation import Expr
+from robot_dynamics._base.types import Expr
+from robot_dynamics.compiler import Batch, Layout, Parameters
+from robot_dynamics.hardware import COMMAND_FIELDS, JointCommand
 from robot_dynamics.physics.settings import PhysicsSettings
 from robot_dynamics.robot import Robot
 

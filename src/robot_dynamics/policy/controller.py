@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from robot_dynamics._base.files import user_path, write_new_files
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import (
     ConfigError,
     InputError,
@@ -14,17 +16,23 @@ from robot_dynamics.errors import (
     MeasurementError,
     check_types,
 )
-from robot_dynamics.files import user_path, write_new_files
-from robot_dynamics.hardware import Goal, JointCommand, Measurement, Velocity, contact_fade
-from robot_dynamics.hardware.actuators import Motors, within_limits
-from robot_dynamics.hardware.ranges import Beams, Solids
-from robot_dynamics.hardware.sensors import CONTACT_FADE
-from robot_dynamics.hardware.wiring import base_rotation
+from robot_dynamics.hardware import (
+    CONTACT_FADE,
+    Beams,
+    Goal,
+    JointCommand,
+    Measurement,
+    Motors,
+    Solids,
+    Velocity,
+    base_rotation,
+    contact_fade,
+    within_limits,
+)
 from robot_dynamics.obstacles import Obstacles
-from robot_dynamics.orientation import Array, quat_to_rotmat, quat_to_yaw, wrap_to_pi
+from robot_dynamics.orientation import quat_to_rotmat, quat_to_yaw, wrap_to_pi
 from robot_dynamics.policy.definition import TARGETS, Definition
-from robot_dynamics.robot import Robot
-from robot_dynamics.robot.posture import sole_centers
+from robot_dynamics.robot import Robot, sole_centers
 
 _APPROACH = 2.0  # 1/s: the speed towards a goal, per distance left
 _ARRIVED = 0.05  # m, and rad

@@ -9,14 +9,13 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from robot_dynamics.archive import pack, unpack
+from robot_dynamics._base.archive import pack, unpack
+from robot_dynamics._base.settings import to_table
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.hardware.actuators import COMMAND_FIELDS
-from robot_dynamics.hardware.ranges import Beams
-from robot_dynamics.orientation import Array
+from robot_dynamics.hardware import COMMAND_FIELDS, Beams
 from robot_dynamics.policy.fingerprint import Fingerprint
 from robot_dynamics.policy.graph import Graph
-from robot_dynamics.settings import to_table
 
 FORMAT_VERSION = 1
 MAX_BYTES = 256 * 2**20

@@ -4,11 +4,10 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ModelError
-from robot_dynamics.hardware.actuators import Motors
-from robot_dynamics.orientation import Array
-from robot_dynamics.robot import Robot
-from robot_dynamics.robot.posture import sole_centers
+from robot_dynamics.hardware import Motors
+from robot_dynamics.robot import Robot, sole_centers
 
 _MASS = 0.15  # the share by which it may differ
 _PLACE = 0.02  # the same for each joint's and foot's place, of the standing height

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from robot_dynamics.orientation import Array
+from robot_dynamics._base.types import Array
 
 T = TypeVar("T")
 

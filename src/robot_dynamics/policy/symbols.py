@@ -5,8 +5,8 @@ from typing import Any
 
 import casadi as ca
 
+from robot_dynamics._base.types import Expr
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.orientation import Expr
 from robot_dynamics.policy.graph import OPERATIONS, UNARY, Graph
 
 _NAMES = {getattr(ca, name): name[3:].lower() for name in dir(ca) if name.startswith("OP_")}

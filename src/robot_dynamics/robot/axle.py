@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robot_dynamics._base.types import Array, Expr, maths_for
 from robot_dynamics.errors import ModelError, check_types
-from robot_dynamics.orientation import Array, Expr, maths_for
+from robot_dynamics.robot.bodies import Body
 from robot_dynamics.robot.geometry import FrozenArrays, Inertia, Pose, Shape, unit
-from robot_dynamics.robot.model import Body, Robot
+from robot_dynamics.robot.model import Robot
 
 _UNEVEN = 0.05  # of the radius: wheels that differ by more are not a pair
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from robot_dynamics.orientation import Array
+from robot_dynamics._base.types import Array
 
 ShapeKind: TypeAlias = Literal["sphere", "capsule", "cylinder", "box", "ellipsoid", "mesh"]
 

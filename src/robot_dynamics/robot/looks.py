@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_dynamics.orientation import Array
+from robot_dynamics._base.types import Array
 from robot_dynamics.robot.geometry import Pose, Shape
 
 

@@ -2,24 +2,43 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.orientation import rotmat_to_quat
+from robot_dynamics.robot.bodies import Body, Joint
 from robot_dynamics.robot.geometry import Shape
-
-if TYPE_CHECKING:
-    from robot_dynamics.robot.model import Body, Joint, Robot
+from robot_dynamics.robot.legs import Leg
 
 FLOOR_FRICTION = 0.8
 OBSTACLE_CLASS = "obstacle"
 OBSTACLE_COLOR = (0.76, 0.6, 0.46)
 
 
+class Mechanism(Protocol):
+    """As much of a `Robot` as its MJCF holds."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def bodies(self) -> tuple[Body, ...]: ...
+    @property
+    def joints(self) -> tuple[Joint, ...]: ...
+    @property
+    def legs(self) -> tuple[Leg, ...]: ...
+    @property
+    def wheels(self) -> tuple[int, ...]: ...
+    @property
+    def gravity(self) -> float: ...
+    @property
+    def standing_qpos(self) -> Array: ...
+
+
 def write_mjcf(
-    robot: "Robot",
+    robot: Mechanism,
     timestep: float,
     field: dict[str, Any] | None = None,
     lift: float = 0.0,
@@ -117,7 +136,7 @@ def _add_floor(world: Element, assets: Element, field: dict[str, Any] | None) ->
     _add(world, "geom", name="floor", material="floor", contype=0, conaffinity=1, **shape)
 
 
-def _add_joint(element: Element, joint: "Joint") -> None:
+def _add_joint(element: Element, joint: Joint) -> None:
     _add(
         element,
         "joint",
@@ -131,7 +150,7 @@ def _add_joint(element: Element, joint: "Joint") -> None:
     )
 
 
-def _add_inertial(element: Element, body: "Body") -> None:
+def _add_inertial(element: Element, body: Body) -> None:
     # MuJoCo would diagonalise a `fullinertia` itself, but only to six digits or so.
     moments, axes = np.linalg.eigh(body.inertia.matrix)
     axes[:, 2] *= np.linalg.det(axes)

@@ -8,86 +8,17 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from robot_dynamics._base.settings import SettingsFile
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ModelError
-from robot_dynamics.orientation import Array
-from robot_dynamics.robot.geometry import FrozenArrays, Inertia, Pose, Shape, axis_rotation_terms
-from robot_dynamics.robot.looks import Look
+from robot_dynamics.robot.bodies import Body, Joint
+from robot_dynamics.robot.geometry import FrozenArrays, Inertia, Pose
+from robot_dynamics.robot.legs import Leg
 from robot_dynamics.robot.mjcf import FLOOR_FRICTION, write_mjcf
 from robot_dynamics.robot.wheel_motors import WheelMotor
-from robot_dynamics.settings import SettingsFile
 
 GRAVITY = 9.81  # m/s², along -z
 LEG_NAMES = ("LF", "RF", "LH", "RH")  # left or right, front or hind
-
-
-@dataclass(frozen=True, eq=False)
-class Joint(FrozenArrays):
-    """One driven degree of freedom. For a slide, read m for rad and N for N·m."""
-
-    name: str
-    kind: Literal["hinge", "slide"]
-    axis: Array  # unit vector, through the origin of the body that the joint moves
-    lower: float = -math.inf  # rad
-    upper: float = math.inf  # rad
-    torque_limit: float = math.inf  # N·m
-    speed_limit: float = math.inf  # rad/s
-    damping: float = 0.0  # N·m·s/rad
-    friction: float = 0.0  # N·m, dry
-    armature: float = 0.0  # kg·m², the rotor's inertia as the joint feels it
-    kp: float = 0.0  # N·m/rad, for holding a position
-    kd: float = 0.0  # N·m·s/rad
-    # The real motor's angle is `sign` times the joint's, plus `offset`.
-    sign: int = 1
-    offset: float = 0.0  # rad
-
-
-@dataclass(frozen=True, eq=False)
-class Body(FrozenArrays):
-    """A link, with everything that is welded to it.
-
-    Its origin is on its joint. With all joints at zero its axes are the base's, whatever frames
-    the file chose, so that the cost of the dynamics does not depend on how the file was written.
-    """
-
-    name: str
-    parent: int  # index in Robot.bodies; -1 for the base
-    offset: Array  # m, of the origin in the parent
-    joint: Joint | None  # None for the base
-    inertia: Inertia
-    shapes: tuple[Shape, ...] = ()
-    looks: tuple[Look, ...] = field(default=(), repr=False)
-
-    @property
-    def own_inertia(self) -> float:
-        """What a wheel's motor turns when the wheel is lifted, rotor included, kg·m²."""
-        assert self.joint is not None
-        return float(self.joint.axis @ self.inertia.matrix @ self.joint.axis + self.joint.armature)
-
-    def pose_in_parent(self, position: float) -> Pose:
-        """Return the body's placement when its joint is at `position`."""
-        assert self.joint is not None
-        if self.joint.kind == "slide":
-            return Pose(self.offset + position * self.joint.axis)
-        along, cosine, sine = axis_rotation_terms(self.joint.axis)
-        return Pose(self.offset, along + math.cos(position) * cosine + math.sin(position) * sine)
-
-
-@dataclass(frozen=True, eq=False)
-class Leg(FrozenArrays):
-    """A chain of bodies from the base to a foot. Points are in the last body, in metres."""
-
-    name: str  # one of LEG_NAMES
-    bodies: tuple[int, ...]  # indices in Robot.bodies, hip first
-    foot_name: str
-    foot: Array  # the foot's frame: the point that the MPC plans with
-    sole_center: Array  # of the ball on which the leg stands
-    sole_radius: float
-    length: float  # thigh plus shank
-
-    @property
-    def joints(self) -> tuple[int, ...]:
-        """Indices in Robot.joints, hip first."""
-        return tuple(body - 1 for body in self.bodies)
 
 
 @dataclass(frozen=True, eq=False)

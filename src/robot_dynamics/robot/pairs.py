@@ -1,14 +1,12 @@
 """Which of a robot's shapes can meet each other, and the simple shapes that stand in for them."""
 
 import itertools
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from robot_dynamics.robot.geometry import Pose, Shape, reaches, spread_directions
-
-if TYPE_CHECKING:
-    from robot_dynamics.robot.model import Robot
+from robot_dynamics.robot.model import Robot
 
 ShapeIndex: TypeAlias = tuple[int, int]  # of a body in the robot, and of a shape in the body
 
@@ -37,7 +35,7 @@ def primitive(shape: Shape) -> Shape:
     return min(fits, key=lambda fit: round(reaches(fit, _DIRECTIONS).mean(), 9))
 
 
-def colliding_shapes(robot: "Robot") -> list[tuple[ShapeIndex, ShapeIndex]]:
+def colliding_shapes(robot: Robot) -> list[tuple[ShapeIndex, ShapeIndex]]:
     """Return the pairs of shapes that self-collision keeps apart, the earlier body first.
 
     They are on different branches, or on the base and a body that is not joined straight to it.

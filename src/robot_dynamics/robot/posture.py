@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from robot_dynamics.orientation import Array, quat_to_rotmat
+from robot_dynamics._base.types import Array
+from robot_dynamics.orientation import quat_to_rotmat
 from robot_dynamics.robot.geometry import Pose
 from robot_dynamics.robot.model import Robot
 

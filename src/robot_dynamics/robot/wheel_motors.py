@@ -4,8 +4,8 @@ import math
 from dataclasses import MISSING, dataclass
 from typing import ClassVar, TypeAlias
 
+from robot_dynamics._base.settings import Settings, bounded, positive
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.settings import Settings, bounded, positive
 
 
 @dataclass(frozen=True, kw_only=True)

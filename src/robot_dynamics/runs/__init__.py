@@ -1,9 +1,33 @@
 """Running a controller on a plant, and what is kept of it."""
 
-from robot_dynamics.runs.loop import EndRun, run
+from robot_dynamics.runs.interrupts import handling as handling
+from robot_dynamics.runs.loop import (
+    MAX_STEPS as MAX_STEPS,
+    EndRun,
+    count_steps as count_steps,
+    finished_run as finished_run,
+    run,
+)
+from robot_dynamics.runs.metrics import (
+    mean_speeds as mean_speeds,
+    summary_lines as summary_lines,
+    tilt as tilt,
+    verdict as verdict,
+)
 from robot_dynamics.runs.mujoco_plant import MujocoPlant
 from robot_dynamics.runs.native_plant import NativePlant
-from robot_dynamics.runs.record import Run, load_run
-from robot_dynamics.runs.simulated import Push
+from robot_dynamics.runs.record import (
+    RUN_FILES as RUN_FILES,
+    Run,
+    check_destination as check_destination,
+    load_run,
+)
+from robot_dynamics.runs.recorder import Recorder as Recorder
+from robot_dynamics.runs.simulated import (
+    Push,
+    SimulatedPlant as SimulatedPlant,
+    timestep_for as timestep_for,
+)
+from robot_dynamics.runs.stepped import SteppedPlant as SteppedPlant
 
 __all__ = ["EndRun", "MujocoPlant", "NativePlant", "Push", "Run", "load_run", "run"]

@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.hardware import Controller, JointCommand, Measurement, Plant
-from robot_dynamics.hardware.interface import summary_of
-from robot_dynamics.orientation import Array
+from robot_dynamics.hardware import Controller, JointCommand, Measurement, Plant, summary_of
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs.metrics import motion_metrics
 from robot_dynamics.runs.record import Run

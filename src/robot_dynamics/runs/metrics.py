@@ -6,16 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from robot_dynamics.orientation import Array, quat_to_rotmat, quat_to_yaw, unwrap_angles
-from robot_dynamics.runs.recorder import blocks
-
-
-def heading_velocity(qpos: Array, qvel: Array) -> Array:
-    """Return the base's forward and leftward speed in m/s and its yaw rate in rad/s: (n, 3)."""
-    yaw = quat_to_yaw(qpos[:, 3:7])
-    level = (qvel[:, 0] + 1j * qvel[:, 1]) * np.exp(-1j * yaw)
-    turning = np.sum(quat_to_rotmat(qpos[:, 3:7])[:, 2] * qvel[:, 3:6], axis=1)
-    return np.stack([level.real, level.imag, turning], axis=1)
+from robot_dynamics._base.blocks import blocks, peak_and_rms
+from robot_dynamics._base.types import Array
+from robot_dynamics.orientation import heading_velocity, quat_to_rotmat, quat_to_yaw, unwrap_angles
 
 
 def tilt(qpos: Array) -> Array:
@@ -47,13 +40,6 @@ def motion_metrics(trajectory: Mapping[str, Array]) -> dict[str, Any]:
         "max_tilt": float(most_tilt),
         "peak_torque": float(peak_and_rms(trajectory["ctrl"])[0].max(initial=0)),
     }
-
-
-def peak_and_rms(column: Array, first: int = 0) -> tuple[Array, Array]:
-    """Return the largest magnitude and the root mean square of each entry, from a row on."""
-    parts = [(np.abs(x).max(axis=0), np.square(x).sum(axis=0)) for x in blocks(column, first)]
-    peaks, squares = zip(*parts, strict=True)
-    return np.max(peaks, axis=0), np.sqrt(np.sum(squares, axis=0) / (len(column) - first))
 
 
 # How a summary shows metrics: a label, and a format that names the metrics that it needs.

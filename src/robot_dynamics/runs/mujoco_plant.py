@@ -5,11 +5,10 @@ from typing import Any
 import mujoco
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError, ModelError
-from robot_dynamics.hardware import contact_fade
-from robot_dynamics.hardware.sensors import CONTACT_FADE
+from robot_dynamics.hardware import CONTACT_FADE, contact_fade
 from robot_dynamics.obstacles import distance, near
-from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs.stepped import SteppedPlant
 

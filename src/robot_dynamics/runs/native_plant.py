@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from robot_dynamics._base.settings import to_table
+from robot_dynamics._base.types import Array
 from robot_dynamics.hardware import JointCommand, Measurement
-from robot_dynamics.orientation import Array
 from robot_dynamics.physics import PhysicsSettings, Simulator
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs.simulated import SimulatedPlant
-from robot_dynamics.settings import to_table
 
 
 class NativePlant(SimulatedPlant):

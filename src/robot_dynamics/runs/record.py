@@ -6,20 +6,29 @@ import os
 import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from robot_dynamics.archive import parse_json, read_arrays, versions
+from robot_dynamics._base.archive import parse_json, read_arrays, versions
+from robot_dynamics._base.files import (
+    check_writable,
+    leftovers,
+    read_text,
+    temporary_beside,
+    user_path,
+)
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import InputError
-from robot_dynamics.files import check_writable, leftovers, read_text, temporary_beside, user_path
 from robot_dynamics.loading import load_written
 from robot_dynamics.obstacles import Obstacles, read_obstacles
-from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs.metrics import summary_lines, verdict
 from robot_dynamics.runs.recorder import write_trajectory
 from robot_dynamics.terrain import Terrain
+
+if TYPE_CHECKING:
+    from robot_dynamics.reports import Recording
 
 FORMAT_VERSION = 1
 MAX_TRAJECTORY_BYTES = 2**31
@@ -66,7 +75,7 @@ class Run:
             (draft / "run.json").write_text(text + "\n", encoding="utf-8")
             (draft / "model.xml").write_text(self.mjcf, encoding="utf-8")
             write_trajectory(draft / "trajectory.npz", self.trajectory)
-            (draft / "report.html").write_text(write_report(self), encoding="utf-8")
+            (draft / "report.html").write_text(write_report(self._recording()), encoding="utf-8")
             check_destination(folder, overwrite)
             _take_in(target)
             draft.rename(place)
@@ -87,7 +96,14 @@ class Run:
         """Write a .gif, an .mp4 or a .csv, of all of it or of the part between two times in s."""
         from robot_dynamics.runs.export import export
 
-        export(self, user_path(path), start, end, overwrite)
+        export(self._recording(), user_path(path), start, end, overwrite)
+
+    def _recording(self) -> "Recording":
+        from robot_dynamics.reports import Recording  # Matplotlib is slow to import
+
+        return Recording(
+            self.robot, self.trajectory, self.settings, self.metrics, self.terrain, self.obstacles
+        )
 
 
 def check_destination(folder: str | os.PathLike[str], overwrite: bool) -> Path:

@@ -1,21 +1,20 @@
 """A trajectory as it is recorded. A long one streams to disk, so that memory stays flat."""
 
-import mmap
 import os
 import tempfile
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
+from robot_dynamics._base.blocks import blocks
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import InputError
-from robot_dynamics.orientation import Array
 
 IN_MEMORY = 40_000  # rows: the longest run that is not streamed
 _BUFFER = 256  # rows, few enough that writing them does not hold up a real robot
-_BLOCK = 16_384  # rows that are read back at a time
 
 
 class Recorder:
@@ -80,19 +79,6 @@ class Recorder:
                     "Ask for a shorter run, or raise the limit on memory."
                 ) from error
         return columns
-
-
-def blocks(column: Array, first: int = 0, skip: int = 1) -> Iterator[Array]:
-    """Yield `column[first::skip]` in pieces, without ever holding all of a streamed one."""
-    size = skip * max(_BLOCK // skip, 1)
-    memory: Any = column
-    while isinstance(memory, np.memmap) and memory.mode == "r":
-        memory = memory.base
-    for start in range(first, len(column), size):
-        piece = np.array(column[start : start + size : skip])
-        if isinstance(memory, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-            memory.madvise(mmap.MADV_DONTNEED)
-        yield piece
 
 
 def write_trajectory(path: Path, trajectory: Mapping[str, Array]) -> None:

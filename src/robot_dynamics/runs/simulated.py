@@ -8,14 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from robot_dynamics._base.settings import Settings, bounded, finite_array, positive, to_table
 from robot_dynamics.errors import ConfigError, check_types
 from robot_dynamics.hardware import Actuators, Measurement, Sensors
 from robot_dynamics.obstacles import Obstacles
-from robot_dynamics.robot import Robot
-from robot_dynamics.robot.mjcf import FLOOR_FRICTION, write_mjcf
-from robot_dynamics.robot.pairs import colliding_shapes
-from robot_dynamics.robot.wheel_motors import DcMotor, StepperMotor
-from robot_dynamics.settings import Settings, bounded, finite_array, positive, to_table
+from robot_dynamics.robot import (
+    FLOOR_FRICTION,
+    DcMotor,
+    Robot,
+    StepperMotor,
+    colliding_shapes,
+    write_mjcf,
+)
 from robot_dynamics.terrain import Terrain, height_field
 
 MAX_TIMESTEP = 0.0025  # s

@@ -5,13 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.hardware import JointCommand, Measurement
-from robot_dynamics.hardware.actuators import Motors
-from robot_dynamics.hardware.delay import DelayLine
-from robot_dynamics.hardware.muscles import MusclePairs
+from robot_dynamics.hardware import DelayLine, JointCommand, Measurement, Motors, MusclePairs
 from robot_dynamics.hardware.sensor_model import SensorModel, Truth
-from robot_dynamics.orientation import Array
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs.simulated import MAX_TIMESTEP, SimulatedPlant
 

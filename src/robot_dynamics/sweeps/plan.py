@@ -9,21 +9,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
+from robot_dynamics._base.settings import Settings, SettingsFile, bounded, merged, to_table
 from robot_dynamics.errors import ConfigError, InputWarning, suggest
 from robot_dynamics.estimation import EstimatorSettings
-from robot_dynamics.evaluation import RobustnessSettings
-from robot_dynamics.evaluation.recipes import MpcRecipe
-from robot_dynamics.evaluation.spread import Sensing
-from robot_dynamics.evaluation.walking import pace
+from robot_dynamics.evaluation import MpcRecipe, RobustnessSettings, Sensing, pace
 from robot_dynamics.hardware import Sensors
-from robot_dynamics.learning import Task, find_task
-from robot_dynamics.learning.catalogue import TASKS, blaming, split_task
+from robot_dynamics.jobs import Parcel
+from robot_dynamics.learning import TASKS, Task, blaming, find_task, split_task
 from robot_dynamics.loading import builtin_names, load_robot
-from robot_dynamics.mpc import derive_settings
-from robot_dynamics.mpc.limits import named_terms, tuned_terms
-from robot_dynamics.parcel import Parcel
+from robot_dynamics.mpc import derive_settings, named_terms, tuned_terms
 from robot_dynamics.robot import Robot
-from robot_dynamics.settings import Settings, SettingsFile, bounded, merged, to_table
 from robot_dynamics.sweeps.space import MAX_TRIALS, nested, points
 from robot_dynamics.sweeps.trial import Job, Lesson, TrainSettings
 

@@ -7,14 +7,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from robot_dynamics.archive import parse_json, versions
+from robot_dynamics._base.archive import parse_json, versions
+from robot_dynamics._base.files import read_text, user_path, write_new_files
+from robot_dynamics._base.settings import to_table
 from robot_dynamics.errors import InputError, InputWarning
-from robot_dynamics.files import read_text, user_path, write_new_files
-from robot_dynamics.settings import to_table
+from robot_dynamics.jobs import as_they_end, workers
 from robot_dynamics.sweeps.plan import Entry, Plan
 from robot_dynamics.sweeps.ranking import Ranking
 from robot_dynamics.sweeps.report import sweep_report
-from robot_dynamics.workers import as_they_end, workers
 
 FORMAT_VERSION = 1
 _SUMMARIES = ("sweep.json", "ranking.csv", "report.html")

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from robot_dynamics._base.settings import Settings, merged
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.settings import Settings, merged
 
 MAX_TRIALS = 100_000
 _MAX_DEPTH = 8

@@ -8,16 +8,26 @@ from typing import Any
 
 import numpy as np
 
+from robot_dynamics._base.settings import Settings, bounded, positive
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.evaluation import RobustnessSettings, Scorecard
-from robot_dynamics.evaluation.disturbances import DISTURBANCES, LEVELS
-from robot_dynamics.evaluation.recipes import PolicyRecipe, Recipe
-from robot_dynamics.evaluation.spread import Sensing, robustness_outcomes, walking_trials
-from robot_dynamics.evaluation.walking import SHOWN, Trial, marks, worst_figure
+from robot_dynamics.evaluation import (
+    DISTURBANCES,
+    LEVELS,
+    SHOWN,
+    PolicyRecipe,
+    Recipe,
+    RobustnessSettings,
+    Scorecard,
+    Sensing,
+    Trial,
+    marks,
+    robustness_outcomes,
+    walking_trials,
+    worst_figure,
+)
+from robot_dynamics.jobs import Parcel
 from robot_dynamics.learning import find_task
-from robot_dynamics.parcel import Parcel
 from robot_dynamics.robot import Robot
-from robot_dynamics.settings import Settings, bounded, positive
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from robot_dynamics.learning.task import Task
+from robot_dynamics.learning import Task
 from robot_dynamics.training.history import History
 
 _RECENT = 0.15  # the share of a training by which it is judged

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from robot_dynamics.archive import pack, unpack
+from robot_dynamics._base.archive import pack, unpack
+from robot_dynamics._base.settings import to_table
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.learning.catalogue import TASKS
-from robot_dynamics.policy.fingerprint import Fingerprint
-from robot_dynamics.settings import to_table
+from robot_dynamics.learning import TASKS
+from robot_dynamics.policy import Fingerprint
 from robot_dynamics.training.history import CLOCKS, History
 from robot_dynamics.training.learner import Learner
 from robot_dynamics.training.ppo import Pupil

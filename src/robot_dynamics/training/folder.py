@@ -3,8 +3,8 @@
 import os
 from collections.abc import Mapping
 
+from robot_dynamics._base.files import check_writable, leftovers, user_path, write_together
 from robot_dynamics.errors import InputError
-from robot_dynamics.files import check_writable, leftovers, user_path, write_together
 
 FORMAT_VERSION = 1
 FILES = ("checkpoint.npz", "policy.npz", "metrics.csv", "training.json", "report.html")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_dynamics.orientation import Array
+from robot_dynamics._base.types import Array
 
 _UPDATES = 8  # in a row, at first
 _MAX_ROWS = 1000  # beyond them, neighbours are merged

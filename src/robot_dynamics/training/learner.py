@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_dynamics.learning.mirror import task_mirrors
-from robot_dynamics.learning.tracing import Traced
-from robot_dynamics.learning.worlds import Worlds
+from robot_dynamics.learning import Traced, Worlds, task_mirrors
 from robot_dynamics.policy import Policy
 from robot_dynamics.training.ppo import Ppo, Rollout
 from robot_dynamics.training.settings import PpoSettings

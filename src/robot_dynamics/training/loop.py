@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
-from robot_dynamics.archive import versions
+from robot_dynamics._base.archive import versions
+from robot_dynamics._base.settings import Settings, bounded, merged, positive, to_table
 from robot_dynamics.errors import ConfigError, InputWarning, check_types
-from robot_dynamics.learning.task import Task
-from robot_dynamics.learning.worlds import Worlds
-from robot_dynamics.settings import Settings, bounded, merged, positive, to_table
+from robot_dynamics.learning import Task, Worlds
 from robot_dynamics.training import checkpoint
 from robot_dynamics.training.advice import advise
 from robot_dynamics.training.folder import FORMAT_VERSION, Folder

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from robot_dynamics.learning.mirror import Mirror
-from robot_dynamics.orientation import Array
+from robot_dynamics._base.types import Array
+from robot_dynamics.learning import Mirror
 
 _MEMORY = 500  # batches
 _FLOOR = 0.02  # on a deviation, so that an input which has hardly moved yet is not magnified

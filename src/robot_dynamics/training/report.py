@@ -3,34 +3,14 @@
 import json
 
 import numpy as np
-from matplotlib.figure import Figure
 
-from robot_dynamics.learning.worlds import Worlds
-from robot_dynamics.orientation import Array
-from robot_dynamics.page import page
-from robot_dynamics.replay import replay
+from robot_dynamics.learning import Worlds
+from robot_dynamics.reports import learning_curves, page, replay
 from robot_dynamics.training.history import CLOCKS
 from robot_dynamics.training.result import Training, summary_lines
 
 _REPLAY, _MOST_STEPS = 4.0, 200  # s
-_ACROSS = 5  # panels
 _OF_PPO = ("deviation", "kl", "value_loss", "learning_rate", "skipped", "blowups")
-
-
-def _curves(steps: Array, curves: dict[str, Array]) -> Figure:
-    rows = -(-len(curves) // _ACROSS)
-    figure = Figure(figsize=(11, 1.65 * rows + 0.2))
-    grid = figure.add_gridspec(rows, _ACROSS, wspace=0.35, hspace=0.55)
-    grid.update(left=0.055, right=0.99, bottom=0.25 / figure.get_figheight())
-    grid.update(top=1 - 0.25 / figure.get_figheight())
-    for place, (name, values) in enumerate(curves.items()):
-        axes = figure.add_subplot(grid[place])
-        axes.plot(steps / 1e6, values, lw=1.2, color="#0072b2", marker="." * (len(steps) == 1))
-        axes.set_title(name, fontsize=9, pad=3, y=1, parse_math=False)
-        axes.locator_params(nbins=3)
-        axes.tick_params(labelsize=8)
-        axes.spines[["top", "right"]].set_visible(False)
-    return figure
 
 
 def _replay(training: Training, worlds: Worlds) -> str:
@@ -62,7 +42,9 @@ def write_report(training: Training, worlds: Worlds) -> str:
         is_bad=bool(training.advice),
         rows=[*(("Trouble", note) for note in training.advice), *summary_lines(training.metrics)],
         figures=[
-            (title, text, _curves(steps, curves)) for title, text, curves in figures if curves
+            (title, text, learning_curves(steps, curves))
+            for title, text, curves in figures
+            if curves
         ],
         replays=[
             ("One world of our engine, with its noise and pushes.", _replay(training, worlds))

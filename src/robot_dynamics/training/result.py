@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from robot_dynamics.orientation import Array
+from robot_dynamics._base.types import Array
 from robot_dynamics.policy import Policy
 
 

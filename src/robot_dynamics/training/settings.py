@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from robot_dynamics._base.settings import Settings, bounded, positive
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.settings import Settings, bounded, positive
 
 MAX_SAMPLES = 2**21  # in one rollout
 

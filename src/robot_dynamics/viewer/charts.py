@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from robot_dynamics.drawing import LEG_COLORS
+from robot_dynamics.reports import LEG_COLORS
 from robot_dynamics.viewer.window import Window
 
 _POINTS, _SENT_EVERY = 180, 6  # frames

@@ -11,16 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from robot_dynamics._base.settings import to_table
 from robot_dynamics.errors import InputError, check_types
 from robot_dynamics.estimation import Estimated
 from robot_dynamics.hardware import Controller, Goal, Measurement, Plant, Velocity
 from robot_dynamics.mpc import Mpc
-from robot_dynamics.orientation import quat_to_yaw
-from robot_dynamics.runs import EndRun, NativePlant, Push, Run, run
-from robot_dynamics.runs.loop import MAX_STEPS
-from robot_dynamics.runs.metrics import heading_velocity
-from robot_dynamics.runs.simulated import SimulatedPlant
-from robot_dynamics.settings import to_table
+from robot_dynamics.orientation import heading_velocity, quat_to_yaw
+from robot_dynamics.runs import MAX_STEPS, EndRun, NativePlant, Push, Run, SimulatedPlant, run
 from robot_dynamics.viewer.charts import Chart
 from robot_dynamics.viewer.overlays import Overlays
 from robot_dynamics.viewer.scene import Scene

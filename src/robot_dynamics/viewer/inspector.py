@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from robot_dynamics.errors import check_types
-from robot_dynamics.robot import Inertia, Robot, Shape
-from robot_dynamics.robot.geometry import Pose
+from robot_dynamics.robot import Inertia, Pose, Robot, Shape
 from robot_dynamics.viewer.meshes import shape_mesh
 from robot_dynamics.viewer.scene import Scene
 from robot_dynamics.viewer.window import PORT, opened

@@ -9,10 +9,8 @@ import numpy as np
 import trimesh
 from scipy.spatial import ConvexHull
 
-from robot_dynamics.orientation import Array
-from robot_dynamics.robot import Body, Shape
-from robot_dynamics.robot.geometry import unit
-from robot_dynamics.robot.looks import Look
+from robot_dynamics._base.types import Array
+from robot_dynamics.robot import Body, Look, Shape, unit
 from robot_dynamics.terrain import Terrain
 
 _AROUND, _UP = np.meshgrid(np.linspace(0, 2 * np.pi, 33)[1:] + 0.01, np.linspace(-1.5, 1.5, 16))

@@ -5,14 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from robot_dynamics.hardware import Goal
-from robot_dynamics.hardware.sensors import LOADED
-from robot_dynamics.mpc import Mpc
-from robot_dynamics.mpc.gait import CONTACTS
-from robot_dynamics.orientation import Array, zyx_to_quat
-from robot_dynamics.robot.axle import Axle
-from robot_dynamics.robot.geometry import Pose, unit
-from robot_dynamics.robot.posture import world_poses
+from robot_dynamics._base.types import Array
+from robot_dynamics.hardware import LOADED, Goal
+from robot_dynamics.mpc import CONTACTS, Mpc
+from robot_dynamics.orientation import zyx_to_quat
+from robot_dynamics.robot import Axle, Pose, unit, world_poses
 from robot_dynamics.viewer.scene import Scene
 from robot_dynamics.viewer.window import Window
 

@@ -4,9 +4,8 @@ import time
 from typing import Any
 
 from robot_dynamics.errors import check_types
-from robot_dynamics.robot.mjcf import FLOOR_FRICTION
-from robot_dynamics.runs import Run
-from robot_dynamics.runs.metrics import verdict
+from robot_dynamics.robot import FLOOR_FRICTION
+from robot_dynamics.runs import Run, verdict
 from robot_dynamics.viewer.overlays import Overlays
 from robot_dynamics.viewer.scene import Scene
 from robot_dynamics.viewer.surroundings import add_obstacles

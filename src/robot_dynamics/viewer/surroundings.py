@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from robot_dynamics.obstacles import Obstacles, half_extents
 from robot_dynamics.orientation import rotmat_to_quat
 from robot_dynamics.physics import Simulator
-from robot_dynamics.robot.mjcf import OBSTACLE_COLOR
+from robot_dynamics.robot import OBSTACLE_COLOR
 from robot_dynamics.viewer.scene import Scene
 
 _SOIL = (226, 208, 170)

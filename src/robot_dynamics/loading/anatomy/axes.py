@@ -2,12 +2,11 @@
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.loading.anatomy.hints import Hints, axis_vector
 from robot_dynamics.loading.anatomy.limbs import Chain, NoLegsError, hips
 from robot_dynamics.loading.fusing import Skeleton
-from robot_dynamics.orientation import Array
-from robot_dynamics.robot import Leg
-from robot_dynamics.robot.geometry import Pose, unit
+from robot_dynamics.robot import Leg, Pose, unit
 
 _SNAP = np.cos(0.2)  # a direction this near to an axis of the file is that axis
 _ELONGATED = 1.15  # hips that are less oblong than this say nothing about forward

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.loading.anatomy.limbs import Chain, NoLegsError
 from robot_dynamics.loading.description import Description, listing, quoted
 from robot_dynamics.loading.fusing import Skeleton
-from robot_dynamics.orientation import Array
-from robot_dynamics.robot import Body, Leg, Shape
-from robot_dynamics.robot.geometry import Pose, unit
+from robot_dynamics.robot import Body, Leg, Pose, Shape, unit
 
 _SHORTEST_SHANK = 0.4  # as a share of the thigh; what is nearer to the knee is not the foot
 _GUESSED_SOLE = 0.1  # a foot's radius, as a share of the shank, when the file has none

@@ -5,9 +5,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from robot_dynamics._base.settings import Settings, positive
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.orientation import Array
-from robot_dynamics.settings import Settings, positive
 
 Axis: TypeAlias = Literal["+x", "-x", "+y", "-y", "+z", "-z"]
 Knees: TypeAlias = Literal["backward", "forward", "inward", "outward"]

@@ -4,10 +4,10 @@ from collections import Counter
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ModelError, suggest
 from robot_dynamics.loading.fusing import Skeleton
-from robot_dynamics.orientation import Array
-from robot_dynamics.robot.model import LEG_NAMES
+from robot_dynamics.robot import LEG_NAMES
 
 Chain = list[int]  # indices of bodies, hip first
 

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.loading.anatomy.axes import snapped
 from robot_dynamics.loading.anatomy.hints import Hints, axis_vector
 from robot_dynamics.loading.description import listing
-from robot_dynamics.orientation import Array, zyx_to_rotmat
-from robot_dynamics.robot import Inertia, Robot, Shape
-from robot_dynamics.robot.axle import rim_reach, tyre
-from robot_dynamics.robot.geometry import Pose, unit
+from robot_dynamics.orientation import zyx_to_rotmat
+from robot_dynamics.robot import Inertia, Pose, Robot, Shape, rim_reach, tyre, unit
 
 _UPRIGHT = math.cos(0.35)
 _TREAD = 0.05  # its half width, over its radius

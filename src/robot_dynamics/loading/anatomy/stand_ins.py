@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from robot_dynamics.loading.description import listing
-from robot_dynamics.robot import Robot, Shape
-from robot_dynamics.robot.geometry import Pose
+from robot_dynamics.robot import Pose, Robot, Shape
 
 _TRUNK_PADDING, _KNEE_RADIUS = 0.08, 0.04  # of a leg's length
 

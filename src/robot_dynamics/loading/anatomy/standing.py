@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.loading.anatomy.hints import Hints
-from robot_dynamics.orientation import Array
-from robot_dynamics.robot import Inertia, Leg, Robot
-from robot_dynamics.robot.geometry import Pose
+from robot_dynamics.robot import Inertia, Leg, Pose, Robot
 
 # Of a leg's full length. The first is bent enough to swing and to absorb a landing; the others are
 # for legs whose limits do not allow it.

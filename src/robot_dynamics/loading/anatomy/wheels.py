@@ -6,9 +6,7 @@ import numpy as np
 
 from robot_dynamics.loading.description import Description, listing, quoted
 from robot_dynamics.loading.fusing import Skeleton
-from robot_dynamics.robot import Body
-from robot_dynamics.robot.axle import rim_reach
-from robot_dynamics.robot.geometry import unit
+from robot_dynamics.robot import Body, rim_reach, unit
 
 _BACKLASH = 0.2  # rad; a joint with less range, on a wheel's axle, is play in its gears
 

@@ -4,17 +4,16 @@ import math
 
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.compiler import Batch, Layout, Program
-from robot_dynamics.hardware import JointCommand, Measurement
-from robot_dynamics.hardware.actuators import UNLIMITED, Motors
-from robot_dynamics.mpc.model import FORCES, CentroidalModel
+from robot_dynamics.hardware import UNLIMITED, JointCommand, Measurement, Motors
 from robot_dynamics.mpc.planner import Outlook
-from robot_dynamics.mpc.settings import MpcSettings, WbcSettings
+from robot_dynamics.mpc.problem.model import FORCES, CentroidalModel
+from robot_dynamics.mpc.problem.settings import MpcSettings, WbcSettings
 from robot_dynamics.mpc.wbc.direct import trace_jacobian, trace_rnea
 from robot_dynamics.mpc.wbc.footing import Footing
 from robot_dynamics.mpc.wbc.instant import Instant, InstantWriter
 from robot_dynamics.mpc.wbc.qp import TorqueQp, trace_qp
-from robot_dynamics.orientation import Array
 
 
 class WholeBodyControl:

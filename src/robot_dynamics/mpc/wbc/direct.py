@@ -2,13 +2,17 @@
 
 import casadi as ca
 
-from robot_dynamics.dynamics.floating import FloatingTree
-from robot_dynamics.dynamics.spatial import constant, inverse_3x3, solve_positive_definite
-from robot_dynamics.dynamics.tree import Tree
-from robot_dynamics.mpc.formulas import commanded_acceleration, numbers_or_symbols
-from robot_dynamics.mpc.model import FORCES, CentroidalModel
+from robot_dynamics._base.types import Array, Expr
+from robot_dynamics.dynamics import (
+    FloatingTree,
+    Tree,
+    constant,
+    inverse_3x3,
+    solve_positive_definite,
+)
+from robot_dynamics.mpc.problem.formulas import commanded_acceleration, numbers_or_symbols
+from robot_dynamics.mpc.problem.model import FORCES, CentroidalModel
 from robot_dynamics.mpc.wbc.instant import Instant
-from robot_dynamics.orientation import Array, Expr
 from robot_dynamics.robot import Robot
 
 

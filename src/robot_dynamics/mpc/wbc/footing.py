@@ -1,6 +1,6 @@
 """Feet that land early or late: where whole-body control departs from the schedule."""
 
-from robot_dynamics.mpc.settings import WbcSettings
+from robot_dynamics.mpc.problem.settings import WbcSettings
 
 _SWINGING, _EARLY, _DUE, _LANDED = range(4)
 

@@ -2,18 +2,17 @@
 
 import casadi as ca
 
-from robot_dynamics.compiler import Batch, Layout
-from robot_dynamics.compiler.parameters import Parameters
-from robot_dynamics.dynamics.floating import FloatingTree
-from robot_dynamics.dynamics.spatial import constant
+from robot_dynamics._base.types import Expr
+from robot_dynamics.compiler import Batch, Layout, Parameters
+from robot_dynamics.dynamics import FloatingTree, constant
 from robot_dynamics.hardware import Measurement
-from robot_dynamics.mpc.formulas import swing_height
-from robot_dynamics.mpc.ground import Ground
-from robot_dynamics.mpc.model import FORCES, INPUTS, JOINTS, STATES, YAW, CentroidalModel
 from robot_dynamics.mpc.planner import Outlook
-from robot_dynamics.mpc.settings import MpcSettings, WbcSettings
+from robot_dynamics.mpc.problem.formulas import swing_height
+from robot_dynamics.mpc.problem.ground import Ground
+from robot_dynamics.mpc.problem.model import FORCES, INPUTS, JOINTS, STATES, YAW, CentroidalModel
+from robot_dynamics.mpc.problem.settings import MpcSettings, WbcSettings
 from robot_dynamics.mpc.wbc.footing import Footing
-from robot_dynamics.orientation import Expr, wrap_to_pi
+from robot_dynamics.orientation import wrap_to_pi
 
 _CREEP = 0.2  # rad/s, over which friction compensation fades in
 

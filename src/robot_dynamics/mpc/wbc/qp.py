@@ -10,12 +10,12 @@ import casadi as ca
 import daqp
 import numpy as np
 
+from robot_dynamics._base.types import Array, Expr
 from robot_dynamics.compiler import Batch, Program
-from robot_dynamics.dynamics.spatial import constant, solve_positive_definite
-from robot_dynamics.mpc.formulas import friction_pyramid
-from robot_dynamics.mpc.model import FORCES, INPUTS, STATES
+from robot_dynamics.dynamics import constant, solve_positive_definite
+from robot_dynamics.mpc.problem.formulas import friction_pyramid
+from robot_dynamics.mpc.problem.model import FORCES, INPUTS, STATES
 from robot_dynamics.mpc.wbc.instant import Instant
-from robot_dynamics.orientation import Array, Expr
 
 _REGULARISATION = 1e-3  # on joint accelerations, for legs that are nearly straight
 _MAX_ITERATIONS = 200

@@ -8,9 +8,15 @@ import casadi as ca
 import numpy as np
 
 from robot_dynamics.errors import InputError
-from robot_dynamics.hardware.actuators import JointCommand, within_limits
+from robot_dynamics.hardware import JointCommand, within_limits
 from robot_dynamics.orientation import quat_multiply, rotmat_to_quat
 from robot_dynamics.policy.definition import TARGETS, Definition
+from robot_dynamics.policy.export.c_text import (
+    TEMPLATES as TEMPLATES,
+    literal as literal,
+    string as string,
+)
+from robot_dynamics.policy.export.source import statements as statements
 from robot_dynamics.policy.fingerprint import Fingerprint
 from robot_dynamics.policy.symbols import on_symbols, to_graph
 from robot_dynamics.robot import Robot

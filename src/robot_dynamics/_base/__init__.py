@@ -1,0 +1,1 @@
+"""What every package needs: types, files, archives, settings, and running users' code."""

@@ -1,0 +1,283 @@
+"""One step of a task, as a program: act, simulate, judge, and start afresh where it has ended."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import casadi as ca
+import numpy as np
+
+from robot_dynamics._base.types import Expr
+from robot_dynamics.compiler import KEY_RANGE, Program
+from robot_dynamics.errors import ConfigError, suggest
+from robot_dynamics.hardware import COMMAND_FIELDS, Actuators, contact_fade
+from robot_dynamics.learning.environments.checks import checked, scalars, sized
+from robot_dynamics.learning.tasks.clutter import STARTS, Clutter
+from robot_dynamics.learning.tasks.columns import column, stacked
+from robot_dynamics.learning.tasks.random import Random
+from robot_dynamics.learning.tasks.state import Onboard, State
+from robot_dynamics.learning.tasks.task import Task
+from robot_dynamics.learning.tasks.variation import Varied
+from robot_dynamics.orientation import quat_multiply
+from robot_dynamics.physics import Engine
+
+SANE = 1e6  # a state or a reward beyond this has blown up
+# What `sums` holds, before the reward's terms and the task's measures.
+COUNTS = ("reward", "falls", "timeouts", "blowups")
+_OUR_FIGURES: tuple[str, ...] = (
+    *COUNTS,
+    "steps",
+    "updates",
+    "seconds",
+    "done",
+    "level",
+    "skipped",
+    "deviation",
+)
+_OUR_FIGURES += ("kl", "value_loss", "learning_rate")
+
+
+class TaskProgram:
+    """`step` is the parts `acting`, `simulating`, `judging` and `restarting`, in that order.
+
+    The first three run if the shared field "stepping" is 1. The last restarts the worlds whose
+    field "ended" is 1, which `judging` sets if "autoreset" is.
+    """
+
+    def __init__(self, task: Task) -> None:
+        self.task, self._course, robot = task, task.course, task.robot
+        terrain = task.course.terrain if task.course else None
+        scatter = task.settings.obstacles
+        self.obstacles = scatter and scatter.scattered(terrain)
+        self.engine = Engine(
+            robot, task.settings.physics, Actuators(), terrain, np.float32, obstacles=self.obstacles
+        )
+        self.layout, self._world = self.engine.layout, self.engine.world
+        self._clutter = scatter and Clutter(
+            self.layout, self.obstacles, scatter.beams_on(robot), robot
+        )
+        self._declare()
+        self._stepping = self.layout.field("stepping", 1, "shared")
+        self.acting, self.simulating, self.judging, self.restarting, self.step = map(
+            Program, [self.layout] * 5
+        )
+        start = self._start()
+        self._probing, self._sensing = self._probe(), Program(self.layout)
+        self._act()
+        self._simulate()
+        self._sense(self._sensing)
+        self._judge(self.judging)
+        self._restart(*start)
+        with self.step.loop(count=self._stepping):
+            for part in (self.acting, self.simulating, self.judging):
+                self.step.include(part)
+        self.step.include(self.restarting)
+
+    def _declare(self) -> None:
+        field, robot = self.layout.field, self.task.robot
+        joints, legs = len(robot.joints), len(robot.legs)
+        self._varied = Varied(self._world, self.task.settings.variation)
+        self._keys = field("keys", 3)  # two for the world, and a count of its draws
+        self._age, self._ended = field("age"), field("ended")
+        self._level, self._success = field("level"), field("success")
+        self._input = field("action", joints)
+        self._action, self._last_action = field("taken", joints), field("taken_before", joints)
+        self._grounds = field("grounds", 1 + legs)
+        self._first_memory = checked("memory", self.task.memory())
+        self._memory = {
+            name: field(f"memory.{name}", value.numel())
+            for name, value in self._first_memory.items()
+        }
+        self._seen = Onboard(
+            orientation=field("seen.orientation", 4),
+            gyro=field("seen.gyro", 3),
+            joint_positions=field("seen.joint_positions", joints),
+            joint_velocities=field("seen.joint_velocities", joints),
+            foot_contact=field("seen.foot_contact", legs),
+            command=field("seen.command", 3),
+            memory=self._memory,
+        )
+        if scatter := self.task.settings.obstacles:
+            self._seen = replace(self._seen, ranges=field("seen.ranges", scatter.beams))
+        self._effort = field("effort", joints)
+
+    def _place(self, random: Random) -> Expr:
+        """Return (x, y) at which an episode starts, unless an obstacle is there."""
+        if self._course:
+            return self._course.place(self._level, random)
+        return random.around(STARTS if self._clutter else 0, 2)
+
+    def _start(self) -> tuple[Program, list[tuple[Expr, Expr]]]:
+        """Return the steps that draw a new episode, and the assignments that start it."""
+        draws, world, layout = Program(self.layout), self._world, self.layout
+        random = Random(draws, self._keys, self._clutter, self._place)
+        given, robot = checked("reset", self.task.reset(random)), world.robot
+        qpos = sized("reset gives, for qpos,", given.pop("qpos", robot.standing_qpos), robot.nq)
+        qvel = sized("reset gives, for qvel,", given.pop("qvel", np.zeros(robot.nv)), robot.nv)
+        qpos[:2] = random.clear(qpos[:2] + random.origin)
+        variables = {name: layout.field(f"task.{name}", x.numel()) for name, x in given.items()}
+        self._now = State(
+            robot=world.robot,
+            qpos=ca.vertcat(world.position, world.qpos[3:]),
+            qvel=world.qvel,
+            torques=layout["torques"],
+            effort=self._effort,
+            action=self._action,
+            last_action=self._last_action,
+            contact_forces=ca.reshape(layout["contact_forces"], 3, -1).T,
+            ground=self._grounds[0],
+            foot_ground=self._grounds[1:, 0],
+            friction=world.friction,
+            memory=self._memory,
+            variables=variables,
+            progress=layout.field("progress", 1, "shared"),
+        )
+        cleared = "cell", "torques", "contact_forces", "push_force", *self.engine.warm_fields
+        cleared += (*COMMAND_FIELDS, "effort", "taken", "taken_before", "age", "success")
+        return draws, [
+            (world.qpos, qpos),
+            (world.qvel, qvel),
+            *((layout[name], 0) for name in cleared),
+            *((variables[name], value) for name, value in given.items()),
+            *((self._memory[name], value) for name, value in self._first_memory.items()),
+            *self._varied.drawn(random),
+        ]
+
+    def _probe(self) -> Program:
+        """Return the steps that find the ground under the base and the feet."""
+        program, now = Program(self.layout), self._now
+        if self._course:
+            [points] = program.keep(ca.horzcat(now.position, now.foot_positions.T))
+            heights = [
+                point[2] - self.engine.ground.probe(program, point, 0).clearance
+                for point in ca.horzsplit(points)
+            ]
+            program.assign((self._grounds, ca.vertcat(*heights)))
+        return program
+
+    def _act(self) -> None:
+        action = ca.fmin(ca.fmax(self._input, -1), 1)
+        command = self.task.safe_command(self._seen, action)
+        self.substeps = self.task.substeps(command)
+        command = replace(command, kd=command.kd * self._varied.damping)
+        self._sent = self.layout.field("sent", len(COMMAND_FIELDS) * action.numel())
+        self.acting.assign(
+            (self._sent, stacked({name: getattr(command, name) for name in COMMAND_FIELDS})),
+            (self._action, action),
+            (self._last_action, self._action),
+            *_changes("remember", self.task.remember(self._seen, action), self._memory),
+        )
+
+    def _simulate(self) -> None:
+        program, world = self.simulating, self._world
+        held = ca.vertcat(*(getattr(world.command, name) for name in COMMAND_FIELDS))
+        waiting = self.layout.field("waiting", 1, "local")  # s until the command arrives
+        program.assign(
+            (waiting, self._varied.delay - world.constants.dt / 2), (self._effort, 0 * self._effort)
+        )
+        with program.loop(count=world.substeps):
+            program.assign(
+                (held, ca.if_else(waiting > 0, held, self._sent)),
+                (waiting, waiting - world.constants.dt),
+            )
+            program.include(self.engine.substep)
+            shares = self.layout["torques"] * (1 / self.task.torque_limits)
+            program.assign((self._effort, self._effort + shares**2 * (1 / self.substeps)))
+        program.include(self.engine.report)
+        program.assign((held, self._sent))
+
+    def _sense(self, program: Program) -> None:
+        now, seen = self._now, self._seen
+        errors = self._varied.sensor_errors(Random(program, self._keys))
+        wobble = ca.vertcat(1, errors["orientation"] / 2)
+        program.assign(
+            (seen.orientation, quat_multiply(now.qpos[3:7], wobble)),
+            (seen.gyro, now.spin + errors["gyro"]),
+            (seen.joint_positions, now.joint_positions + errors["joint_positions"]),
+            (seen.joint_velocities, now.joint_velocities + errors["joint_velocities"]),
+            (seen.foot_contact, contact_fade(now.foot_clearance)),
+            (seen.command, sized("command gives", self.task.command(now), 3)),
+        )
+        if self._clutter:
+            program.assign((seen.ranges, self._clutter.ranges(program, now.qpos)))
+        observed = checked("observe", self.task.observe(seen))
+        privileged = checked("privileged", self.task.privileged(now))
+        self.observations = {name: value.numel() for name, value in observed.items()}
+        # The critic's part comes after the actor's, so that one copy takes both.
+        view = column([stacked(observed), stacked(privileged)])
+        is_clear = ca.norm_1(view) < SANE
+        # A view that is not finite is never given out. It ends the episode at the next step.
+        self._view, self._is_clear = program.stage(
+            view=ca.if_else(is_clear, view, 0), is_clear=is_clear
+        )
+
+    def _judge(self, program: Program) -> None:
+        task, now, layout, settings = self.task, self._now, self.layout, self.task.settings
+        program.include(self._probing)
+        terms = scalars("rewards", task.rewards(now))
+        measures = scalars("measures", task.measures(now))
+        if not terms or not any(self.observations.values()):
+            raise ConfigError("The task needs at least one observation and one reward term.")
+        if taken := [name for name in measures if name in _OUR_FIGURES]:
+            raise ConfigError(f"Training has its own figure {taken[0]!r}. Rename that measure.")
+        for name in settings.weights:
+            if name not in terms:
+                raise ConfigError(f"task.weights.{name} is no reward term. {suggest(name, terms)}")
+        self.term_names, self.measure_names = list(terms), list(measures)
+        weighted = layout.field("weights", len(terms), "shared") * stacked(terms)
+        is_sane = ca.sum1(ca.fabs(ca.vertcat(now.qpos, now.qvel, weighted))) < SANE
+        is_sane = ca.logic_and(is_sane, self._is_clear)
+        has_fallen = (
+            ca.norm_1(column([0, stacked(checked("terminations", task.terminations(now)))])) > 0
+        )
+        terminated = ca.logic_or(has_fallen, ca.logic_not(is_sane))
+        is_over = self._age + 1 >= layout.field("episode_steps", 1, "shared")
+        truncated = ca.logic_and(is_over, ca.logic_not(terminated))
+        figures = ca.if_else(is_sane, ca.vertcat(weighted, stacked(measures)), 0)
+        reward = ca.sum1(figures[: len(terms)])
+        outcome = ca.vertcat(reward, terminated, truncated, ca.logic_not(is_sane), figures)
+        random = Random(program, self._keys, self._clutter)
+        changes = _changes("advance", task.advance(now, random), now.variables)
+        push = self._varied.push(random, settings.period) + sized("force gives", task.force(now), 3)
+        sums, self._outcome = (layout.field(name, outcome.numel()) for name in ("sums", "outcome"))
+        program.assign(
+            (self._outcome, outcome),
+            (sums, sums + outcome),
+            (self._age, self._age + 1),
+            (self._success, self._success + ca.if_else(is_sane, measures.get("success", 1), 0)),
+            (self._ended, (terminated + truncated) * layout.field("autoreset", 1, "shared")),
+            (self._world.push_force, push),
+            *changes,
+        )
+        program.include(self._sensing)
+
+    def _restart(self, draws: Program, pairs: list[tuple[Expr, Expr]]) -> None:
+        program, ended, world = self.restarting, self._ended, self._world
+
+        def where_ended(*changes: tuple[Expr, Expr]) -> None:
+            program.assign(*((old, ca.if_else(ended, new, old)) for old, new in changes))
+
+        final = self.layout.field("final_view", self._view.numel())
+        with program.when(ended):
+            where_ended((final, self._view))
+            if self._course:
+                share = self._success / ca.fmax(self._age, 1)
+                level = self._course.next_level(self._level, share, self._outcome[1])
+                where_ended((self._level, ca.if_else(self._age > 0, level, self._level)))
+            program.include(draws)
+            where_ended(*pairs)
+            self.engine.smooth(program, ended)
+            program.include(self._probing)
+            where_ended((world.qpos[2], world.qpos[2] + ca.mmax(self._grounds)))
+            # Sensing again must leave the other lanes as they are, even with stale readings.
+            sensed = ca.vertcat(*(x for x in vars(self._seen).values() if isinstance(x, ca.SX)))
+            sensed = ca.vertcat(sensed, self._view, self._is_clear)
+            [before] = program.keep(sensed)
+            program.include(self._sensing)
+            program.assign((sensed, ca.if_else(ended, sensed, before)))
+        count = self._keys[2] + ca.fmax(ended, self._stepping)
+        carry = count >= KEY_RANGE - 1
+        program.assign((self._keys[1:], ca.vertcat(self._keys[1] + carry, count * (1 - carry))))
+
+
+def _changes(method: str, given: object, symbols: Mapping[str, Expr]) -> list[tuple[Expr, Expr]]:
+    return [(symbols[name], value) for name, value in checked(method, given, symbols).items()]

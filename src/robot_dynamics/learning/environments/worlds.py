@@ -1,0 +1,130 @@
+"""Many worlds at one task, stepped together."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from robot_dynamics._base.types import Array
+from robot_dynamics.compiler import KEY_RANGE, Batch
+from robot_dynamics.errors import InputError
+from robot_dynamics.jobs import usable_cpus
+from robot_dynamics.learning.environments.checks import symbols_are_not_numbers
+from robot_dynamics.learning.environments.program import COUNTS, TaskProgram
+from robot_dynamics.learning.tasks.task import Task
+from robot_dynamics.physics import Arrays, Sizes
+
+Floats = NDArray[np.float32]
+
+
+class Outcome(NamedTuple):
+    """What a step gave, by world."""
+
+    reward: Floats
+    terminated: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]
+
+
+class Worlds:
+    """`count` worlds. With `autoreset`, one whose episode ends starts another in the same step."""
+
+    def __init__(
+        self,
+        task: Task,
+        count: int,
+        *,
+        threads: int | None = None,
+        autoreset: bool = True,
+    ) -> None:
+        sizes = Sizes(count, threads=usable_cpus() if threads is None else threads)
+        self.task, self.count, settings = task, sizes.worlds, task.settings
+        with symbols_are_not_numbers():
+            self.program = program = TaskProgram(task)
+        self._kernel = program.step.compile()
+        self.observed = sum(program.observations.values())  # the view's first columns
+        self.viewed = program.layout["view"].numel()
+        self.figures = [
+            *COUNTS,
+            *(f"reward.{name}" for name in program.term_names),
+            *program.measure_names,
+        ]
+
+        self.threads = min(sizes.threads, -(-count // program.layout.lanes))
+        self._helpers = ThreadPoolExecutor(self.threads - 1) if self.threads > 1 else None
+        self.batch = batch = Batch(program.layout, self.count, self.threads)
+        self.arrays = Arrays(batch, program.engine.warm_fields)
+        program.engine.world.write_constants(batch, settings.period / program.substeps)
+        batch["substeps"], batch["episode_steps"] = program.substeps, settings.episode_steps
+        batch["weights"] = [settings.weights.get(name, 1) for name in program.term_names]
+        batch["autoreset"], batch["progress"] = autoreset, 1
+        self.reset(seed=0)
+
+    def reset(self, seed: int | None = None, mask: ArrayLike | None = None) -> None:
+        """Start new episodes, everywhere or in the worlds of a mask.
+
+        With a seed, what follows in each world depends on that and on its index alone.
+        """
+        batch = self.batch
+        if mask is None:
+            batch.fill("ended", 1)  # the lanes past the last world need a robot too
+        else:
+            batch["ended"] = mask
+        chosen = np.flatnonzero(batch["ended"])
+        batch.state[batch.rows(chosen, "age")] = 0
+        if seed is not None:
+            # The second key only ever counts up, so it starts low.
+            ranges = KEY_RANGE, KEY_RANGE // 2, 1
+            keys = np.random.default_rng(seed).random((self.count, 3)) * ranges // 1
+            batch.state[batch.rows(chosen, "keys")] = keys[chosen]
+            batch.state[batch.rows(chosen, "level")] = 0
+        batch["stepping"] = 0
+        self._kernel(batch, self._helpers)
+        batch["stepping"] = 1
+
+    def step(self, actions: ArrayLike) -> Outcome:
+        """Take one action (count, joints) in each world."""
+        self.batch["action"] = actions
+        self._kernel(self.batch, self._helpers)
+        return self.outcome()
+
+    def outcome(self) -> Outcome:
+        """Return what the last step gave."""
+        reward, terminated, truncated = self.batch.head("outcome", 3).T
+        return Outcome(reward, terminated > 0, truncated > 0)
+
+    def checked(self, actions: ArrayLike, is_single: bool = False) -> Floats:
+        """Return actions from outside as an array, or refuse them."""
+        shape = (self.count, len(self.task.robot.joints))[is_single:]
+        array = np.asarray(actions, np.float32)
+        if array.shape != shape:
+            raise InputError(f"The actions have shape {array.shape}; give {shape}.")
+        if not np.isfinite(array).all():
+            raise InputError("An action is not finite. Give numbers from -1 to 1.")
+        return array
+
+    def view(self, columns: int | None = None) -> Floats:
+        """Return each world's observations, followed by what only the critic sees."""
+        return self.batch.head("view", columns or self.viewed)
+
+    def final_view(self, worlds: NDArray[Any]) -> Floats:
+        """Return the last view of some worlds' last episodes, by index."""
+        return self.batch.state[self.batch.rows(worlds, "final_view")]
+
+    def snapshot(self) -> dict[str, Floats]:
+        """Return all that the worlds' next steps depend on. Assign it to `batch` to go back."""
+        fields = self.program.layout.fields.items()
+        return {name: self.batch[name] for name, field in fields if field.space == "state"}
+
+    def close(self) -> None:
+        """Stop the threads. Any later steps take one."""
+        if helpers := self._helpers:
+            self._helpers = None
+            helpers.shutdown()
+
+    def take_means(self, steps: int) -> dict[str, float]:
+        """Return each figure's mean per step since the last call, which was `steps` ago."""
+        means: Array = self.batch["sums"].mean(axis=0, dtype=float) / steps
+        self.batch.fill("sums", 0)
+        level = {"level": float(self.batch["level"].mean())} if self.task.course else {}
+        return dict(zip(self.figures, means.tolist(), strict=True)) | level

@@ -1,0 +1,1 @@
+"""The tasks, and what their methods are given."""

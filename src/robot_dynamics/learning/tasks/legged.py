@@ -1,0 +1,26 @@
+"""What the quadruped tasks share."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from robot_dynamics.dynamics import constant
+from robot_dynamics.errors import ModelError, check_types
+from robot_dynamics.learning.tasks.task import Task
+from robot_dynamics.robot import Robot
+
+
+class LeggedTask(Task):
+    """A task for quadrupeds alone."""
+
+    def __init__(
+        self, robot: Robot, settings: Mapping[str, Any] | None = None, terrain: str = "flat"
+    ) -> None:
+        check_types(robot=(robot, Robot))
+        if not robot.legs:
+            raise ModelError(
+                f"The {self.name} task is for quadrupeds, not {robot.name}. {robot.why_no_legs}"
+            )
+        super().__init__(robot, settings, terrain)
+        # For each joint, the travel that moves a foot as far as a hinge's radian does.
+        slide = robot.legs[0].length / 2
+        self.radian = constant([1 if joint.kind == "hinge" else slide for joint in robot.joints])

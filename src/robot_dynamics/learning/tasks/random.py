@@ -1,0 +1,54 @@
+"""Random numbers for a task's functions."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from robot_dynamics._base.types import Expr
+from robot_dynamics.compiler import Program
+from robot_dynamics.learning.tasks.clutter import Clutter
+from robot_dynamics.learning.tasks.columns import column
+
+
+class Random:
+    """Gives symbols that hold new numbers in each world, at each step."""
+
+    def __init__(
+        self,
+        program: Program,
+        keys: Expr,
+        clutter: Clutter | None = None,
+        place: Callable[["Random"], Expr] | None = None,
+    ) -> None:
+        self._program, self._keys, self._clutter, self._place = program, keys, clutter, place
+
+    @cached_property
+    def origin(self) -> Expr:
+        """(2,), m: in `Task.reset`, where the episode starts. Zero on a floor with no obstacles."""
+        return self.clear(self._place(self)) if self._place else ca.SX.zeros(2)
+
+    def clear(self, place: Expr) -> Expr:
+        """Return (x, y), m, or if an obstacle is in the robot's way there, a free place nearby."""
+        return self._clutter.clear(self._program, column(place)) if self._clutter else column(place)
+
+    def uniform(self, low: Expr = 0.0, high: Expr = 1.0, size: Any = 1) -> Expr:
+        """Return a column of numbers between bounds: `size` of them, or one for each bound."""
+        span = (column(high) - column(low)) * ca.SX.ones(int(np.prod(size)))
+        if span.is_zero():
+            return column(low) + span
+        layout = self._program.layout
+        numbers = layout.field(f"random{len(layout.fields)}", span.numel(), "local")
+        self._program.draw(self._keys, numbers)
+        return column(low) + span * numbers
+
+    def around(self, spread: Expr, size: Any = 1) -> Expr:
+        """Return numbers between -`spread` and `spread`."""
+        return self.uniform(-column(spread), spread, size)
+
+    def chance(self, probability: Expr, size: Any = 1) -> Expr:
+        """Return ones with a probability, and otherwise zeros."""
+        odds = column(probability) * ca.SX.ones(int(np.prod(size)))
+        return self.uniform(size=odds.numel()) < odds

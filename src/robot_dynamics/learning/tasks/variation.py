@@ -1,0 +1,106 @@
+"""How worlds differ from the robot's file, and from each other."""
+
+import math
+from dataclasses import dataclass, field, fields
+
+import casadi as ca
+
+from robot_dynamics._base.settings import Settings, bounded, positive
+from robot_dynamics._base.types import Expr
+from robot_dynamics.dynamics import constant
+from robot_dynamics.errors import ConfigError
+from robot_dynamics.hardware import Noise
+from robot_dynamics.learning.tasks.random import Random
+from robot_dynamics.physics import World
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variation(Settings):
+    """What is drawn anew for each episode, uniformly. The default varies nothing."""
+
+    friction: tuple[float, float] = bounded((1.0, 1.0), 0, 100)  # times the ground's
+    mass: float = bounded(0.0, 0, 0.9)  # each body's is off by up to this share
+    payload: tuple[float, float] = bounded((0.0, 0.0), -0.9, 10)  # a share of the base's mass
+    com: float = bounded(0.0, 0, 1)  # the base's centre of mass is off by up to this many heights
+    strength: float = bounded(0.0, 0, 0.9)  # each motor's torque is off by up to this share
+    damping: float = bounded(0.0, 0, 0.9)  # and so is its kd
+    delay: tuple[float, float] = bounded((0.0, 0.0), 0, 1)  # s, from sensing to torque
+    push: float = bounded(0.0, 0, 10)  # the largest change of speed along x and y, in √(g height)
+    push_every: float = positive(3.0)  # s, on average
+    orientation: Noise = field(default_factory=Noise)  # rad
+    gyro: Noise = field(default_factory=Noise)  # rad/s
+    joint_positions: Noise = field(default_factory=Noise)  # rad
+    joint_velocities: Noise = field(default_factory=Noise)  # rad/s
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for item in fields(self):
+            if isinstance(pair := getattr(self, item.name), tuple) and pair[0] > pair[1]:
+                raise ConfigError(f"{item.name} is {list(pair)}; put the smaller number first.")
+
+    @staticmethod
+    def realistic() -> "Variation":
+        """Return a spread that is meant to hold a real robot within it."""
+        return Variation(
+            friction=(0.6, 1.5),
+            mass=0.1,
+            payload=(-0.1, 0.25),
+            com=0.04,
+            strength=0.1,
+            damping=0.2,
+            delay=(0.0, 0.015),
+            push=0.25,
+            orientation=Noise(0.02, 0.01),
+            gyro=Noise(0.1, 0.01),
+            joint_positions=Noise(0.005, 0.005),
+            joint_velocities=Noise(0.5),
+        )
+
+
+class Varied:
+    """The fields in which a world keeps its own errors, and the expressions that draw them."""
+
+    def __init__(self, world: World, variation: Variation) -> None:
+        self._world, self._variation = world, variation
+        layout, joints = world.layout, len(world.robot.joints)
+        self.delay, self.damping = layout.field("delay"), layout.field("damping", joints)
+        sizes = {"orientation": 3, "gyro": 3, "joint_positions": joints, "joint_velocities": joints}
+        self._biases = {name: layout.field(f"{name}_bias", size) for name, size in sizes.items()}
+
+    def drawn(self, random: Random) -> list[tuple[Expr, Expr]]:
+        """Return the assignments that start an episode."""
+        world, spread, robot = self._world, self._variation, self._world.robot
+        masses = constant([body.inertia.mass for body in robot.bodies])
+        masses *= 1 + random.around(spread.mass, masses.numel())
+        masses[0] *= 1 + random.uniform(*spread.payload)
+        shift = random.around(spread.com * robot.standing_height, 3)
+        return [
+            (world.friction, world.settings.friction * random.uniform(*spread.friction)),
+            (world.masses, masses),
+            (world.com, constant(robot.bodies[0].inertia.com) + shift),
+            (world.strength, 1 + random.around(spread.strength, len(robot.joints))),
+            (self.damping, 1 + random.around(spread.damping, len(robot.joints))),
+            (self.delay, random.uniform(*spread.delay)),
+            *(
+                (bias, _error(random, getattr(spread, name).bias, bias.numel()))
+                for name, bias in self._biases.items()
+            ),
+        ]
+
+    def sensor_errors(self, random: Random) -> dict[str, Expr]:
+        """Return each sensor's error at this step."""
+        return {
+            name: bias + _error(random, getattr(self._variation, name).noise, bias.numel())
+            for name, bias in self._biases.items()
+        }
+
+    def push(self, random: Random, period: float) -> Expr:
+        """Return the force (3,) that acts on the base for one step, N. It is mostly zero."""
+        robot, spread = self._world.robot, self._variation
+        impulse = robot.mass * spread.push * math.sqrt(robot.gravity * robot.standing_height)
+        force = random.around(impulse / period, 2) * random.chance(period / spread.push_every)
+        return ca.vertcat(force, 0)
+
+
+def _error(random: Random, deviation: float, size: int) -> Expr:
+    return random.around(math.sqrt(3) * deviation, size)

@@ -1,0 +1,1 @@
+"""Reading OCS2's .info files."""

@@ -1,0 +1,1 @@
+"""The optimal control problem: its model, costs, constraints, gaits and settings."""

@@ -1,0 +1,199 @@
+"""Which feet are on the ground when: modes, gaits and schedules.
+
+A mode is a number from 0 to 15: 8 LF + 4 RF + 2 LH + RH, counting the feet in contact.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from robot_dynamics._base.settings import finite_array
+from robot_dynamics._base.types import Array
+from robot_dynamics.errors import ConfigError, suggest
+from robot_dynamics.robot import LEG_NAMES
+
+FLY, STANCE = 0, 15
+CONTACTS = np.array([[mode >> bit & 1 for bit in (3, 2, 1, 0)] for mode in range(16)], dtype=float)
+MODE_NAMES = (
+    "FLY",
+    *("_".join(np.compress(CONTACTS[mode], LEG_NAMES)) for mode in range(1, STANCE)),
+    "STANCE",
+)
+_SHORTEST_PHASE = 1e-3  # s
+FLIPS = 4
+_NEARLY_OVER = 0.6  # of a swing
+
+
+def mode_number(mode: str | int) -> int:
+    """Return the number of a mode given by number or by name, such as "LF_RH"."""
+    if isinstance(mode, int | np.integer) and FLY <= mode <= STANCE:
+        return int(mode)
+    if mode not in MODE_NAMES:
+        raise ConfigError(f"{mode!r} is not a mode. {suggest(str(mode), MODE_NAMES)}")
+    return MODE_NAMES.index(mode)
+
+
+@dataclass(frozen=True)
+class Gait:
+    """One cycle: modes, by name or number, and how long each lasts in seconds."""
+
+    modes: Sequence[Any]
+    durations: Sequence[float]
+
+    def __post_init__(self) -> None:
+        durations = finite_array("durations", self.durations)
+        if np.ndim(self.modes) != 1 or durations.shape != (len(self.modes),) or not durations.size:
+            raise ConfigError("A gait needs a list of modes, and one duration for each.")
+        if durations.min() < _SHORTEST_PHASE:
+            raise ConfigError(f"A gait has a phase of {durations.min():g} s; use 0.001 or more.")
+        object.__setattr__(self, "modes", tuple(MODE_NAMES[mode_number(m)] for m in self.modes))
+        object.__setattr__(self, "durations", tuple(durations.tolist()))
+
+    @property
+    def period(self) -> float:
+        """The length of the cycle, s."""
+        return sum(self.durations)
+
+    @cached_property
+    def can_travel(self) -> bool:
+        """Whether every foot leaves the ground at some point."""
+        return not CONTACTS[[mode_number(mode) for mode in self.modes]].all(axis=0).any()
+
+    def scaled(self, factor: float) -> "Gait":
+        """Return the same gait, taking `factor` times as long."""
+        return Gait(self.modes, [duration * factor for duration in self.durations])
+
+
+def _gait(modes: str, *durations: float) -> Gait:
+    return Gait(modes.split(), durations)
+
+
+# OCS2's timings, which suit a robot of ANYmal's size.
+GAITS = {
+    "stance": _gait("STANCE", 0.5),
+    "trot": _gait("LF_RH RF_LH", 0.35, 0.35),
+    "standing_trot": _gait("LF_RH STANCE RF_LH STANCE", 0.3, 0.05, 0.3, 0.05),
+    "flying_trot": _gait("LF_RH FLY RF_LH FLY", 0.27, 0.03, 0.27, 0.03),
+    "pace": _gait("LF_LH FLY RF_RH FLY", 0.28, 0.02, 0.28, 0.02),
+    "standing_pace": _gait("LF_LH STANCE RF_RH STANCE", 0.3, 0.05, 0.3, 0.05),
+    "dynamic_walk": _gait(
+        "LF_RF_RH RF_RH RF_LH_RH LF_RF_LH LF_LH LF_LH_RH", 0.2, 0.1, 0.2, 0.2, 0.1, 0.2
+    ),
+    "static_walk": _gait("LF_RF_RH RF_LH_RH LF_RF_LH LF_LH_RH", 0.3, 0.3, 0.3, 0.3),
+    "amble": _gait("RF_LH LF_LH LF_RH RF_RH", 0.15, 0.25, 0.15, 0.25),
+}
+
+
+@dataclass(frozen=True)
+class ModeSchedule:
+    """n event times in seconds, and the n + 1 modes before, between and after them.
+
+    A new mode holds from the instant of its event.
+    """
+
+    event_times: Sequence[float] = ()
+    modes: Sequence[Any] = (STANCE,)
+
+    def __post_init__(self) -> None:
+        times = finite_array("event_times", self.event_times)
+        if np.ndim(self.modes) != 1 or times.shape != (len(self.modes) - 1,):
+            raise ConfigError("A schedule needs a list of event times, and one mode more.")
+        if (np.diff(times) < 0).any():
+            raise ConfigError(f"The event times {times.tolist()} go backwards. Sort them.")
+        object.__setattr__(self, "event_times", tuple(times.tolist()))
+        object.__setattr__(self, "modes", tuple(mode_number(mode) for mode in self.modes))
+
+    def phase_at(self, time: float) -> int:
+        """Return the index in `modes` of the mode that holds at a time."""
+        return bisect_right(self.event_times, time)
+
+    @cached_property
+    def footfalls(self) -> Array:
+        """By phase, (3, 4) values: each foot's contact, lift-off time and swing duration in s.
+
+        A foot on the ground has a lift-off time of 0 and a duration of 1. A swing that the
+        schedule does not both begin and end has an infinite duration.
+        """
+        contacts, bounds = (
+            CONTACTS[list(self.modes)],
+            np.array([-np.inf, *self.event_times, np.inf]),
+        )
+        starts = np.maximum.accumulate(np.where(contacts, bounds[1:, None], -np.inf))
+        ends = np.minimum.accumulate(np.where(contacts, bounds[:-1, None], np.inf)[::-1])[::-1]
+        starts, ends = np.where(contacts, 0, starts), np.where(contacts, 1, ends)
+        return np.stack([contacts, starts, ends - starts], axis=1)
+
+    @cached_property
+    def unfinished(self) -> set[int]:
+        """The phases in which some foot is in such a swing."""
+        return set(np.flatnonzero(~np.isfinite(self.footfalls).all(axis=(1, 2))).tolist())
+
+
+class GaitScheduler:
+    """Keeps a schedule filled with cycles of the current gait, by OCS2's rules."""
+
+    def __init__(self, opening: ModeSchedule, gait: Gait, start: float, transition: float) -> None:
+        """Begin with `opening`, whose times count from `start`; `gait` follows its last event.
+
+        `transition` is the time spent on all four feet between two gaits, s.
+        """
+        # Each mode ends at the event of the same index. All feet are down after the last.
+        self._events = [start, *(start + time for time in opening.event_times if time > 0)]
+        self._modes = [STANCE, *opening.modes[opening.phase_at(0) : -1]]
+        self._gait, self._transition = gait, transition
+        self._schedule: ModeSchedule | None = None
+        self._flips = [self._events[-1]] * gait.can_travel  # when travel starts and stops, in turn
+
+    def switch(self, gait: Gait, time: float) -> None:
+        """Drop what was scheduled from `time` on, and begin another gait there."""
+        self._fill(time)
+        kept = bisect_left(self._events, time)
+        self._events[kept:], self._modes[kept + 1 :] = [time], []
+        if self._modes[-1] != STANCE and self._transition > 0:
+            self._events.append(time + self._transition)
+            self._modes.append(STANCE)
+        del self._flips[bisect_left(self._flips, time) :]
+        if len(self._flips) % 2 != gait.can_travel:
+            self._flips.append(self._events[-1] if gait.can_travel else time)
+        self._gait, self._schedule = gait, None
+
+    def calm_moment(self, time: float, patience: float) -> float:
+        """Return when to switch: `time`, or an event soon after, when each swing is nearly over.
+
+        A swing that is cut short would have to be made in a few milliseconds.
+        """
+        self._fill(time + 2 * patience)
+        schedule = ModeSchedule(self._events, [*self._modes, STANCE])
+        for moment in (time, *(x for x in self._events if time < x <= time + patience)):
+            down, lift_offs, durations = schedule.footfalls[bisect_left(self._events, moment)]
+            if ((down > 0) | (moment - lift_offs > _NEARLY_OVER * durations)).all():
+                return moment
+        return time
+
+    def travel(self, time: float) -> list[float]:
+        """Return whether the gait at a time lifts every foot, and when that next changes.
+
+        There are always `FLIPS` such times; those that are not needed never come.
+        """
+        past = bisect_right(self._flips, time)
+        return [past % 2, *self._flips[past:], *[1e300] * FLIPS][: 1 + FLIPS]
+
+    def around(self, time: float, horizon: float) -> ModeSchedule:
+        """Return a schedule that covers from one horizon before `time` to two after it."""
+        if self._schedule is None or self._events[-1] < time + 2 * horizon:
+            self._fill(time + 2 * horizon)
+            if past := bisect_left(self._events, time - horizon):
+                del self._events[: past - 1], self._modes[: past - 1]
+                self._modes[0] = STANCE
+            self._schedule = ModeSchedule(self._events, [*self._modes, STANCE])
+        return self._schedule
+
+    def _fill(self, until: float) -> None:
+        while self._events[-1] < until:
+            for mode, duration in zip(self._gait.modes, self._gait.durations, strict=True):
+                self._events.append(self._events[-1] + duration)
+                self._modes.append(mode_number(mode))

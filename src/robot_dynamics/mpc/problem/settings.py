@@ -1,0 +1,188 @@
+"""The settings of the MPC and of whole-body control. Defaults are OCS2's, for ANYmal C."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from robot_dynamics._base.settings import Settings, Vector, bounded, finite_array, positive
+from robot_dynamics._base.types import Array
+from robot_dynamics.errors import ConfigError
+from robot_dynamics.mpc.problem.gait import GAITS, Gait, ModeSchedule
+
+MAX_INTERVALS = 5000
+
+T = TypeVar("T", Gait, ModeSchedule)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SqpSettings(Settings):
+    """The multiple-shooting solver. One iteration per call is a real-time iteration."""
+
+    dt: float = bounded(0.015, 1e-4)  # s, between nodes
+    integrator: Literal["euler", "rk2", "rk4"] = "rk2"
+    iterations: int = bounded(1, 1, 10_000)
+    step_tolerance: float = bounded(1e-4, 0)  # stop when the state and input steps are smaller
+    cost_tolerance: float = bounded(1e-4, 0)  # or when a feasible plan's cost changes by less
+    high_violation: float = bounded(1e-2, 0)  # above it, a step must reduce the violation
+    low_violation: float = bounded(1e-6, 0)  # below it, a step must reduce the cost
+    step_decay: float = positive(0.5, 0.99)
+    min_step: float = positive(1e-4, 1)
+    filter_margin: float = bounded(1e-6, 0, 1)
+    armijo_factor: float = bounded(1e-4, 0, 1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SwingSettings(Settings):
+    """The path of a swinging foot."""
+
+    height: float = bounded(0.1, 0)  # m
+    lift_off_speed: float = 0.2  # m/s, upwards
+    touchdown_speed: float = -0.4  # m/s, upwards
+    time_scale: float = positive(0.15)  # s; a shorter swing is scaled down in proportion
+    position_gain: float = bounded(0.0, 0)  # 1/s, pulls swing and stance feet to their heights
+    landing_weight: float = bounded(0.0, 0)  # on a foot's speed along the ground as it lands
+
+
+@dataclass(frozen=True, kw_only=True)
+class FrictionSettings(Settings):
+    """The soft constraint that keeps planned contact forces from slipping."""
+
+    coefficient: float = positive(0.5)
+    shape: Literal["cone", "pyramid"] = "cone"
+    penalty: Literal["barrier", "softplus"] = "barrier"
+    weight: float = bounded(0.1, 0)
+    threshold: float = positive(5.0)  # N: where the barrier turns quadratic; the softplus's width
+    smoothing: float = positive(25.0)  # N², rounds the cone's tip
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MpcSettings(Settings):
+    """The optimal control problem. Start from `derive_settings` or `read_ocs2`.
+
+    Each of the weights is one number, a diagonal or a whole matrix. Joints are in the order of
+    `CentroidalModel.joint_names`, and feet in the order LF, RF, LH, RH.
+    """
+
+    model: Literal["srbd", "full"] = "srbd"
+    horizon: float = positive(1.0, 100)  # s
+    rate: float = positive(50.0)  # Hz, of solving
+    delay: float = bounded(0.0, 0)  # s, from a measurement to the first use of its plan
+    feedback: bool = True  # between solves, correct the inputs with the plan's gains
+    cold_start: bool = False  # never start from the previous plan
+    sqp: SqpSettings = field(default_factory=SqpSettings)
+    swing: SwingSettings = field(default_factory=SwingSettings)
+    friction: FrictionSettings = field(default_factory=FrictionSettings)
+
+    state_weights: Any  # 24 states
+    force_weights: Any = 1e-3  # 12 contact forces
+    foot_velocity_weights: Any = 5.0  # 12 velocities of the feet relative to the base
+    base_height: float = positive(0.575)  # m, above the ground
+    default_joints: Any  # rad (12,): the pose that the cost pulls towards
+    initial_state: Any  # (24,): the start, and where foot velocity weights are mapped to joints
+
+    travel_speed: float = positive(0.5)  # m/s, towards a goal
+    turn_rate: float = positive(0.3)  # rad/s, towards a goal's heading
+    acceleration: float = positive(1.0)  # m/s², at which the reference changes speed
+    leash: float = positive(0.25)  # m, the most that the reference gets ahead of the robot
+
+    gaits: Mapping[str, Gait] = field(default_factory=lambda: dict(GAITS))
+    opening: ModeSchedule = field(default_factory=lambda: ModeSchedule([0.5], ["STANCE"] * 2))
+    transition_stance: float = bounded(0.4, 0)  # s on four feet, between two gaits
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.horizon / self.sqp.dt > MAX_INTERVALS or self.horizon < self.sqp.dt:
+            raise ConfigError(
+                f"horizon is {self.horizon} s in steps of {self.sqp.dt} s; "
+                f"use from 1 to {MAX_INTERVALS} steps."
+            )
+        if self.delay > self.horizon / 2:
+            raise ConfigError(f"delay is {self.delay} s; use half the horizon at most.")
+        if not isinstance(self.gaits, Mapping):
+            raise ConfigError("gaits is not a table; give each gait under its name.")
+        checked = {
+            "state_weights": _weights("state_weights", self.state_weights, 24, False),
+            "force_weights": _weights("force_weights", self.force_weights, 12, True),
+            "foot_velocity_weights": _weights(
+                "foot_velocity_weights", self.foot_velocity_weights, 12, True
+            ),
+            "default_joints": _vector("default_joints", self.default_joints, 12),
+            "initial_state": _vector("initial_state", self.initial_state, 24),
+            "gaits": {key: _made(f"gaits.{key}", gait, Gait) for key, gait in self.gaits.items()},
+            "opening": _made("opening", self.opening, ModeSchedule),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WbcSettings(Settings):
+    """From the plan to joint torques. Gains act on acceleration, so they suit any mass."""
+
+    method: Literal["qp", "rnea", "jacobian"] = "qp"
+    rate: float = bounded(400.0, 10, 20_000)  # Hz
+    # N·m, from hip to knee, for every leg; the robot's own limits apply too.
+    torque_limits: Vector | None = positive(None)
+    joint_kp: float = bounded(400.0, 0)  # 1/s², for `rnea`, `jacobian` and joints outside legs
+    joint_kd: float = bounded(40.0, 0)  # 1/s
+    # The rest are for `qp`.
+    base_kp: float = bounded(100.0, 0)  # 1/s²
+    base_kd: float = bounded(20.0, 0)  # 1/s
+    swing_kp: float = bounded(400.0, 0)  # 1/s²
+    swing_kd: float = bounded(40.0, 0)  # 1/s
+    stance_kd: float = bounded(20.0, 0)  # 1/s, stops a foot that slips or lands late
+    # With estimated contacts: the share of a swing after which a foot that touches stays down; how
+    # long an overdue foot may push on nothing; and how fast it then reaches down.
+    early_touchdown: float = bounded(0.75, 0, 1)
+    late_touchdown: float = bounded(0.03, 0)  # s
+    reach_speed: float = positive(1.0)  # m/s
+    # Each weight multiplies a squared acceleration in m/s². A force counts as the acceleration
+    # that it would give the whole robot, and a rotation as that of a point at the base's height.
+    base_weight: float = bounded(3.0, 0)
+    swing_weight: float = positive(10.0)
+    stance_weight: float = positive(100.0)
+    force_weight: float = positive(1.0)
+    friction: float = positive(0.55)  # bounds each tangential force, as a share of the normal one
+
+
+def _vector(name: str, value: Any, size: int) -> Array:
+    vector = finite_array(name, value)
+    if vector.shape != (size,):
+        raise ConfigError(f"{name} has shape {vector.shape}; give {size} numbers.")
+    return vector
+
+
+def _weights(name: str, value: Any, size: int, definite: bool) -> Array:
+    """Return checked weights: the diagonal (size,) if there is no more, else the matrix."""
+    given = finite_array(name, value)
+    if given.shape not in ((), (size,), (size, size)):
+        raise ConfigError(
+            f"{name} has shape {given.shape}; give 1, {size} or {size}×{size} numbers."
+        )
+    matrix = (given + given.T) / 2 if given.ndim == 2 else np.eye(size) * given
+    smallest = np.linalg.eigvalsh(matrix)[0]
+    if smallest < -1e-12 * np.abs(matrix).max() or (definite and smallest <= 0):
+        wanted = "positive" if definite else "zero or positive"
+        raise ConfigError(f"{name} has an eigenvalue of {smallest:g}; make every weight {wanted}.")
+    diagonal = np.diag(matrix)
+    return finite_array(name, matrix if (matrix - np.diag(diagonal)).any() else diagonal)
+
+
+def as_matrix(weights: Array) -> Array:
+    """Return weights as a matrix, whether they are one or its diagonal."""
+    return weights if weights.ndim == 2 else np.diag(weights)
+
+
+def _made(name: str, value: Any, kind: type[T]) -> T:
+    """Return a gait or a schedule, given as one or as a table of its fields."""
+    if isinstance(value, kind):
+        return value
+    keys = list(kind.__dataclass_fields__)
+    if not isinstance(value, Mapping) or set(value) != set(keys):
+        raise ConfigError(f"{name} is {value!r}; give a table with {' and '.join(keys)}.")
+    try:
+        return kind(**value)
+    except ValueError as error:
+        raise ConfigError(f"{name}: {error}") from None

@@ -1,0 +1,1 @@
+"""The solver: multiple-shooting SQP with a Riccati sweep, as machine code."""

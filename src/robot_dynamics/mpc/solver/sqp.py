@@ -1,0 +1,198 @@
+"""Multiple-shooting SQP, step for step as in OCS2."""
+
+import math
+from collections.abc import Iterable
+from struct import Struct
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robot_dynamics._base.types import Array
+from robot_dynamics.compiler import Batch
+from robot_dynamics.errors import ConfigError, MeasurementError, suggest
+from robot_dynamics.mpc.problem.gait import ModeSchedule
+from robot_dynamics.mpc.problem.ground import Ground
+from robot_dynamics.mpc.problem.lagrangian import packed
+from robot_dynamics.mpc.problem.model import INPUTS, STATES, CentroidalModel
+from robot_dynamics.mpc.problem.plan import Plan, Reference, time_grid
+from robot_dynamics.mpc.problem.settings import MpcSettings, SqpSettings
+from robot_dynamics.mpc.problem.terms import Term, by_name
+from robot_dynamics.mpc.solver.results import Collector, Results
+from robot_dynamics.mpc.solver.riccati import RiccatiSweep
+from robot_dynamics.mpc.solver.transcription import Transcription
+from robot_dynamics.mpc.solver.warm_start import WarmStart
+from robot_dynamics.robot import Robot
+
+STAGES = "linearise", "riccati", "search"
+_GROUND = Struct("4d")
+
+
+class _Merit(NamedTuple):
+    cost: float
+    violation: float
+
+
+def _is_better(new: _Merit, old: _Merit, slope: float, sqp: SqpSettings) -> bool:
+    """Return whether the filter accepts a step, along which the cost should change by `slope`."""
+    is_more_feasible = new.violation < (1 - sqp.filter_margin) * old.violation
+    if not math.isfinite(new.cost + new.violation):
+        return False
+    if new.violation > sqp.high_violation:
+        return is_more_feasible
+    if max(new.violation, old.violation) < sqp.low_violation and slope < 0:
+        return new.cost < old.cost + sqp.armijo_factor * slope
+    return is_more_feasible or new.cost < old.cost - sqp.filter_margin * old.violation
+
+
+class Solver:
+    """Solves the MPC's problem for any start, schedule and reference. It keeps no history.
+
+    Making one compiles it, or loads it from the cache. Use it from one thread at a time.
+    """
+
+    def __init__(self, robot: Robot, settings: MpcSettings, terms: Iterable[Term] = ()) -> None:
+        self.settings, self.terms = settings, by_name(terms)
+        self.model = CentroidalModel(robot, settings.model, settings.default_joints)
+        self._programs = programs = Transcription(self.model, settings, list(self.terms.values()))
+        self._linearise, self._recover, self._evaluate = (
+            program.compile()
+            for program in (programs.linearise, programs.recover, programs.evaluate)
+        )
+        self._sweep, self._collect = RiccatiSweep(programs.layout), Collector(programs.layout)
+        self._batch = Batch(programs.layout, 0)
+        self._warm_start = WarmStart(programs.layout, robot)
+        self.stage_seconds = [0.0] * len(STAGES)  # of the last solve
+
+    def tune(self, term: str, /, **parameters: Any) -> None:
+        """Give some of a term's parameters new values, from the next solve on. Nothing compiles."""
+        if term not in self.terms:
+            hint = suggest(term, self.terms) if self.terms else "Give it to the MPC in `terms`."
+            raise ConfigError(f"There is no term named {term!r}. {hint}")
+        self.terms[term] = self.terms[term].tuned(**parameters)
+
+    def solve(
+        self,
+        time: float,
+        state: ArrayLike,
+        schedule: ModeSchedule,
+        reference: Reference,
+        *,
+        guess: Plan | None = None,
+        ground: Ground | float = 0.0,
+    ) -> Plan:
+        """Return a plan for one horizon from a state (24,). Check its `ok` before following it.
+
+        `guess` is an earlier plan to start from. `ground` may be one number: the height of a
+        level one, m.
+        """
+        start, sqp = np.asarray(state, dtype=float), self.settings.sqp
+        if start.shape != (STATES,) or not math.isfinite(time + sum(start.tolist())):
+            raise MeasurementError(f"At {time} s the state is {start}; give 24 finite numbers.")
+        times, phases = time_grid(time, time + self.settings.horizon, sqp.dt, schedule)
+        batch = self._batch_for(len(phases))
+        self._warm_start(batch, (times, phases), schedule, reference, start, guess)
+        plane = ground if isinstance(ground, Ground) else Ground(ground)
+        _GROUND.pack_into(self._ground, 0, *plane)
+        multipliers, terms = self._first_multipliers(times, guess), list(self.terms.values())
+
+        status: Any = "iterating"
+        iterations = updates = 0
+        self.stage_seconds = [0.0] * len(STAGES)
+        while status == "iterating" and iterations < sqp.iterations:
+            if iterations:
+                batch["iterate"] = batch["trial"]
+            if terms:
+                batch["terms"], batch["multipliers"] = packed(terms, updates), multipliers
+            iterations += 1
+            status, merit, fraction, gains, rows = self._iterate(batch, start)
+            # After a step that was cut short, the forces are not yet those of a minimum.
+            if terms and status != "failed" and not 0 < fraction < 1:
+                earlier, multipliers, updates = multipliers, batch["next_multipliers"], updates + 1
+                is_moving = np.abs(multipliers - earlier).max(initial=0) > sqp.step_tolerance
+                status = "iterating" if is_moving and status == "converged" else status
+            elif terms and status == "converged":
+                status = "iterating"
+        return Plan(
+            times=times,
+            states=rows[:, :STATES],
+            inputs=rows[:-1, STATES : STATES + INPUTS],
+            gains=gains,
+            foot_velocities=rows[:-1, STATES + INPUTS :].reshape(-1, 4, 3),
+            multipliers=multipliers,
+            schedule=schedule,
+            phases=phases,
+            cost=merit.cost,
+            violation=merit.violation,
+            iterations=iterations,
+            status=status,
+        )
+
+    def _batch_for(self, count: int) -> Batch:
+        if count >= self._batch.capacity:
+            self._batch = Batch(self._programs.layout, count + 8)
+            self._programs.node.parameters.write(self._batch)
+            slots = self._programs.layout.fields
+            self._ground = self._batch.shared[slots["ground"].slots].data
+            self._fraction = self._batch.shared[slots["fraction"].slots]
+            self._first_step = self._batch.first("step")[-STATES:].data
+        self._batch.count = count
+        return self._batch
+
+    def _first_multipliers(self, times: Array, guess: Plan | None) -> Array:
+        """Take those of an earlier plan's interval at each time."""
+        count = self._programs.node.terms.count
+        if guess is None or not count or guess.multipliers.shape[1] != count:
+            return np.zeros((len(times) - 1, count))
+        middles = (guess.times[:-1] + guess.times[1:]) / 2
+        return guess.multipliers.take(middles.searchsorted(times[:-1]), axis=0, mode="clip")
+
+    def _tried(self, batch: Batch, fraction: float) -> Results:
+        """Take a share of the step, into "trial"."""
+        self._fraction[0] = fraction
+        self._evaluate(batch)
+        return self._collect(batch)
+
+    def _iterate(self, batch: Batch, start: Array) -> tuple[str, _Merit, float, Array, Array]:
+        """Take one step. Return the status, the merit, the step's share, the gains and results."""
+        began = perf_counter()
+        self._linearise(batch)
+        linearised = perf_counter()
+        gains = self._sweep(batch, start)
+        self._recover(batch)
+        swept = perf_counter()
+        status, merit, fraction, rows = self._search(batch)
+        for stage, time in enumerate(
+            (linearised - began, swept - linearised, perf_counter() - swept)
+        ):
+            self.stage_seconds[stage] += time
+        return status, merit, fraction, gains, rows
+
+    def _search(self, batch: Batch) -> tuple[str, _Merit, float, Array]:
+        """Shorten the step until the filter accepts it."""
+        sqp, gap = self.settings.sqp, math.hypot(*self._first_step.tolist())
+        gap *= gap
+        (cost, squares, slope, state_squares, input_squares, *tried), rows = self._tried(batch, 1.0)
+        old, fraction = _Merit(cost, math.sqrt(squares + gap)), 1.0
+        if not math.isfinite(cost + slope + state_squares + input_squares):
+            batch["trial"] = batch["iterate"]
+            return "failed", old, 0.0, self._collect(batch).nodes
+        length = math.sqrt(max(state_squares + gap, input_squares))
+        while not _is_better(
+            new := _Merit(tried[0], math.sqrt(tried[1] + gap * (1 - fraction) ** 2)),
+            old,
+            fraction * slope,
+            sqp,
+        ):
+            fraction *= sqp.step_decay
+            if fraction < sqp.min_step or fraction * length < sqp.step_tolerance:
+                status = "stalled" if old.violation > sqp.high_violation else "converged"
+                return status, old, 0.0, self._tried(batch, 0.0).nodes
+            figures, rows = self._tried(batch, fraction)
+            tried = figures[-2:]
+        is_settled = (
+            abs(new.cost - old.cost) < sqp.cost_tolerance and new.violation < sqp.low_violation
+        )
+        is_done = is_settled or fraction * length < sqp.step_tolerance
+        return "converged" if is_done else "iterating", new, fraction, rows

@@ -1,0 +1,141 @@
+"""Machine code that gives each interval its times, its footfalls, its reference and a first guess.
+
+It is a hundred small copies and blends, which in NumPy take longer than linearising the problem.
+"""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from ctypes import c_char_p, c_int64, c_void_p
+
+import numpy as np
+
+from robot_dynamics._base.types import Array
+from robot_dynamics.compiler import (
+    INDEX,
+    POINTER,
+    Batch,
+    Function,
+    Layout,
+    Module,
+    Type,
+    Value,
+    load_main,
+)
+from robot_dynamics.errors import ConfigError
+from robot_dynamics.mpc.problem.formulas import weight_compensating_input
+from robot_dynamics.mpc.problem.gait import CONTACTS, ModeSchedule
+from robot_dynamics.mpc.problem.model import STATES
+from robot_dynamics.mpc.problem.plan import Plan, Reference
+from robot_dynamics.mpc.solver.intervals import interval_address
+from robot_dynamics.robot import Robot
+
+_REAL, _ROW, _FOOTFALLS = Type("double"), Type("double", STATES), Type("double", 12)
+_ARRAYS, _COUNTS = 10, 5
+
+
+class WarmStart:
+    """Writes the fields "iterate" and "node" of a `Node`'s layout."""
+
+    def __init__(self, layout: Layout, robot: Robot) -> None:
+        ir = str(_write_module(layout))
+        arguments = [c_void_p, *[c_char_p] * _ARRAYS, *[c_int64] * _COUNTS]
+        self._main = load_main(ir.encode(), lambda: ir, arguments)
+        carrying = [weight_compensating_input(robot.mass, c, robot.gravity) for c in CONTACTS]
+        self._carrying = np.array(carrying).tobytes()
+
+    def __call__(
+        self,
+        batch: Batch,
+        grid: tuple[Array, Array],
+        schedule: ModeSchedule,
+        reference: Reference,
+        start: Array,
+        guess: Plan | None,
+    ) -> None:
+        """Follow an earlier plan while it lasts; then hold the state, and carry the weight."""
+        times, phases = grid
+        earlier: Sequence[Array] = times, start, start, phases
+        knots, known = 1, 0
+        if guess is not None and (end := guess.times.item(-1)) > times.item(0):
+            earlier = guess.times, guess.states, guess.inputs, guess.phases
+            knots, known = len(guess.times), max(bisect_right(times.data, end) - 1, 0)
+            shapes = [(knots,), (knots, STATES), (knots - 1, STATES), (knots - 1,)]
+            if [(x.shape, x.itemsize) for x in earlier] != [(shape, 8) for shape in shapes]:
+                raise ConfigError("The guess's arrays do not fit together. Give a solver's plan.")
+        arrays = times, phases, schedule.footfalls, reference.times, reference.states, *earlier
+        counts = batch.state.shape[1], batch.count, len(reference.times), knots, known
+        self._main(batch.state_address, *[x.tobytes() for x in arrays], self._carrying, *counts)
+
+
+def _least(a: Value, b: Value) -> Value:
+    return a.where(b < a, b)
+
+
+class _Cursor:
+    """Finds where times that never go backwards lie among some knots."""
+
+    def __init__(self, main: Function, knots: Value, count: Value) -> None:
+        self._main, self._knots, self._last = main, knots, count - 1
+        self._index = main.allocate(INDEX, 1)
+        self._index.store(0, main.constant(INDEX, 0))
+
+    def locate(self, time: Value) -> tuple[Value, Value, Value]:
+        """Return the knots before and after a time, and the share of the second."""
+
+        def is_behind(_: Value) -> Value:
+            after = self._index.load(INDEX, 0) + 1
+            is_passed = ~(time < self._knots.load(_REAL, _least(after, self._last)))
+            return (after < self._last) & is_passed
+
+        with self._main.loop(is_behind):
+            self._index.store(0, self._index.load(INDEX, 0) + 1)
+        before = self._index.load(INDEX, 0)
+        after = _least(before + 1, self._last)
+        first, second = (self._knots.load(_REAL, index) for index in (before, after))
+        share = ((time - first) / (second - first)).where(~(time > first), 0)
+        return before, after, share.where(~(time < second), 1)
+
+
+def _row(rows: Value, kind: Type, index: Value) -> Value:
+    return rows.at(_REAL, index * kind.lanes).load(kind, 0)
+
+
+def _blend(rows: Value, before: Value, after: Value, share: Value) -> Value:
+    first = _row(rows, _ROW, before)
+    return first + share.broadcast(STATES) * (_row(rows, _ROW, after) - first)
+
+
+def _write_module(layout: Layout) -> Module:
+    module = Module()
+    main = module.function([POINTER] * (1 + _ARRAYS) + [INDEX] * _COUNTS, "main")
+    memory, times, phases, footfalls, wanted_times, wanted_states = main.arguments[:6]
+    old_times, old_states, old_inputs, old_phases, carrying = main.arguments[6:11]
+    stride, count, wanted_knots, old_knots, known = main.arguments[11:]
+    wanted, old = _Cursor(main, wanted_times, wanted_knots), _Cursor(main, old_times, old_knots)
+
+    with main.loop(lambda done: done < count) as index:
+        node = interval_address(memory, layout, stride, index)
+
+        def write(name: str, first: int, *values: Value) -> None:
+            numbers = (value.lane(k) for value in values for k in range(value.type.lanes))
+            for slot, number in enumerate(numbers, layout.fields[name].start + first):
+                node.store(slot * layout.lanes, number)
+
+        time, end = times.load(_REAL, index), times.load(_REAL, index + 1)
+        feet = _row(footfalls, _FOOTFALLS, phases.load(INDEX, index))
+        write("node", 0, _blend(wanted_states, *wanted.locate(time)), time, end - time, feet)
+
+        before, after, share = old.locate(times.load(_REAL, _least(index, known)))
+        write("iterate", 0, _blend(old_states, before, after, share))
+        with main.only_if(index < known):  # as in `Plan.at`, an input is held up to an event
+            after = _least(after, old_knots - 2)
+            is_event = old_phases.load(INDEX, before).compare("ne", old_phases.load(INDEX, after))
+            write(
+                "iterate", STATES, _blend(old_inputs, before, after.where(is_event, before), share)
+            )
+        with main.only_if(~(index < known)):
+            mode = sum((feet.lane(k) * (8 >> k) for k in range(3)), feet.lane(3))
+            write("iterate", STATES, _row(carrying, _ROW, mode.cast("fptosi", "i64")))
+        located = old.locate(times.load(_REAL, _least(index + 1, known)))
+        write("iterate", 2 * STATES, _blend(old_states, *located))
+    return module

@@ -1,0 +1,139 @@
+"""The points at which a body's shapes could touch the ground."""
+
+import itertools
+import math
+from dataclasses import dataclass, replace
+
+import casadi as ca
+import numpy as np
+
+from robot_dynamics._base.types import Array, Expr
+from robot_dynamics.compiler import Program
+from robot_dynamics.dynamics import constant
+from robot_dynamics.robot import Body, Pose, Shape, reaches, spread_directions
+
+_DIRECTIONS = spread_directions(2000)
+_TOLERANCE = 0.005  # of a body's size: a part that protrudes by less than this is not missed
+_MAX_VERTICES, _VERTICES_PER_ROW = 128, 8
+_TILT = 0.02  # rad
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """A ball, or with no radius a point, in a body's frame."""
+
+    center: Expr
+    radius: float = 0.0
+    is_real: Expr = 1  # zero if it only repeats another
+
+
+def _ball(center: Array, radius: float) -> Shape:
+    return Shape("sphere", (radius,), Pose(center))
+
+
+def _parts(shape: Shape) -> list[Shape]:
+    """Split a box into its corners and a capsule into its ends, all as balls."""
+    if shape.kind == "box":
+        corners = np.array(list(itertools.product((-1, 1), repeat=3))) * shape.size
+        return [_ball(corner, 0.0) for corner in shape.pose.apply(corners)]
+    if shape.kind == "capsule":
+        ends = np.outer((-1, 1), (0, 0, shape.size[1]))
+        return [_ball(end, shape.size[0]) for end in shape.pose.apply(ends)]
+    return [_simplified(shape)] if shape.kind == "mesh" else [shape]
+
+
+def _simplified(hull: Shape) -> Shape:
+    """Keep adding the vertex whose absence shows most, until none shows."""
+    ends = hull.vertices @ _DIRECTIONS.T
+    whole, kept = ends.max(axis=0), [0]
+    covered, tolerance = ends[0], 0.2 * _TOLERANCE * np.ptp(hull.vertices, axis=0).max()
+    while len(kept) < _MAX_VERTICES and (whole - covered).max() > tolerance:
+        kept.append(int(ends[:, (whole - covered).argmax()].argmax()))
+        covered = np.maximum(covered, ends[kept[-1]])
+    return replace(hull, vertices=hull.vertices[kept])
+
+
+class Outline:
+    """A body's shapes as simple parts, and the box around them."""
+
+    def __init__(self, body: Body, is_flat: bool, is_steep: bool) -> None:
+        self.parts = [part for shape in body.shapes for part in _parts(shape)]
+        extremes = np.vstack([s.support(np.vstack([np.eye(3), -np.eye(3)])) for s in body.shapes])
+        self.middle, self.half = (
+            (extremes.max(0) + extremes.min(0)) / 2,
+            np.ptp(extremes, axis=0) / 2,
+        )
+        self.radius = float(np.linalg.norm(self.half))
+        self._has_equators = is_steep
+        if is_flat:  # a plane never meets what is inside the hull of the rest
+            ends = np.array([reaches(part, _DIRECTIONS) for part in self.parts])
+            shows = (ends > ends.max(axis=0) - _TOLERANCE * self.radius).any(axis=1)
+            self.parts = list(itertools.compress(self.parts, shows))
+
+    def count(self, part: Shape) -> int:
+        """Return how many points a part offers."""
+        if part.kind == "sphere":
+            return 5 if self._has_equators and part.size[0] else 1
+        return 1 if part.kind == "ellipsoid" else 4
+
+    def points(self, program: Program, part: Shape, frame: Expr) -> list[Point]:
+        """Return a part's points, given the ground's normal and tangents (3, 3) in the body.
+
+        For a hull, this appends the steps that search its vertices.
+        """
+        center, rotation, down = (
+            constant(part.pose.position),
+            constant(part.pose.rotation),
+            -frame[:, 0],
+        )
+        if part.kind == "sphere":
+            # The ground under a ball's centre says nothing of a wall beside it.
+            sides = [sign * part.size[0] * frame[:, i] for i in (1, 2) for sign in (1, -1)]
+            points = [Point(center, part.size[0]), *(Point(center + side) for side in sides)]
+            return points[: self.count(part)]
+        if part.kind == "ellipsoid":
+            stretched = constant(part.size) * (rotation.T @ down)
+            return [
+                Point(center + rotation @ (constant(part.size) * stretched) / ca.norm_2(stretched))
+            ]
+        if part.kind == "cylinder":
+            return [Point(center + offset) for offset in _cylinder_points(part, rotation, down)]
+        return _hull_points(program, part, frame)
+
+
+def _cylinder_points(shape: Shape, rotation: Expr, down: Expr) -> list[Expr]:
+    """Return the lowest point of each rim, and two more on the lower cap for standing on it."""
+    (radius, half_length), axis = shape.size, rotation[:, 2]
+    x, y, along = ca.vertsplit(rotation.T @ down)
+    x = ca.if_else(x * x + y * y < 1e-8, 1, x)  # on its cap, any direction will do
+    scale = radius / ca.hypot(x, y)
+    rim = rotation[:, :2] @ (scale * ca.vertcat(x, y))
+    side = rotation[:, :2] @ (math.sqrt(0.75) * scale * ca.vertcat(-y, x))
+    cap = ca.copysign(half_length, along) * axis
+    end = half_length * axis
+    return [rim + end, rim - end, cap - rim / 2 + side, cap - rim / 2 - side]
+
+
+def _hull_points(program: Program, shape: Shape, frame: Expr) -> list[Point]:
+    """Return the lowest vertex along each of four directions that lean a little from straight down.
+
+    On a flat face they are its corners, and on a round one they coincide.
+    """
+    vertices = shape.pose.apply(shape.vertices)
+    rows = math.ceil(len(vertices) / _VERTICES_PER_ROW)
+    table = program.layout.table(np.resize(vertices, (rows, 3 * _VERTICES_PER_ROW)))
+    angles = 0.5 + np.arange(4) * np.pi / 2
+    leaning = frame @ constant([-np.ones(4), _TILT * np.cos(angles), _TILT * np.sin(angles)])
+    directions, depths, best = program.keep(leaning, ca.repmat(-1e9, 4), ca.SX.zeros(3, 4))
+    with program.loop(table):
+        new_depths, new_best = ca.SX(depths), ca.SX(best)
+        for k, vertex in itertools.product(range(4), ca.vertsplit(table.current, 3)):
+            depth = ca.dot(directions[:, k], vertex)
+            new_best[:, k] = ca.if_else(depth > new_depths[k], vertex, new_best[:, k])
+            new_depths[k] = ca.fmax(new_depths[k], depth)
+        program.assign((depths, new_depths), (best, new_best))
+    found = ca.horzsplit(best)
+    return [
+        Point(vertex, 0.0, math.prod(ca.sumsqr(vertex - other) > 0 for other in found[:k]))
+        for k, vertex in enumerate(found)
+    ]

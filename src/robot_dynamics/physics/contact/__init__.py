@@ -1,0 +1,1 @@
+"""The constraint solver: contacts and joint limits, as rows for sequential impulses."""

@@ -1,0 +1,174 @@
+"""Points of contact, as rows for sequential impulses.
+
+Each world fills a list of slots with its own points, in order. So a block of worlds pays for as
+many slots as its busiest world needs, whichever points those are. A slot that a world does not need
+is all zeros there, and changes nothing.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from types import SimpleNamespace
+
+import casadi as ca
+import numpy as np
+
+from robot_dynamics._base.types import Expr
+from robot_dynamics.compiler import Program
+from robot_dynamics.physics.formulas import rebound, soft_target, within_cone
+from robot_dynamics.physics.motion import Motion, dot
+from robot_dynamics.physics.world import World
+
+_STUCK, _SLIDING = 0.002, 0.01  # m/s: between them, friction goes from static to kinetic
+_SLOWEST_BOUNCE = 0.2  # m/s
+
+
+class Contacts(ABC):
+    """A list of `capacity` slots, `count` of them in use, whose rows move `dofs` alone.
+
+    A subclass appends the steps that fill them. The methods append those that use them.
+    """
+
+    _least_mobility = 0.0  # 1/kg
+
+    def __init__(
+        self,
+        program: Program,
+        world: World,
+        motion: Motion,
+        name: str,
+        dofs: Sequence[int],
+        capacity: int,
+        count: Expr,
+        **sizes: int,
+    ) -> None:
+        self._program, self._world, self._motion = program, world, motion
+        self._dofs, self._count = list(dofs), count
+        layers = sizes.pop("layers", 1)  # laws for the normal impulse
+        self._sizes = {
+            "impulse": 3,  # along the normal and the two tangents
+            "candidate": 1,  # what tells the point from others, from one step to the next
+            **sizes,
+            "normal": 3,
+            "rows": 3 * len(self._dofs),
+            "normal_bias": layers,
+            "normal_mass": layers,
+            "normal_keep": layers,
+            "tangent_bias": 2,
+            "tangent_mass": 4,
+            "coupling": 2,
+            "friction": 1,
+        }
+        self._slots = program.layout.records(f"contacts{name}", sum(self._sizes.values()), capacity)
+        self.memory = f"warm{name}"  # each slot's last impulse and candidate
+        self._previous = program.layout.field(self.memory, (4, capacity))
+
+    def _named(self, record: Expr) -> SimpleNamespace:
+        parts = ca.vertsplit(record, np.cumsum([0, *self._sizes.values()]))
+        return SimpleNamespace(**dict(zip(self._sizes, parts, strict=True)))
+
+    def _law(self, gap: Expr, normal: Expr, velocity: Expr) -> tuple[Expr, Expr]:
+        """Return what `soft_target` does, for a point that now parts at `velocity`."""
+        constants = self._world.constants
+        target, softness = self._springs(gap)
+        if not self._world.settings.restitution:
+            return target, softness
+        gravity = constants.gravity * normal[2]
+        leaving = rebound(gap, velocity, constants.restitution, gravity, constants.dt)
+        lands = gap + constants.dt * (velocity - constants.dt * gravity) < 0
+        bounces = ca.logic_and(lands, velocity < -_SLOWEST_BOUNCE)
+        return ca.if_else(bounces, leaving, target), ca.if_else(bounces, 0, softness)
+
+    def _springs(self, gap: Expr) -> tuple[Expr, Expr]:
+        constants = self._world.constants
+        return soft_target(gap, constants.stiffness, constants.damping, constants.dt)
+
+    def _firm(self, gap: Expr) -> tuple[Expr, Expr]:
+        constants = self._world.constants
+        return soft_target(gap, constants.firm_stiffness, constants.firm_damping, constants.dt)
+
+    def _fill(
+        self, is_used: Expr, jacobian: Expr, law: tuple[Expr, Expr], grip: Expr = 1, **given: Expr
+    ) -> None:
+        """Append the filling of the current slot.
+
+        `jacobian` (nv, 3) has the normal first. `grip` is a factor on friction.
+        """
+        world, motion, (target, softness) = self._world, self._motion, law
+        rows, velocity = motion.whitened(jacobian)[self._dofs, :], jacobian.T @ motion.velocity
+        mobility = rows.T @ rows + self._least_mobility * ca.SX.eye(3)
+        normal_mass = 1 / (mobility[0, 0] + softness)
+
+        slip = ca.norm_2(velocity[1:])
+        sliding = ca.fmin(ca.fmax((slip - _STUCK) * (1 / (_SLIDING - _STUCK)), 0), 1)
+        impulse = ca.SX.zeros(3)
+        for previous in reversed(ca.horzsplit(self._previous)):  # unused ones are the last
+            impulse = ca.if_else(previous[3] == given["candidate"], previous[:3], impulse)
+        impulse = ca.if_else(is_used, impulse, 0)
+        values = given | {
+            "impulse": impulse,
+            "rows": ca.vec(rows),
+            "normal_bias": velocity[0] - target,
+            "normal_mass": ca.if_else(is_used, normal_mass, 0),
+            "normal_keep": 1 - softness * normal_mass,
+            "tangent_bias": velocity[1:],
+            "tangent_mass": _tangent_mass(mobility[1:, 1:]),
+            "coupling": mobility[1:, 0],
+            "friction": (grip * world.friction)
+            * (1 + sliding * (world.constants.kinetic_share - 1)),
+        }
+        change = motion.change[self._dofs]
+        self._program.assign(
+            (self._slots.current, ca.vertcat(*(values[name] for name in self._sizes))),
+            (change, change + rows @ impulse),
+        )
+
+    def _limits(self, slot: SimpleNamespace, by_layer: Expr) -> tuple[Expr, Expr]:
+        """Return the normal impulse, given each law's, and the most that friction can then give."""
+        normal = ca.fmax(ca.mmax(by_layer), 0)
+        return normal, slot.friction * normal
+
+    def sweep(self) -> None:
+        """Append one pass over the contacts: each one's normal impulse, and then its friction."""
+        slot, change = self._named(self._slots.current), self._motion.change[self._dofs]
+        rows = ca.vertsplit(slot.rows, len(self._dofs))
+        old_normal, old_tangent = slot.impulse[0], slot.impulse[1:]
+        error = dot(rows[0], change, slot.normal_bias)
+        normal, limit = self._limits(slot, slot.normal_keep * old_normal - slot.normal_mass * error)
+        pressed = normal - old_normal
+        slips = ca.vertcat(*(dot(rows[1 + i], change, slot.tangent_bias[i]) for i in range(2)))
+        slips += slot.coupling * pressed
+        # The true inverse stops a point in one pass. If friction cannot do that, it would turn the
+        # force away from the direction of the slip, so then one mass serves for all directions.
+        stuck = old_tangent - ca.reshape(slot.tangent_mass[[0, 1, 1, 2]], 2, 2) @ slips
+        sliding = within_cone(old_tangent - slot.tangent_mass[3] * slips, limit)
+        tangent = ca.if_else(ca.sumsqr(stuck) < limit**2, stuck, sliding)
+        dragged = tangent - old_tangent
+        changed = change + rows[0] * pressed + rows[1] * dragged[0] + rows[2] * dragged[1]
+        with self._program.loop(self._slots, self._count):
+            self._program.assign((slot.impulse, ca.vertcat(normal, tangent)), (change, changed))
+
+    def remembered(self) -> tuple[Expr, Expr]:
+        """Return the assignment that keeps the impulses, to start the next step from."""
+        kept = (
+            ca.if_else(self._count > number, record[:4], 0)
+            for number, record in enumerate(ca.horzsplit(self._slots.symbols))
+        )
+        return self._previous, ca.horzcat(*kept)
+
+    @abstractmethod
+    def _impulses(self, slot: SimpleNamespace) -> dict[int, Expr]:
+        """Return a slot's impulse (3,) on each body that it may touch, in world axes."""
+
+    def add_forces(self, program: Program, forces: Expr) -> None:
+        """Append the adding of the last step's forces, N, to some symbols (3, bodies)."""
+        impulses, dt = self._impulses(self._named(self._slots.current)), self._world.constants.dt
+        with program.loop(self._slots, self._count):
+            program.assign(*((forces[:, i], forces[:, i] + x / dt) for i, x in impulses.items()))
+
+
+def _tangent_mass(mobility: Expr) -> Expr:
+    """Return the entries xx, xy and yy of a mobility's inverse, and its least eigenvalue."""
+    a, b, c = mobility[0, 0], mobility[0, 1], mobility[1, 1]
+    largest = (a + c) / 2 + ca.hypot((a - c) / 2, b)
+    inverse = ca.vertcat(c, -b, a) * (1 / ca.fmax(a * c - b * b, 1e-5 * largest**2))
+    return ca.vertcat(inverse, 1 / largest)

@@ -1,0 +1,206 @@
+"""Pictures of a robot, drawn with no display and no OpenGL."""
+
+import io
+import warnings
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike, NDArray
+
+from robot_dynamics._base.types import Array
+from robot_dynamics.obstacles import Obstacles, half_extents, near
+from robot_dynamics.orientation import quat_to_yaw, zyx_to_rotmat
+from robot_dynamics.robot import (
+    OBSTACLE_COLOR,
+    Inertia,
+    Pose,
+    Robot,
+    Shape,
+    outermost_points,
+    unit,
+    world_poses,
+)
+from robot_dynamics.terrain import Terrain
+
+LEG_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7")  # LF, RF, LH, RH
+_BODY_COLOR = "#b8bec6"
+VIEW = (1.95, 0.25)  # rad: from the right, a little ahead and above
+_ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False) + 0.01
+_RIM = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
+_SQUARE = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
+# The corners of an obstacle's flat faces, if it were 2 m wide each way.
+FLAT_FACES: dict[str, list[Array]] = {
+    "box": [np.insert(_SQUARE, axis, side, axis=1) for axis in range(3) for side in (-1, 1)],
+    "cylinder": [np.insert(_RIM, 2, side, axis=1) for side in (-1, 1)],
+    "sphere": [],
+}
+OBSTACLE_TONES = OBSTACLE_COLOR, (0.88, 0.76, 0.64)  # of its sides, and of its top
+OBSTACLE_REACH = 4.0  # picture sizes from the base, within which obstacles are drawn
+SEE_THROUGH = 0.45  # the opacity of an obstacle that is nearer to the camera than the robot
+
+
+def png(figure: Figure) -> bytes:
+    """Return a figure as a PNG file."""
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in another script
+        figure.savefig(buffer, format="png", dpi=110, metadata={"Software": None})
+    return buffer.getvalue()
+
+
+def pixels(canvas: FigureCanvasAgg) -> NDArray[np.uint8]:
+    """Draw a canvas, and return its picture (height, width, 3)."""
+    canvas.draw()  # type: ignore[no-untyped-call]
+    return np.array(canvas.buffer_rgba())[..., :3].copy()  # type: ignore[no-untyped-call]
+
+
+def frame(
+    robot: Robot,
+    qpos: Array,
+    terrain: Terrain | None,
+    obstacles: Obstacles | None,
+    arrow: ArrayLike,
+) -> NDArray[np.uint8]:
+    """Return a picture (height, width, 3). `arrow` is a direction over the base: forward, left."""
+    figure = Figure(figsize=(4, 3.2), dpi=100)
+    axes, canvas = figure.add_axes((0, 0, 1, 1)), FigureCanvasAgg(figure)
+    screen = draw_robot(axes, robot, qpos, terrain=terrain, obstacles=obstacles)
+    if np.any(arrow):
+        way = zyx_to_rotmat([quat_to_yaw(qpos[3:7]), 0, 0])[:, :2] @ unit(np.asarray(arrow, float))
+        tail = qpos[:3] + np.array([0, 0, 0.45 * robot.standing_height])
+        head = tail + 0.8 * robot.standing_height * way
+        axes.annotate("", screen @ head, screen @ tail, arrowprops={"arrowstyle": "->", "lw": 2})
+    return pixels(canvas)
+
+
+def portrait(robot: Robot) -> bytes:
+    """Return a PNG of the standing robot from three sides, with its feet and centre of mass."""
+    figure, poses = Figure(figsize=(12, 3.6)), robot.body_poses(robot.standing_joints)
+    figure.subplots_adjust(0, 0, 1, 0.9, 0.02)
+    bodies = zip(robot.bodies, poses, strict=True)
+    marks = {"": Inertia.combined([body.inertia.placed(pose) for body, pose in bodies]).com}
+    marks |= {leg.name: poses[leg.bodies[-1]].apply(leg.sole_center) for leg in robot.legs}
+    views = {
+        "Standing": VIEW,
+        "From the right: forward is to the right": (np.pi / 2, 0.0),
+        "From the front": (np.pi, 0.0),
+    }
+    for axes, (title, view) in zip(figure.subplots(1, 3), views.items(), strict=True):
+        screen = draw_robot(axes, robot, robot.standing_qpos, view)
+        axes.set_title(title, fontsize=10)
+        for name, point in marks.items():
+            place = screen @ np.add(point, (0, 0, robot.standing_height))
+            axes.plot(*place, "k." if name else "k+", zorder=4)
+            if view == VIEW:
+                axes.annotate(name, place, (7, -7), textcoords="offset points", zorder=4)
+    return png(figure)
+
+
+def draw_robot(
+    axes: Axes,
+    robot: Robot,
+    qpos: Array,
+    view: tuple[float, float] = VIEW,
+    terrain: Terrain | None = None,
+    widen: float = 1.0,
+    obstacles: Obstacles | None = None,
+) -> Array:
+    """Draw the collision shapes over a floor grid, from a camera that follows the base.
+
+    `view` is the camera's yaw from the robot's heading, and its pitch. Returns the (2, 3) map from
+    the world to the picture.
+    """
+    poses = world_poses(robot, qpos)
+    forward, left, up = zyx_to_rotmat([quat_to_yaw(qpos[3:7]) + view[0], view[1], 0]).T
+    screen, size = np.array([-left, up]), picture_size(robot)
+
+    pieces: list[tuple[float, Array, tuple[float, ...]]] = []
+    for body, shape, is_hidden in outline_shapes(robot, size):
+        placed = shape.placed(poses[body])
+        outline = placed.support(_RIM @ screen)
+        color = to_rgb(body_color(robot, body))
+        pieces.append(
+            (
+                float(outline.mean(axis=0) @ forward) + 9 * size * is_hidden,
+                outline @ screen.T,
+                color,
+            )
+        )
+    for shape in near(obstacles, qpos[None, :2], OBSTACLE_REACH * size):
+        # Sorted by its farthest point, an obstacle never hides a foot that stands on it.
+        depth = float(shape.support(forward) @ forward)
+        opacity = SEE_THROUGH if depth < qpos[:3] @ forward else 1.0
+        for outline, tone in _obstacle_outlines(shape, screen, forward):
+            pieces.append((depth, outline @ screen.T, (*tone, opacity)))
+    pieces.sort(key=lambda piece: -piece[0])
+    axes.add_collection(
+        LineCollection(list(_floor(qpos, size, terrain) @ screen.T), color="#d9dce0", lw=0.6)
+    )
+    outlines, fills = [piece[1] for piece in pieces], [piece[2] for piece in pieces]
+    axes.add_collection(
+        PolyCollection(outlines, facecolors=fills, edgecolors="#333", lw=0.4, zorder=3)
+    )
+    level = terrain.height(*(qpos[:2] + size / 2 * _RIM).T).mean() if terrain else 0
+    x, y = screen @ (*qpos[:2], 0.6 * robot.standing_height + level)
+    axes.set(
+        xlim=(x - widen * size, x + widen * size),
+        ylim=(y - 0.8 * size, y + 0.8 * size),
+        aspect="equal",
+    )
+    axes.set_axis_off()
+    return screen
+
+
+def _obstacle_outlines(
+    shape: Shape, screen: Array, forward: Array
+) -> Iterator[tuple[Array, tuple[float, ...]]]:
+    """Yield the outlines (n, 3) and colours of what the camera sees of it, in painting order."""
+    if shape.kind != "box":
+        yield shape.support(_RIM @ screen), OBSTACLE_TONES[0]
+    for face in FLAT_FACES[shape.kind]:
+        normal = shape.pose.rotation @ face.mean(axis=0)
+        if normal @ forward < 0:
+            yield shape.pose.apply(face * half_extents(shape)), OBSTACLE_TONES[int(normal[2] > 0.7)]
+
+
+def body_color(robot: Robot, body: int) -> str:
+    """Return the colour of a body: its leg's or wheel's, or else grey."""
+    groups = [leg.bodies for leg in robot.legs] or [(wheel,) for wheel in robot.wheels]
+    return next((LEG_COLORS[i % 4] for i, group in enumerate(groups) if body in group), _BODY_COLOR)
+
+
+def picture_size(robot: Robot) -> float:
+    """Return half the width of a picture that holds the standing robot, m."""
+    points = outermost_points(robot, np.vstack([np.eye(3), -np.eye(3)]))
+    center = (0, 0, -0.4 * robot.standing_height)
+    return 1.2 * float(np.abs((points - center) * (1, 1, 1.25)).max()) or 1.0
+
+
+def outline_shapes(robot: Robot, size: float) -> Iterator[tuple[int, Shape, bool]]:
+    """Yield each body's shapes, and a thin bone to each joint and foot that it carries.
+
+    Each comes with whether it goes behind all else, as the bones of a body with shapes do.
+    """
+    ends: list[tuple[int, Array]] = [(body.parent, body.offset) for body in robot.bodies[1:]]
+    for body, end in [*ends, *((leg.bodies[-1], leg.sole_center) for leg in robot.legs)]:
+        along = unit(end)
+        pitch, yaw = np.arccos(along[2]), np.arctan2(along[1], along[0])
+        pose = Pose(end / 2, zyx_to_rotmat([yaw, pitch, 0]))
+        bone = Shape("capsule", (0.012 * size, float(np.linalg.norm(end)) / 2), pose)
+        yield body, bone, bool(robot.bodies[body].shapes)
+    for index, link in enumerate(robot.bodies):
+        yield from ((index, shape, False) for shape in link.shapes)
+
+
+def _floor(center: Array, size: float, terrain: Terrain | None) -> Array:
+    """Return the lines (n, points, 3) of a grid that is fixed to the ground."""
+    spacing = 2.0 ** np.round(np.log2(size / 3))
+    across, along = np.meshgrid(np.arange(-5, 6), np.linspace(-5, 5, 101), indexing="ij")
+    steps = np.concatenate([[across, along], [along, across]], axis=1)
+    x, y = (np.round(center[:2] / spacing)[:, None, None] + steps) * spacing
+    return np.stack([x, y, terrain.height(x, y) if terrain else 0 * x], axis=-1)

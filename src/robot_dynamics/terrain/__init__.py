@@ -1,0 +1,11 @@
+"""Ground that is not flat."""
+
+from robot_dynamics.terrain.ground import (
+    TREAD as TREAD,
+    Terrain,
+    height_field as height_field,
+    surface as surface,
+)
+from robot_dynamics.terrain.names import parse_terrain
+
+__all__ = ["Terrain", "parse_terrain"]
