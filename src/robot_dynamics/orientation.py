@@ -7,6 +7,7 @@ Functions take NumPy arrays, with any leading batch axes. All but `rotmat_to_qua
 `unwrap_angles` also take CasADi symbols, so that compiled kernels share these formulas.
 """
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -107,6 +108,14 @@ def yaw_from_rotmat(rotmat: Expr) -> Expr:
 def quat_to_yaw(quat_wxyz: Expr) -> Expr:
     """Return the heading of the body's x axis in [-pi, pi], rad."""
     return yaw_from_rotmat(quat_to_rotmat(quat_wxyz))
+
+
+def tilt_of(quat_wxyz: Expr) -> Expr:
+    """Return the angle between the body's z axis and the vertical, from 0 to pi, rad."""
+    is_one = isinstance(quat_wxyz, np.ndarray) and quat_wxyz.ndim == 1  # as at each step of a run
+    maths = math if is_one else maths_for(quat_wxyz)
+    w, x, y, z = quat_wxyz.tolist() if is_one else _parts(quat_wxyz)
+    return 2 * maths.atan2(maths.sqrt(x * x + y * y), maths.sqrt(w * w + z * z))
 
 
 def quat_to_zyx(quat_wxyz: Expr) -> Expr:

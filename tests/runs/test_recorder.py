@@ -11,7 +11,7 @@ def test_a_streamed_run_is_the_same_and_leaves_no_file(go2, trot, tmp_path, monk
     trot.target = Velocity(0.3, 0, 1)
     kept = run(trot, MujocoPlant(go2), seconds=4)
     monkeypatch.setattr(recorder, "IN_MEMORY", 100)
-    monkeypatch.setattr(recorder, "_BLOCK", 333)
+    monkeypatch.setattr("robot_dynamics._base.blocks._BLOCK", 333)
     monkeypatch.setattr(report, "FIGURES", report.FIGURES[1:2])
     streamed = run(trot, MujocoPlant(go2), seconds=4, scratch=tmp_path)
     assert isinstance(streamed.trajectory["qpos"], np.memmap)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from robot_dynamics.learning.mirror import Mirror
+from robot_dynamics.robot import Mirror
 from robot_dynamics.training import PpoSettings
 from robot_dynamics.training.history import History
 from robot_dynamics.training.normaliser import Normaliser

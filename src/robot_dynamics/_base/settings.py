@@ -97,8 +97,11 @@ def _checked(name: str, kind: Any, value: Any, bounds: Mapping[str, Any]) -> Any
         return _checked_number(name, value, kind is int, **bounds)
     if get_origin(kind) is tuple:
         kinds = get_args(kind)
-        if not isinstance(value, list | tuple | np.ndarray) or len(value) != len(kinds):
-            raise ConfigError(f"{name} is {value!r}; give a list of {len(kinds)}.")
+        is_list, length = isinstance(value, list | tuple | np.ndarray), f" of {len(kinds)}"
+        if kinds[-1] is Ellipsis:
+            kinds, length = kinds[:1] * (len(value) if is_list else 0), ""
+        if not is_list or len(value) != len(kinds):
+            raise ConfigError(f"{name} is {value!r}; give a list{length}.")
         return tuple(_checked(name, *pair, bounds) for pair in zip(kinds, value, strict=True))
     if get_origin(kind) is Literal and value not in get_args(kind):
         raise ConfigError(f"{name} is {value!r}. {suggest(str(value), map(str, get_args(kind)))}")

@@ -1,6 +1,7 @@
 """`robodyn inspect`."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -11,7 +12,7 @@ from robot_dynamics._base.files import write_new_files
 from robot_dynamics.errors import ConfigError
 
 if TYPE_CHECKING:
-    from robot_dynamics.robot import Robot
+    from robot_dynamics.robot import Leg, Robot
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,17 @@ def _facts(robot: "Robot") -> dict[str, Any]:
         "standing_height": robot.standing_height,
         "joints": robot.joint_names,
         "standing_joints": robot.standing_joints.tolist(),
-        "legs": {
-            leg.name: {"foot": leg.foot_name, "joints": [robot.joints[j].name for j in leg.joints]}
-            for leg in robot.legs
+        "roles": [joint.role for joint in robot.joints],
+        "pitching": [joint.is_pitching for joint in robot.joints],
+        "legs": {leg.name: _leg_facts(robot, leg) for leg in robot.legs},
+        "why_no_legs": robot.why_no_legs or None,
+        "mirror": robot.mirror
+        and {
+            "partners": [robot.joint_names[joint] for joint in robot.mirror.partners],
+            "signs": robot.mirror.signs.astype(int).tolist(),
         },
+        "gait": robot.gait and vars(robot.gait),
+        "abilities": vars(robot.abilities),
         "wheels": [robot.bodies[wheel].name for wheel in robot.wheels],
         "repairs": list(robot.repairs),
         "guesses": list(robot.guesses),
@@ -80,8 +88,57 @@ def _facts(robot: "Robot") -> dict[str, Any]:
     }
 
 
+def _leg_facts(robot: "Robot", leg: "Leg") -> dict[str, Any]:
+    names, contact = robot.joint_names, leg.contact
+    return {
+        "foot": leg.foot_name,
+        "joints": [names[joint] for joint in leg.joints],
+        "side": leg.side,
+        "partner": robot.legs[leg.partner or 0].name,
+        "knee": None if leg.knee is None else names[leg.knee],
+        "length": leg.length,
+        "is_splayed": leg.is_splayed,
+        "contact": contact.kind,
+        "contact_points": contact.points.tolist(),
+        "contact_radius": contact.radius,
+    }
+
+
+def _contact_words(leg: "Leg") -> str:
+    contact = leg.contact
+    if not contact.is_flat:
+        return f"a {contact.kind} of radius {contact.radius:.3g} m"
+    length, width, _ = contact.points.max(axis=0) - contact.points.min(axis=0)
+    return f"a {contact.kind} of {length:.3f}{f' by {width:.3f}' * (contact.kind == 'sole')} m"
+
+
+def _anatomy_lines(robot: "Robot") -> Iterator[str]:
+    for leg in robot.legs:
+        joints = ", ".join(robot.joints[joint].name for joint in leg.joints)
+        yield f"Leg {leg.name}: {joints}; foot {leg.foot_name}, on {_contact_words(leg)}"
+    yield from (f"Wheel: {robot.bodies[wheel].name}" for wheel in robot.wheels if not robot.legs)
+    if gait := robot.gait:
+        phases = (f"{leg.name} {x:.2g}" for leg, x in zip(robot.legs, gait.phases, strict=True))
+        yield f"Gait: {gait.name}, down for {gait.duties[0]:.0%} of a cycle; phases {', '.join(phases)}"
+    if robot.legs or robot.wheels:
+        yield f"Mirror: {'left and right are alike' if robot.mirror else 'none; left and right differ'}"
+        answers = (
+            f"{x.replace('_', ' ')}: {'yes' if can else 'no'}"
+            for x, can in vars(robot.abilities).items()
+        )
+        yield "; ".join(answers).capitalize()
+    if robot.why_no_legs and robot.why_no_legs not in robot.problems:
+        yield f"No legs. {robot.why_no_legs}"
+
+
+def _mirror_words(robot: "Robot", joint: int) -> str:
+    """Return the number of a joint's partner, with a minus if that turns the other way."""
+    mirror = robot.mirror
+    return f"{mirror.signs[joint] * (mirror.partners[joint] + 1):.0f}" if mirror else ""
+
+
 def _limit(value: float) -> str:
-    return f"{value:.4g}" if math.isfinite(value) else "none"
+    return f"{value:.3g}" if math.isfinite(value) else "none"
 
 
 def _describe(robot: "Robot") -> None:
@@ -92,25 +149,21 @@ def _describe(robot: "Robot") -> None:
         f"base {robot.standing_height:.3f} m above the floor\n",
         "bold",
     )
-    print_table(
+    rows = (
         (
-            (
-                joint.name,
-                joint.kind,
-                f"{standing:z.3f}",
-                *map(_limit, (joint.lower, joint.upper, joint.torque_limit, joint.speed_limit)),
-                f"{joint.armature:.3g}",
-            )
-            for joint, standing in zip(robot.joints, robot.standing_joints, strict=True)
-        ),
-        ("joint", "kind", "standing", "lower", "upper", "torque", "speed", "armature"),
+            str(index + 1),
+            joint.name,
+            joint.role + ", pitches" * joint.is_pitching + ", slides" * (joint.kind == "slide"),
+            _mirror_words(robot, index),
+            f"{robot.standing_joints[index]:z.3f}",
+        )
+        for index, joint in enumerate(robot.joints)
     )
-    for name, leg in _facts(robot)["legs"].items():
-        print_line(f"Leg {name}: {', '.join(leg['joints'])}; foot {leg['foot']}")
-    for wheel in robot.wheels:
-        print_line(f"Wheel: {robot.bodies[wheel].name}")
-    if robot.why_no_legs and robot.why_no_legs not in robot.problems:
-        print_line(f"Not a quadruped. {robot.why_no_legs}")
+    print_table(rows, ("", "joint", "role", "mirror", "standing"))
+    print_line("\n".join(["", *_anatomy_lines(robot), ""]))
+    figures = "lower", "upper", "torque_limit", "speed_limit", "armature", "kp", "kd"
+    motors = ((x.name, *(_limit(getattr(x, name)) for name in figures)) for x in robot.joints)
+    print_table(motors, ("joint", *(name.removesuffix("_limit") for name in figures)))
     sections = {"Repaired": robot.repairs, "Guessed": robot.guesses, "Left to you": robot.problems}
     for heading, sentences in sections.items():
         if sentences:

@@ -130,7 +130,7 @@ class Train:
             print_line(f"Interrupted. To go on: robodyn train {shlex.join(map(str, again))}")
         print_report(out)
         check = {"velocity": "evaluate", "goal": "walk --goal 5 0"}.get(follows, "walk")
-        if check == "evaluate" and training.policy.robot and not training.policy.robot.legs:
+        if check == "evaluate" and training.policy.robot and len(training.policy.robot.feet) != 4:
             check = "walk --vx 0.3"
         files = shlex.join([source, "--policy", policy.as_posix()])
         print_line(f"Try it in MuJoCo: robodyn {check} {files}")
@@ -139,7 +139,7 @@ class Train:
 def _default_task(source: str | None) -> str:
     from robot_dynamics.loading import load_robot
 
-    return "balance" if source and load_robot(source).kind == "balancer" else "velocity"
+    return "balance" if source and load_robot(source).balances else "velocity"
 
 
 def _default_robot(task: str) -> str:

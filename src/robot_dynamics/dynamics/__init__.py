@@ -2,6 +2,7 @@
 
 from robot_dynamics.dynamics.compiled import Dynamics
 from robot_dynamics.dynamics.floating import FloatingTree as FloatingTree
+from robot_dynamics.dynamics.friction import dry_friction as dry_friction
 from robot_dynamics.dynamics.spatial import (
     Factor as Factor,
     SpatialInertia as SpatialInertia,

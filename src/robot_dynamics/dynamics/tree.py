@@ -18,7 +18,7 @@ from robot_dynamics.dynamics.spatial import (
     cross_motion,
     point_velocity,
 )
-from robot_dynamics.robot import Robot, axis_rotation_terms
+from robot_dynamics.robot import Contact, Robot, axis_rotation_terms
 
 
 class Tree:
@@ -58,6 +58,14 @@ class Tree:
     def point(self, body: int, point_in_body: Expr) -> Expr:
         """Return the position (3,) of a point that is fixed in a body, m."""
         return self.origins[body] + self.rotations[body] @ constant(point_in_body)
+
+    def lowest_ball(self, contact: Contact, up: Expr) -> Expr:
+        """Return `Contact.lowest_ball` (3,), given the vertical in the base's axes, m."""
+        return contact.lowest_ball(self.origins[contact.body], self.rotations[contact.body], up)
+
+    def lowest_point(self, contact: Contact, up: Expr) -> Expr:
+        """Return the point (3,) of a contact that touches level ground first, m."""
+        return self.lowest_ball(contact, up) - contact.radius * up
 
     @cached_property
     def feet(self) -> list[Expr]:

@@ -1,4 +1,4 @@
-"""A quadruped's state, from its IMU, its encoders and perhaps its foot sensors."""
+"""A legged robot's state, from its IMU, its encoders and perhaps its foot sensors."""
 
 from robot_dynamics.estimation.controller import Estimated
 from robot_dynamics.estimation.estimator import Estimator

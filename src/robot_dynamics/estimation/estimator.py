@@ -11,7 +11,7 @@ from robot_dynamics.compiler import Batch, Layout, Parameters, Program
 from robot_dynamics.dynamics import Tree, constant
 from robot_dynamics.errors import MeasurementError, ModelError, check_types
 from robot_dynamics.estimation import filters
-from robot_dynamics.estimation.filters import BIAS, POSITION, ROWS, VELOCITY
+from robot_dynamics.estimation.filters import BIAS, FEET, POSITION, VELOCITY
 from robot_dynamics.estimation.settings import EstimatorSettings
 from robot_dynamics.hardware import Measurement, Readings, base_rotation
 from robot_dynamics.orientation import (
@@ -21,23 +21,24 @@ from robot_dynamics.orientation import (
     rotmat_to_quat,
     zyx_to_quat,
 )
-from robot_dynamics.robot import Robot, sole_centers
+from robot_dynamics.robot import Robot, contact_centers
 
-_FIRST_VARIANCES = (0, 0.01, 0.01, 0, 0, 0, 0)
+_FIRST_VARIANCES = (0, 0.01, 0.01)  # of the rows before the feet, which have none
 _LONGEST_GAP = 0.1  # s; over more, the accelerometer is not integrated
 _SENSED = "orientation", "gyro", "accelerometer", "joint_positions", "joint_velocities"
 
 
 def _trace(robot: Robot, layout: Layout, settings: Expr) -> Program:
     program, joints, imu = Program(layout), len(robot.joints), robot.imu
+    legs, rows = len(robot.legs), FEET + len(robot.legs)
     orientation, gyro, accelerometer, positions, speeds = map(
         layout.field, _SENSED, (4, 3, 3, joints, joints)
     )
     dt, has_sensors, has_torques = ca.vertsplit(layout.field("clock", 3))
-    sensed, torques = layout.field("foot_contact", 4), layout.field("torques", joints)
+    sensed, torques = layout.field("foot_contact", legs), layout.field("torques", joints)
     heading, quat = layout.field("heading", 4), layout.field("quat", 4)
-    rates_before, loads = layout.field("rates", 3 + joints), layout.field("loads", 4)
-    mean, covariance = layout.field("mean", (ROWS, 3)), layout.field("covariance", (ROWS, ROWS))
+    rates_before, loads = layout.field("rates", 3 + joints), layout.field("loads", legs)
+    mean, covariance = layout.field("mean", (rows, 3)), layout.field("covariance", (rows, rows))
 
     base_R_imu, arm = constant(imu.rotation), constant(imu.position)
     spin, force = base_R_imu @ gyro, base_R_imu @ accelerometer
@@ -80,7 +81,7 @@ def _trace(robot: Robot, layout: Layout, settings: Expr) -> Program:
 
 
 class Estimator:
-    """Turns a quadruped's `Readings` into its state.
+    """Turns a legged robot's `Readings` into its state.
 
     Its world starts under the robot, with x along its heading and the lowest sole at z = 0.
     Nothing on board can see position, so that drifts. Making one compiles it.
@@ -88,9 +89,10 @@ class Estimator:
 
     def __init__(self, robot: Robot, settings: EstimatorSettings | None = None) -> None:
         check_types(robot=(robot, Robot), settings=(settings, EstimatorSettings | None))
-        if not robot.legs:
+        if not robot.is_statically_stable:
             raise ModelError(
-                f"The estimator is for quadrupeds, not {robot.name}. {robot.why_no_legs}"
+                f"The estimator is for quadrupeds and other robots on three feet or more, not "
+                f"{robot.name}. {robot.describe_legs()}"
             )
         self.robot, self.settings = robot, settings or EstimatorSettings()
         layout = Layout(lanes=1)
@@ -143,9 +145,10 @@ class Estimator:
         quat, spin = base_rotation(robot.imu.rotation, readings.orientation, readings.gyro)
         fields["heading"][:] = zyx_to_quat(np.array([-quat_to_yaw(quat), 0, 0]))
         fields["quat"][:] = quat_multiply(fields["heading"], quat)
-        fields["rates"][:], fields["loads"][:] = np.r_[spin, readings.joint_velocities], 0.25
-        soles = sole_centers(robot, robot.body_poses(readings.joint_positions))
+        fields["rates"][:] = np.r_[spin, readings.joint_velocities]
+        fields["loads"][:] = 1 / len(robot.legs)
+        soles = contact_centers(robot, robot.body_poses(readings.joint_positions))
         points = np.array([robot.imu.position, *soles]) @ quat_to_rotmat(fields["quat"]).T
-        points[:, 2] -= (points[1:, 2] - [leg.sole_radius for leg in robot.legs]).min()
+        points[:, 2] -= (points[1:, 2] - [leg.contact.radius for leg in robot.legs]).min()
         fields["mean"][:] = np.vstack([points[0], np.zeros((2, 3)), points[1:]]).T.ravel()
-        fields["covariance"][:] = np.diag(_FIRST_VARIANCES).ravel()
+        fields["covariance"][:] = np.diag(np.pad(_FIRST_VARIANCES, (0, len(soles)))).ravel()

@@ -5,16 +5,15 @@ from typing import Any
 import casadi as ca
 
 from robot_dynamics._base.types import Expr
-from robot_dynamics.dynamics import Tree, constant, inverse_3x3, point_velocity
+from robot_dynamics.dynamics import Tree, constant, dry_friction, inverse_3x3, point_velocity
 from robot_dynamics.orientation import quat_multiply
 
 # The Kalman filter's rows, each a vector in world axes: the IMU's position, its velocity, the
-# accelerometer's bias, and the centres of the four soles. All three axes have the same noises, so
-# they share one 7×7 covariance.
-POSITION, VELOCITY, BIAS, FEET, ROWS = 0, 1, 2, 3, 7
+# accelerometer's bias, and the centre of each foot's contact. All three axes have the same noises,
+# so they share one covariance matrix.
+POSITION, VELOCITY, BIAS, FEET = 0, 1, 2, 3
 _SWING_SLIP = 1.0  # m/√s
 _LEAST_TRUST = 1e-4  # enough to keep the estimate still when the robot lies on its belly
-_CREEP = 0.2  # rad/s, over which a joint's dry friction fades in
 
 
 def fused_orientation(previous: Expr, gyro: Expr, measured: Expr, dt: Expr, lag: Expr) -> Expr:
@@ -37,12 +36,11 @@ def foot_forces(tree: Tree, velocity: Expr, acceleration: Expr, torques: Expr) -
     Vectors are in the base's axes, and gravity is part of the base's acceleration.
     """
     robot, speeds = tree.robot, velocity[6:]
-    losses = constant(robot.joint_values("damping")) * speeds
-    losses += constant(robot.joint_values("friction")) * ca.tanh(speeds / _CREEP)
+    losses = constant(robot.joint_values("damping")) * speeds + dry_friction(robot, speeds)
     unexplained = tree.inverse_dynamics(velocity, acceleration)[6:] + losses - torques
     forces = []
     for leg in robot.legs:
-        sole = tree.point(leg.bodies[-1], leg.sole_center)
+        sole = tree.point(leg.contact.body, leg.contact.center)
         jacobian = tree.jacobian(leg.bodies[-1], sole)[:, [6 + joint for joint in leg.joints]]
         # Damped, so that a straight knee gives a finite force.
         damped = jacobian @ jacobian.T + (0.02 * leg.length) ** 2 * ca.SX.eye(3)
@@ -51,7 +49,7 @@ def foot_forces(tree: Tree, velocity: Expr, acceleration: Expr, torques: Expr) -
 
 
 def leg_odometry(tree: Tree, velocity: Expr, world_R_base: Expr) -> tuple[Expr, Expr, Expr]:
-    """Return three (4, 3) matrices in world axes, with a row for each sole.
+    """Return three (legs, 3) matrices in world axes, with a row for each sole.
 
     They are its centre relative to the IMU, m; the velocity at which that rolls, m/s; and the IMU's
     velocity if the sole does not slip. `velocity` is the tree's, for an observer at the IMU.
@@ -59,8 +57,8 @@ def leg_odometry(tree: Tree, velocity: Expr, world_R_base: Expr) -> tuple[Expr, 
     robot, twists, rows = tree.robot, tree.twists(velocity), []
     imu = constant(robot.imu.position)
     for leg in robot.legs:
-        twist, sole = twists[leg.bodies[-1]], tree.point(leg.bodies[-1], leg.sole_center)
-        rolling = ca.cross(world_R_base @ twist[3:], ca.vertcat(0, 0, leg.sole_radius))
+        twist, sole = twists[leg.bodies[-1]], tree.point(leg.contact.body, leg.contact.center)
+        rolling = ca.cross(world_R_base @ twist[3:], ca.vertcat(0, 0, leg.contact.radius))
         relative = world_R_base @ (point_velocity(twist, sole) - point_velocity(twists[0], imu))
         rows.append((world_R_base @ (sole - imu), rolling, rolling - relative))
     offsets, rolls, velocities = (ca.horzcat(*vectors).T for vectors in zip(*rows, strict=True))
@@ -68,16 +66,16 @@ def leg_odometry(tree: Tree, velocity: Expr, world_R_base: Expr) -> tuple[Expr, 
 
 
 def doubted(trust: Expr, velocities: Expr, expected: Expr, slip_speed: Expr) -> Expr:
-    """Return less trust (4,) in each foot, the more its odometry disagrees with a velocity (3,)."""
-    surprise = ca.sum2((velocities - ca.repmat(expected.T, 4)) ** 2) / slip_speed**2
+    """Return less trust (legs,) in each foot, the more its odometry disagrees with a velocity (3,)."""
+    surprise = ca.sum2((velocities - ca.repmat(expected.T, trust.numel())) ** 2) / slip_speed**2
     return trust / (1 + surprise**2)
 
 
 def predicted(
     mean: Expr, covariance: Expr, acceleration: Expr, rolls: Expr, trust: Expr, dt: Expr, noise: Any
 ) -> tuple[Expr, Expr]:
-    """Return the filter's mean (7, 3) and covariance after `dt`, given the sensed acceleration."""
-    step = ca.SX.eye(ROWS)
+    """Return the filter's mean (rows, 3) and covariance after `dt`, given the sensed acceleration."""
+    step = ca.SX.eye(mean.size1())
     step[POSITION, VELOCITY], step[POSITION, BIAS], step[VELOCITY, BIAS] = dt, -(dt**2) / 2, -dt
     driven = ca.vertcat(acceleration.T * dt / 2, acceleration.T, ca.SX(1, 3), rolls) * dt
     slip = 1 / (trust**2 / noise.foot_slip**2 + 1 / _SWING_SLIP**2)
@@ -89,8 +87,8 @@ def corrected(
     mean: Expr, covariance: Expr, offsets: Expr, velocities: Expr, trust: Expr, dt: Expr, noise: Any
 ) -> tuple[Expr, Expr]:
     """Return the mean and covariance after each leg's two measurements, taken one at a time."""
-    rows = ca.SX.eye(ROWS)
-    for foot in range(4):
+    rows = ca.SX.eye(mean.size1())
+    for foot in range(trust.numel()):
         unsure = noise.leg_velocity_noise**2 / (trust[foot] + _LEAST_TRUST)
         for seen, value, density in (
             (rows[FEET + foot, :] - rows[POSITION, :], offsets, noise.leg_position_noise**2),

@@ -73,7 +73,7 @@ def footwork(run: Run) -> Footwork:
     is_foot = np.zeros(len(table), bool)
     for index, leg in enumerate(robot.legs):
         origin, matrix, twist = origins[:, index], matrices[:, index], twists[at, index]
-        to_sole = point - (origin + matrix @ leg.sole_center)[at]
+        to_sole = point - (origin + matrix @ leg.contact.center)[at]
         to_knee = point - origin[at]
         mine = (body == ends[index]) & (np.sum(to_sole**2, axis=1) < np.sum(to_knee**2, axis=1))
         is_foot |= mine

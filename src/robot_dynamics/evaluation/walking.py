@@ -11,9 +11,9 @@ from robot_dynamics.errors import ModelError
 from robot_dynamics.evaluation.footwork import footwork
 from robot_dynamics.evaluation.motors import motor_figures
 from robot_dynamics.hardware import Controller, Velocity
-from robot_dynamics.orientation import heading_velocity
+from robot_dynamics.orientation import heading_velocity, tilt_of
 from robot_dynamics.robot import Robot
-from robot_dynamics.runs import MujocoPlant, Run, run, tilt, timestep_for
+from robot_dynamics.runs import MujocoPlant, Run, run, timestep_for
 
 SECONDS = 8.0
 _UNSCORED = 2.0  # s
@@ -58,9 +58,9 @@ class Trial:
 
 def pace(robot: Robot) -> float:
     """Return the factor on linear speeds and their tolerances, which spares small robots."""
-    if not robot.legs:
+    if len(robot.feet) != 4:
         raise ModelError(
-            f"The walking test is for quadrupeds, not {robot.name}. {robot.why_no_legs}"
+            f"The walking test is for quadrupeds, not {robot.name}. {robot.describe_legs()}"
         )
     return min(1.0, math.sqrt(robot.standing_height / 0.3))
 
@@ -99,7 +99,7 @@ def judge_walk(walk: Run, command: Velocity) -> Trial:
     feet, is_moving = footwork(walk), command != Velocity()
     figures: dict[str, float | None] = dict.fromkeys([*_MARKS, "saturation", "reversals"])
     by_foot = {}
-    figures["tilt"] = float(tilt(qpos).max())
+    figures["tilt"] = float(tilt_of(qpos[:, 3:7]).max())
     figures["height_error"] = float(np.abs(qpos[:, 2] / height - 1).max())
     failures = [f"It fell after {len(qpos) * timestep:.2f} s."] * walk.fell
     if feet.strays:

@@ -2,7 +2,7 @@
 
 from robot_dynamics.learning.environments.gym_envs import TaskEnv, TaskVectorEnv, register
 from robot_dynamics.learning.environments.worlds import Worlds as Worlds
-from robot_dynamics.learning.mirror import Mirror as Mirror, task_mirrors as task_mirrors
+from robot_dynamics.learning.mirror import task_mirrors as task_mirrors
 from robot_dynamics.learning.tasks.balance import BalanceSettings, BalanceTask
 from robot_dynamics.learning.tasks.catalogue import (
     TASKS as TASKS,

@@ -1,19 +1,14 @@
 """Left-right symmetry, found from the robot's geometry and from what its task observes."""
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.learning.tasks.task import Task
 from robot_dynamics.learning.tracing import Traced
 from robot_dynamics.orientation import zyx_to_quat
-from robot_dynamics.robot import Robot
+from robot_dynamics.robot import ROTATION_FLIP, VECTOR_FLIP, Mirror
 
-_OTHER_LEG = [1, 0, 3, 2]
-_VECTOR, _ROTATION = np.array([1, -1, 1]), np.array([-1, 1, -1])
-_TOLERANCE = 0.02  # of a leg's length, and of an axis's
+_LOPSIDED = 0.05  # rad, by which the standing pose may differ from its image
 _TRIALS = 16
 _INPUTS = (
     *("orientation", "gyro", "joint_positions", "joint_velocities", "foot_contact", "command"),
@@ -21,61 +16,41 @@ _INPUTS = (
 )
 
 
-class Mirror(NamedTuple):
-    """The map from values to their mirror image: `signs * values[partners] + offsets`."""
-
-    partners: NDArray[np.intp]
-    signs: Array
-    offsets: Array
-
-    def __call__(self, values: Array) -> Array:
-        """Return the image of values that lie along the last axis."""
-        return self.signs * values[..., self.partners] + self.offsets
-
-
-def joint_mirror(robot: Robot) -> Mirror | None:
-    """Return the mirror of joint velocities and torques, if the standing robot is symmetric."""
-    if not robot.legs or len({len(leg.joints) for leg in robot.legs}) > 1:
-        return None
-    partners = np.arange(len(robot.joints))
-    for leg, other in zip(robot.legs, _OTHER_LEG, strict=True):
-        partners[list(leg.joints)] = robot.legs[other].joints
-    poses = robot.body_poses(robot.standing_joints)[1:]
-    axes = np.array([p.rotation @ j.axis for p, j in zip(poses, robot.joints, strict=True)])
-    flips = [_ROTATION if joint.kind == "hinge" else _VECTOR for joint in robot.joints]
-    signs = np.sum(axes * flips * axes[partners], axis=1)
-    # A joint's origin may lie anywhere along its axis.
-    origins = np.array([pose.position for pose in poses])
-    apart = np.cross(origins - origins[partners] * _VECTOR, axes) / robot.legs[0].length
-    if np.abs(signs).min() < 1 - _TOLERANCE or np.abs(apart).max() > _TOLERANCE:
-        return None
-    return Mirror(partners, np.sign(signs), np.zeros(len(signs)))
-
-
 def task_mirrors(task: Task, traced: Traced) -> tuple[Mirror, Mirror] | None:
     """Return the mirrors of a task's observations and actions, if it has them.
 
     The task is run on random senses and on their mirror image, and the observations are paired.
     """
-    if not (joints := joint_mirror(task.robot)):
+    robot, standing = task.robot, task.robot.standing_joints
+    is_wanted = len(robot.feet) == 4 if task.is_symmetric is None else task.is_symmetric
+    if (
+        not (is_wanted and robot.mirror)
+        or np.abs(robot.mirror(standing) - standing).max() > _LOPSIDED
+    ):
         return None
-    standing, rng, seen = task.robot.standing_joints, np.random.default_rng(0), []
+    joints = robot.mirror._replace(
+        offsets=np.zeros(len(standing))
+    )  # of offsets, speeds and actions
+    other_legs, rng, seen = [leg.partner or 0 for leg in robot.legs], np.random.default_rng(0), []
     memories = [traced.memory(mirrored) for mirrored in (False, True)]
     for _ in range(_TRIALS):
         turn, gyro, command = rng.uniform(-0.3, 0.3, (3, 3))
         offsets, speeds, action = rng.uniform(-0.5, 0.5, (3, len(standing)))
-        contact, flip = rng.random(4), (1, -1, -1) if task.follows == "velocity" else _VECTOR
+        contact, flip = (
+            rng.random(len(other_legs)),
+            (1, -1, -1) if task.follows == "velocity" else VECTOR_FLIP,
+        )
         ranges = (
             rng.uniform(0, beams.reach, beams.count) if (beams := traced.beams) else np.zeros(0)
         )
         angles = standing + offsets
         senses = zyx_to_quat(turn), gyro, angles, speeds, contact, command, action, ranges
         images = (
-            zyx_to_quat(turn * _ROTATION),
-            gyro * _ROTATION,
+            zyx_to_quat(turn * ROTATION_FLIP),
+            gyro * ROTATION_FLIP,
             standing + joints(offsets),
             joints(speeds),
-            contact[_OTHER_LEG],
+            contact[other_legs],
             command * flip,
             joints(action),
             ranges[-np.arange(len(ranges))],

@@ -3,24 +3,19 @@
 import numpy as np
 
 from robot_dynamics._base.types import Array
-from robot_dynamics.robot import Robot, sole_centers
+from robot_dynamics.robot import Robot, contact_centers, foot_jacobian
 
 _POSES = 16
 _DEEPEST = 0.7  # of the standing height, by which the base is lowered
 _MARGIN = 0.02  # rad, inside the joints' limits
 
 
-def soles(robot: Robot, joints: Array) -> tuple[Array, Array]:
-    """Return the soles' centres (4, 3) in the base, and their Jacobians (4, 3, joints)."""
-    poses, jacobians = robot.body_poses(joints), np.zeros((4, 3, len(joints)))
-    centers = sole_centers(robot, poses)
-    for leg, center, jacobian in zip(robot.legs, centers, jacobians, strict=True):
-        for index in leg.joints:
-            joint, pose = robot.joints[index], poses[index + 1]
-            axis = pose.rotation @ joint.axis
-            is_hinge = joint.kind == "hinge"
-            jacobian[:, index] = np.cross(axis, center - pose.position) if is_hinge else axis
-    return centers, jacobians
+def _feet(robot: Robot, joints: Array) -> tuple[Array, Array]:
+    """Return the contacts' centres (legs, 3) in the base, and their Jacobians (legs, 3, joints)."""
+    poses, jacobians = robot.body_poses(joints), np.zeros((len(robot.legs), 3, len(joints)))
+    for leg, jacobian in zip(robot.legs, jacobians, strict=True):
+        jacobian[:, list(leg.joints)] = foot_jacobian(robot, leg, poses)[:3]
+    return contact_centers(robot, poses), jacobians
 
 
 class Crouch:
@@ -29,14 +24,14 @@ class Crouch:
     def __init__(self, robot: Robot) -> None:
         lower, upper = robot.joint_values("lower") + _MARGIN, robot.joint_values("upper") - _MARGIN
         poses, torques = [robot.standing_joints], []
-        start, jacobians = soles(robot, poses[0])
+        start, jacobians = _feet(robot, poses[0])
         for drop in np.linspace(0, _DEEPEST * robot.standing_height, _POSES)[1:]:
-            torques.append(-robot.weight / 4 * jacobians[:, 2].sum(axis=0))
+            torques.append(-robot.weight / len(robot.legs) * jacobians[:, 2].sum(axis=0))
             joints, wanted = poses[-1], np.add(start, (0, 0, drop))
             for _ in range(4):
-                centers, jacobians = soles(robot, joints)
+                centers, jacobians = _feet(robot, joints)
                 miss = (wanted - centers).ravel()
-                joints = joints + np.linalg.lstsq(jacobians.reshape(12, -1), miss, rcond=0.01)[0]
+                joints = joints + np.linalg.lstsq(np.vstack(jacobians), miss, rcond=0.01)[0]
             is_inside = ((joints > lower) & (joints < upper)) | (joints == poses[0])
             lifted = robot.standing_at(joints).standing_height - (robot.standing_height - drop)
             if not is_inside.all() or lifted > 0.05 * robot.standing_height:

@@ -15,6 +15,7 @@ from robot_dynamics.hardware import JointCommand, Measurement, Motors, Plant, wi
 from robot_dynamics.live.preflight import checked
 from robot_dynamics.live.routine import PHASES, Routine
 from robot_dynamics.live.settings import LiveSettings
+from robot_dynamics.orientation import tilt_of
 from robot_dynamics.runs import Recorder
 
 _OVERTRAVEL = 0.5  # rad beyond a joint's limit, which only a faulty encoder reads
@@ -101,8 +102,7 @@ class Loop:
         self, leader: Any, now: Measurement, on_step: Callable[..., object] | None
     ) -> JointCommand:
         """Return a command that is finite and within the motors' limits."""
-        w, x, y, z = now.qpos[3:7].tolist()
-        if (tilt := 2 * math.atan2(math.hypot(x, y), math.hypot(w, z))) > self._settings.max_tilt:
+        if (tilt := tilt_of(now.qpos[3:7])) > self._settings.max_tilt:
             raise Toppled(f"The base tilted by {tilt:.2f} rad.")
         if (is_wild := (now.qpos[7:] < self._lower) | (now.qpos[7:] > self._upper)).any():
             name, at = self._plant.robot.joint_names[is_wild.argmax()], now.qpos[7:][is_wild][0]

@@ -9,11 +9,9 @@ import numpy as np
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError, MeasurementError
 from robot_dynamics.hardware import Measurement, Plant
-from robot_dynamics.live.crouch import soles
 from robot_dynamics.live.settings import LiveSettings
-from robot_dynamics.orientation import quat_to_rotmat
-from robot_dynamics.robot import Robot
-from robot_dynamics.runs import tilt
+from robot_dynamics.orientation import quat_to_rotmat, tilt_of
+from robot_dynamics.robot import Robot, contact_centers, foot_jacobian
 
 _PERIOD = 0.01  # s between samples
 _SLACK = 0.2  # rad beyond a joint's limit
@@ -88,12 +86,9 @@ def checked(measurement: object, robot: Robot) -> Measurement:
 
 def positive_ways(robot: Robot) -> dict[str, str]:
     """Return, by leg joint, where the standing robot's foot goes as the joint's angle grows."""
-    ways = {}
-    for leg, jacobian in zip(
-        robot.legs, soles(robot, robot.standing_joints)[1] if robot.legs else (), strict=True
-    ):
-        for joint in leg.joints:
-            motion = jacobian[:, joint]
+    poses, ways = robot.body_poses(robot.standing_joints), {}
+    for leg in robot.feet:
+        for joint, motion in zip(leg.joints, foot_jacobian(robot, leg, poses)[:3].T, strict=True):
             axes = np.flatnonzero(np.abs(motion) > 0.5 * np.abs(motion).max())
             words = " and ".join(_WAYS[axis][int(motion[axis] > 0)] for axis in axes)
             ways[robot.joint_names[joint]] = f"{leg.name} foot {words}"
@@ -130,7 +125,7 @@ def _imu(robot: Robot, samples: list[Measurement]) -> Iterator[str]:
 
 
 def _pose(robot: Robot, qpos: Array, settings: LiveSettings) -> Iterator[str]:
-    if (angle := tilt(qpos[None])[0]) > settings.max_tilt:
+    if (angle := tilt_of(qpos[3:7])) > settings.max_tilt:
         yield (
             f"The base is tilted by {angle:.2f} rad. Lay the robot on its belly; if it is, check "
             "the IMU's mounting in the robot TOML, and that the quaternion's order is (w, x, y, z)."
@@ -146,8 +141,8 @@ def _pose(robot: Robot, qpos: Array, settings: LiveSettings) -> Iterator[str]:
             f"{joint.name} is at {at:.3g}, outside its range of {joint.lower:.3g} to "
             f"{joint.upper:.3g}. Check its {cause}, and the order of the joints."
         )
-    if robot.legs and not outside:
-        heights = soles(robot, qpos[7:])[0] @ quat_to_rotmat(qpos[3:7])[2]
+    if robot.is_statically_stable and not outside:
+        heights = contact_centers(robot, robot.body_poses(qpos[7:])) @ quat_to_rotmat(qpos[3:7])[2]
         for leg, height in zip(robot.legs, heights, strict=True):
             if max(abs(height - np.median(heights)), height) > 0.25 * leg.length:
                 names = ", ".join(robot.joint_names[joint] for joint in leg.joints)

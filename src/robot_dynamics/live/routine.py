@@ -27,7 +27,7 @@ _Script: TypeAlias = Generator[JointCommand, None, None]
 
 
 class Routine:
-    """A `Controller` that gives another its turn. A robot with no legs has only that turn."""
+    """A `Controller` that gives another its turn. One that must balance has only that turn."""
 
     period = 1e-4  # it acts at every measurement
 
@@ -38,7 +38,7 @@ class Routine:
         self._robot, self._seconds, self._settings = robot, seconds, settings
         self._kp = settings.stiffness * robot.joint_values("kp")
         self.damping = JointCommand(kd=settings.damping * robot.joint_values("kd"))
-        self._crouch = Crouch(robot) if robot.legs else None
+        self._crouch = Crouch(robot) if robot.is_statically_stable else None
         self.longest = seconds + 3 * settings.rise_seconds + 2 * _SETTLING + settings.halt_seconds
         self._script = self._play()
 

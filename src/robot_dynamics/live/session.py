@@ -69,7 +69,7 @@ def run_live(
     if hasattr(controller, "fit"):
         controller.fit(robot)
     routine = Routine(controller, robot, seconds, settings)
-    estimated = Estimated(routine, robot, estimator) if robot.legs else None
+    estimated = Estimated(routine, robot, estimator) if robot.is_statically_stable else None
     controller.reset()
     # The robot's clock may run at half the wall's.
     steps = math.ceil(2 * (routine.longest + settings.damping_seconds) / plant.timestep)

@@ -8,11 +8,18 @@ from typing import Any
 
 from robot_dynamics._base.files import user_path
 from robot_dynamics.errors import ModelError
+from robot_dynamics.loading.anatomy.gaits import find_abilities, find_gait
 from robot_dynamics.loading.anatomy.hints import Hints
+from robot_dynamics.loading.anatomy.limbs import named_limbs
+from robot_dynamics.loading.anatomy.roles import with_roles
+from robot_dynamics.loading.anatomy.symmetry import find_mirror
 from robot_dynamics.loading.assembly import assemble
 from robot_dynamics.loading.builtin import builtin_names, measured_builtin, read_builtin
 from robot_dynamics.loading.datasheet import with_wheel_motor
 from robot_dynamics.loading.description import Description
+from robot_dynamics.loading.footless import as_it_is
+from robot_dynamics.loading.fusing import fuse
+from robot_dynamics.loading.legged import standing_on
 from robot_dynamics.loading.macros import expand, is_xacro
 from robot_dynamics.loading.markup import parse_xml
 from robot_dynamics.loading.measured import read_measured
@@ -38,7 +45,7 @@ def load_robot(source: str | os.PathLike[str]) -> Robot:
         robot, description = _from_toml(Overrides(path))
     else:
         description = _read(str(source), path, {}, {})
-        robot, _ = assemble(description, Hints())
+        robot = _with_anatomy(assemble(description, Hints())[0], description, Hints(), {})
     robot, description = with_wheel_motor(robot, description)
     return with_problems(with_motor_defaults(robot, description), description)
 
@@ -47,10 +54,32 @@ def load_written(path: Path) -> Robot:
     """Load an MJCF file that we wrote, whose axes are right as they are, and need no guessing."""
     from robot_dynamics.loading.mjcf import read_mjcf
 
-    description = read_mjcf(path)
-    robot, _ = assemble(description, Hints(forward="+x", up="+z"))
+    description, hints = read_mjcf(path), Hints(forward="+x", up="+z")
+    # Each leg's last body has a site. The recorded `qpos` is in this base's frame, so that stays.
+    feet = parse_xml(path).node.xpath("//body[site]/@name")
+    robot = as_it_is(description, hints if feet else replace(hints, feet=()))
+    if feet and not robot.legs:
+        chains = [limb.chain for limb in named_limbs(fuse(description), feet)]
+        robot = standing_on(description, chains, hints)
+    robot = _with_anatomy(robot, description, hints, {})
     bodies = tuple(replace(body, looks=()) for body in robot.bodies)
     return with_motor_defaults(replace(robot, bodies=bodies), description)
+
+
+def _with_anatomy(
+    robot: Robot, description: Description, hints: Hints, mirrored: Mapping[int, int]
+) -> Robot:
+    """Return the standing robot with its joints' roles, its mirror, its gait and its abilities."""
+    robot = with_roles(robot, description.stated)
+    mirror = (
+        None if hints.symmetric is False else find_mirror(robot, mirrored, bool(hints.symmetric))
+    )
+    if hints.symmetric and not mirror:
+        raise ModelError(
+            "anatomy.symmetric is true, but some joints have no partner. Name each one's `mirror`."
+        )
+    gait, abilities = find_gait(robot, hints), find_abilities(robot, hints)
+    return replace(robot, mirror=mirror, gait=gait, abilities=abilities)
 
 
 def _from_toml(toml: Overrides) -> tuple[Robot, Description]:
@@ -63,15 +92,16 @@ def _from_toml(toml: Overrides) -> tuple[Robot, Description]:
         description = read_measured(layers[0].file)
     for layer in layers:
         description = layer.changed(description)
+    hints = toml.hints if name else Hints(forward="+x", up="+z")
     try:
-        robot, frame = assemble(description, toml.hints if name else Hints(forward="+x", up="+z"))
+        robot, frame = assemble(description, hints)
+        for layer in layers:
+            robot = layer.finished(robot, description, frame.inverse())
+        return _with_anatomy(robot, description, hints, toml.mirrored(robot)), description
     except ModelError as error:
         raise (
             toml.file.error(str(error)) if str(error).startswith("anatomy.") else error
         ) from None
-    for layer in layers:
-        robot = layer.finished(robot, description, frame.inverse())
-    return robot, description
 
 
 def _read(

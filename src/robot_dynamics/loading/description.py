@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +42,12 @@ class Description:
     gravity: float = GRAVITY  # m/s²
     tuning: tuple[SettingsFile, ...] = ()
     wheel_motor: WheelMotor | None = None
+
+    def seen_from(self, frame: Pose) -> "Description":
+        """Return the same robot with another frame, given in the present one, as its base's."""
+        inverse = frame.inverse()
+        links = [replace(link, pose_in_base=inverse @ link.pose_in_base) for link in self.links]
+        return replace(self, links=links)
 
     def advice(self, *lines: str) -> str:
         """Return `toml_advice` for this robot's file."""

@@ -8,7 +8,7 @@ from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ModelError
 from robot_dynamics.loading.description import MAX_JOINTS, Description, Link, listing
 from robot_dynamics.loading.inertias import inertia_fault, mended
-from robot_dynamics.robot import Body, Inertia, Pose, Shape, unit
+from robot_dynamics.robot import Body, Inertia, Joint, Pose, Robot, Shape, unit
 
 # A robot that is larger than this, or large and this light, was drawn in other units.
 _MAX_SIZE, _LEAST_DENSITY = 20.0, 0.02  # m, kg/m³
@@ -28,6 +28,12 @@ class Skeleton:
         """Return a body's origin in the base, with all joints at zero."""
         return self.groups[body][0].pose_in_base.position if body else np.zeros(3)
 
+    def joint(self, body: int) -> Joint:
+        """Return the joint that moves a body, which must not be the base."""
+        joint = self.bodies[body].joint
+        assert joint is not None
+        return joint
+
     def placement(self, body: int, link: Link) -> Pose:
         """Return the pose of one of a body's links in that body."""
         return Pose(-self.origin(body)) @ link.pose_in_base
@@ -44,6 +50,17 @@ class Skeleton:
             path.append(body)
             body = self.bodies[body].parent
         return path[::-1]
+
+    def robot(self, description: Description) -> Robot:
+        """Return the robot of these bodies, with no anatomy yet and all joints at zero."""
+        return Robot(
+            name=description.name,
+            bodies=tuple(self.bodies),
+            standing_joints=np.zeros(len(self.bodies) - 1),
+            repairs=tuple(dict.fromkeys([*description.repairs, *self.repairs])),
+            gravity=description.gravity,
+            tuning=description.tuning,
+        )
 
 
 def fuse(description: Description) -> Skeleton:

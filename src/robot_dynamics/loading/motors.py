@@ -15,7 +15,10 @@ _SPEED, _PLACEHOLDER_SPEED = 5.0, 40.0  # √(g / L)
 _ARMATURE = 0.004  # m L²
 _STIFFNESS = 0.75  # m g L per radian
 _DAMPING_TIME = 0.1  # √(L / g): kd over kp
-# A wheel gets the torque that carries its damping at this speed with twice its grip to spare.
+# Shares of those figures. Humanoids' knees have gains of 0.4 to 1.2 m g L, and ankles a third.
+_ON_TWO_LEGS, _OF_ANKLE, _LEAST_SHARE = 0.8, 0.35, 0.03
+_SAG = 0.15  # rad, of a joint outside the legs under the most that gravity can put on it
+# A balancer's wheel gets torque for its damping at this speed, and twice its grip to spare.
 _ROLLING_SPEED, _PLACEHOLDER_WHEEL = 2.0, 100  # m/s; times that torque
 _HOLDING_RATE = 300.0  # rad/s: the fastest vibration of held joints that 2.5 ms steps can follow
 
@@ -28,30 +31,56 @@ def with_motor_defaults(robot: Robot, description: Description) -> Robot:
 
     Only legs or wheels say what a motor must do. Otherwise an unset limit becomes no limit.
     """
-    for_balancing = _balancer_defaults(robot, description) if robot.kind == "balancer" else {}
+    for_balancing = _balancer_defaults(robot, description) if robot.balances else {}
     changes: list[dict[str, float]] = [{} for _ in robot.joints]
-    repairs = list(robot.repairs)
+    repairs, shares = list(robot.repairs), _load_shares(robot)
     for attribute in ("armature", "torque_limit", "speed_limit", "kp", "kd"):
         replaced = {}
-        for joint, change in zip(robot.joints, changes, strict=True):
+        for joint, change, share in zip(robot.joints, changes, shares, strict=True):
             default = for_balancing.get((joint.name, attribute)) or _default(
-                robot, joint, attribute
+                robot, joint, attribute, share
             )
             if default is not None and (joint.name, attribute) not in description.stated:
                 change[attribute] = replaced[joint.name] = default
         if replaced and attribute in _NAMES:
-            value = next(iter(replaced.values()))
+            least, most = min(replaced.values()), max(replaced.values())
+            value = least if least == most else f"{least} to {most}"
             who = "every joint" if len(replaced) == len(changes) else listing(replaced)
-            action = "applied none" if math.isinf(value) else f"set {value} {_UNITS[attribute]}"
+            action = "applied none" if math.isinf(least) else f"set {value} {_UNITS[attribute]}"
             repairs.append(
                 f"The {_NAMES[attribute]} of {who} is missing, zero or a placeholder; {action} "
                 f"({attribute} in a robot TOML gives the real one)."
             )
-    bodies = [
-        replace(body, joint=replace(joint, **change))  # type: ignore[arg-type]
-        for body, joint, change in zip(robot.bodies[1:], robot.joints, changes, strict=True)
-    ]
-    return replace(robot, bodies=(robot.bodies[0], *bodies), repairs=tuple(repairs))
+    pairs = zip(robot.joints, changes, strict=True)
+    joints = (replace(joint, **change) for joint, change in pairs)  # type: ignore[arg-type]
+    return replace(robot.with_joints(joints), repairs=tuple(repairs))
+
+
+def _load_shares(robot: Robot) -> list[float]:
+    """Return what each joint must hold, as a share of what a quadruped's leg joint must.
+
+    That goes by its role in a leg. Elsewhere it goes by the weight that the joint carries, held
+    out at full reach.
+    """
+    if robot.balances or not robot.legs:
+        return [0.0] * len(robot.joints)
+    moments = np.zeros(len(robot.bodies))  # kg·m
+    masses = np.array([body.inertia.mass for body in robot.bodies])
+    for index, body in reversed(list(enumerate(robot.bodies))[1:]):
+        moments[index] += body.inertia.mass * np.linalg.norm(body.inertia.com)
+        moments[body.parent] += moments[index] + masses[index] * np.linalg.norm(body.offset)
+        masses[body.parent] += masses[index]
+    of_leg = 1.0 if len(robot.legs) > 2 else _ON_TWO_LEGS
+    carried = moments[1:] / (robot.mass * robot.leg_length) / (_SAG * _STIFFNESS)
+    shares = np.clip(carried, _LEAST_SHARE, of_leg)
+    for leg in robot.legs:
+        shares[robot.supporting_joints(leg.contact.body)] = of_leg
+        for index in leg.joints:
+            if robot.joints[index].role == "wheel":
+                shares[index] = leg.contact.radius / leg.length
+            elif robot.joints[index].role == "ankle" and leg.contact.is_flat:
+                shares[index] *= _OF_ANKLE
+    return shares.tolist()
 
 
 def _balancer_defaults(robot: Robot, description: Description) -> dict[tuple[str, str], float]:
@@ -93,12 +122,12 @@ def _held_armature(robot: Robot, joint: Joint) -> float:
     return _ARMATURE * robot.mass * (length**2 if joint.kind == "hinge" else 4)
 
 
-def _default(robot: Robot, joint: Joint, attribute: str) -> float | None:
-    """Return the value that should replace a joint's attribute, if any."""
+def _default(robot: Robot, joint: Joint, attribute: str, share: float) -> float | None:
+    """Return the value that should replace a joint's attribute, if any, given its load's share."""
     given = getattr(joint, attribute)
-    if not robot.legs:
+    if not share:
         return math.inf if given == 0 and attribute.endswith("limit") else None
-    length = robot.legs[0].length
+    length = robot.leg_length
     time = math.sqrt(length / robot.gravity)
     travel = 1.0 if joint.kind == "hinge" else length / 2  # of a slide, for a hinge's radian
     effort = robot.weight * length / travel
@@ -109,4 +138,7 @@ def _default(robot: Robot, joint: Joint, attribute: str) -> float | None:
         "kp": (_STIFFNESS * effort / travel, math.inf),
         "kd": (_DAMPING_TIME * time * _STIFFNESS * effort / travel, math.inf),
     }[attribute]
-    return None if 0 < given < highest else float(f"{default:.2g}")
+    if attribute == "speed_limit":  # a wheel covers the ground that a leg would
+        share = 0.5 / share if joint.role == "wheel" else 1
+        highest *= max(share, 1)
+    return None if 0 < given < highest else float(f"{share * default:.2g}")

@@ -20,12 +20,12 @@ from robot_dynamics._base.settings import (
 from robot_dynamics.errors import suggest
 from robot_dynamics.loading import measured
 from robot_dynamics.loading.anatomy.hints import Hints
-from robot_dynamics.loading.anatomy.rolling import tread
+from robot_dynamics.loading.anatomy.wheels import tread
 from robot_dynamics.loading.datasheet import read_motor
 from robot_dynamics.loading.description import Description, Link
 from robot_dynamics.loading.units import Units, in_si
 from robot_dynamics.orientation import zyx_to_rotmat
-from robot_dynamics.robot import Inertia, Pose, Robot, Shape
+from robot_dynamics.robot import Inertia, Pose, Robot, Role, Shape
 
 KEYS = (
     "file",
@@ -45,6 +45,7 @@ KEYS = (
     "lqr",
 )
 _FARTHEST_IMU = 2.0  # m
+_MOST_CORNERS, _CORNER_RADIUS = 16, 0.02  # of a sole; of its length
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +68,7 @@ class Imu(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class JointChanges(Settings):
-    """A table [joint.NAME]. Beside the last two, these are attributes of `Joint`."""
+    """A table [joint.NAME]. Beside the last three, these are attributes of `Joint`."""
 
     lower: float | None = limit()
     upper: float | None = limit()
@@ -80,6 +81,9 @@ class JointChanges(Settings):
     kd: float | None = bounded(None, 0)
     sign: Literal[1, -1] | None = None
     offset: float | None = None
+    role: Role | None = None
+    is_pitching: bool | None = None
+    mirror: str | None = None  # the joint that is its mirror image
     standing: float | None = None  # rad
     fixed: bool = False  # weld it, at zero
 
@@ -92,6 +96,7 @@ class LinkChanges(Settings):
     com: Vector | None = None  # m
     moments: Vector | None = positive(None)  # kg·m², about the com along the link's axes
     foot: Vector | None = None  # m, the centre of a ball to stand on
+    sole: tuple[Vector, ...] | None = None  # m, the corners of a flat foot or the ends of a line
     foot_radius: float | None = positive(None)  # m
     wheel_radius: float | None = positive(None)  # m
 
@@ -158,11 +163,13 @@ class Overrides:
             link = replace(link, inertia=_changed_inertia(link.inertia, changes))
             if changes.wheel_radius:
                 link = replace(link, shapes=(self._wheel(link, changes.wheel_radius),))
-            if changes.foot or changes.foot_radius:
+            if changes.sole is not None:
+                link = replace(link, shapes=self._sole(link, changes))
+            elif changes.foot or changes.foot_radius:
                 links.append(self._foot(link, index, changes))
             if link.joint:
                 values = to_table(self._joints[link.joint.name])
-                is_fixed, _ = values.pop("fixed"), values.pop("standing")
+                is_fixed, _, _ = map(values.pop, ("fixed", "standing", "mirror"))
                 values = {key: value for key, value in values.items() if value is not None}
                 stated |= {(link.joint.name, key) for key in values}
                 joint = replace(link.joint, **values)
@@ -184,6 +191,34 @@ class Overrides:
         pose = link.pose_in_base @ Pose(np.array(changes.foot or (0, 0, 0)))
         ball = Shape("sphere", (changes.foot_radius,))
         return Link(f"{link.name}_foot", link.where, index, pose, shapes=(ball,))
+
+    def _sole(self, link: Link, changes: LinkChanges) -> tuple[Shape, ...]:
+        """Return a small ball at each corner. Without a `foot_radius`, they are as good as points."""
+        corners = np.array(changes.sole)
+        if (
+            changes.foot
+            or not 2 <= len(corners) <= _MOST_CORNERS
+            or not np.ptp(corners, axis=0).any()
+        ):
+            raise self.file.error(
+                f"link.{link.name}.sole needs from 2 to {_MOST_CORNERS} different points, each "
+                "[x, y, z], and no `foot` beside it."
+            )
+        radius = changes.foot_radius or _CORNER_RADIUS * float(np.ptp(corners, axis=0).max())
+        return tuple(Shape("sphere", (radius,), Pose(corner)) for corner in corners)
+
+    def mirrored(self, robot: Robot) -> dict[int, int]:
+        """Return the stated partners, both ways, as indices in the robot's joints."""
+        names, partners = robot.joint_names, {}
+        for index, name in enumerate(names):
+            if (other := self._joints[name].mirror) is not None:
+                if other not in names:
+                    reason = f"is {other!r}, which is no joint. {suggest(other, names)}"
+                    raise self.file.error(f"joint.{name}.mirror {reason}")
+                partners |= {index: names.index(other), names.index(other): index}
+        if odd := [names[i] for i, j in partners.items() if partners[j] != i]:
+            raise self.file.error(f"joint.{odd[0]}.mirror names a joint that has another partner.")
+        return partners
 
     def _wheel(self, link: Link, radius: float) -> Shape:
         if link.joint is None:
@@ -209,10 +244,10 @@ class Overrides:
         if (name := self._imu.link or description.links[0].name) not in welded:
             raise self.file.error(f"imu.link {name!r} is not on the base. {suggest(name, welded)}")
         mounting = Pose(np.array(self._imu.position), zyx_to_rotmat(self._imu.rpy[::-1]))
-        keeps_imu = robot.kind == "balancer" and "imu" not in self.file.content
-        if robot.kind == "balancer" and np.abs(self._imu.position).max() > _FARTHEST_IMU:
+        keeps_imu = robot.balances and "imu" not in self.file.content
+        if robot.balances and np.abs(self._imu.position).max() > _FARTHEST_IMU:
             raise self.file.error("imu.position looks like millimetres. Give it in metres.")
-        if robot.kind == "balancer" and np.abs(self._imu.rpy).max() > 7:
+        if robot.balances and np.abs(self._imu.rpy).max() > 7:
             raise self.file.error("imu.rpy looks like degrees. Give it in radians.")
         return replace(
             robot,

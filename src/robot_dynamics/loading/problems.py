@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ModelError
 from robot_dynamics.loading.description import Description, listing, quoted
-from robot_dynamics.robot import Axle, Leg, Robot, below_the_axle, pose_fault
+from robot_dynamics.robot import Axle, Robot, below_the_axle, foot_jacobian, pose_fault
 
 _HEAVIEST = 20_000  # kg per cubed metre of leg length; real robots have 50 to 700
 _STIFFEST = 0.03  # of a leg's length per radian: the least that a foot must move in any direction
@@ -15,11 +14,11 @@ _STIFFEST = 0.03  # of a leg's length per radian: the least that a foot must mov
 
 def with_problems(robot: Robot, description: Description) -> Robot:
     """Return the robot with what is wrong with its mass, its pose or its motors listed."""
-    if robot.kind == "balancer":
+    if robot.balances:
         return replace(robot, problems=(*robot.problems, *_balancer_problems(robot)))
     if not robot.legs:
         return robot
-    if robot.mass > _HEAVIEST * robot.legs[0].length ** 3:
+    if robot.mass > _HEAVIEST * robot.leg_length**3:
         advice = description.advice("[units]", "mass = 0.001  # if they are grams")
         found = [f"At {robot.mass:.0f} kg, its masses cannot be in kilograms. {advice}"]
     else:
@@ -36,25 +35,22 @@ def _balancer_problems(robot: Robot) -> list[str]:
     return [f"The file {below_the_axle(height)} {advice}"] * bool(height <= 1e-6)
 
 
-def _jacobian(robot: Robot, leg: Leg) -> Array:
-    """Return how the standing leg's sole moves with each of its joints: (joints, 3)."""
-    poses = robot.body_poses(robot.standing_joints)
-    sole, rows = poses[leg.bodies[-1]].apply(leg.sole_center), []
-    for joint, pose in ((robot.joints[index], poses[index + 1]) for index in leg.joints):
-        axis = pose.rotation @ joint.axis
-        rows.append(np.cross(axis, sole - pose.position) if joint.kind == "hinge" else axis)
-    return np.array(rows)
+def stiff_legs(robot: Robot) -> list[str]:
+    """Return the standing legs whose hip and knee cannot move the foot in every direction."""
+    poses, stiff = robot.body_poses(robot.standing_joints), []
+    for leg in (leg for leg in robot.legs if leg.knee is not None):
+        # Over a flat foot the ankle is taken up with keeping it level.
+        joints = [leg.contact.kind == "ball" or j <= (leg.knee or 0) for j in leg.joints]
+        gains = np.linalg.svd(foot_jacobian(robot, leg, poses)[:3, joints], compute_uv=False)
+        if gains[-1] < _STIFFEST * leg.length:
+            stiff.append(leg.name)
+    return stiff
 
 
 def _pose_problems(robot: Robot) -> list[str]:
     if fault := pose_fault(robot, robot.standing_joints):
         return [f"The standing pose {fault}. Check each leg's limits and `standing` angles."]
-    stuck = [
-        leg.name
-        for leg in robot.legs
-        if np.linalg.svd(_jacobian(robot, leg), compute_uv=False)[-1] < _STIFFEST * leg.length
-    ]
-    if not stuck:
+    if not (stuck := stiff_legs(robot)):
         return []
     return [
         f"Standing, the legs {listing(stuck)} cannot move their feet in every direction: a knee is "
@@ -64,12 +60,14 @@ def _pose_problems(robot: Robot) -> list[str]:
 
 
 def _weakness(robot: Robot, description: Description) -> list[str]:
-    """Return a problem if some motor could not carry half the robot, as a trot asks of it."""
+    """Return a problem if some motor could not carry its share while half of the feet are lifted."""
+    poses = robot.body_poses(robot.standing_joints)
+    load = robot.weight / (len(robot.legs) - len(robot.feet) // 2)
     needs = {
         robot.joints[index].name: need
         for leg in robot.legs
-        for index, lever in zip(leg.joints, _jacobian(robot, leg)[:, 2], strict=True)
-        if (need := abs(lever) * robot.weight / 2) > robot.joints[index].torque_limit
+        for index, lever in zip(leg.joints, foot_jacobian(robot, leg, poses)[2], strict=True)
+        if (need := abs(lever) * load) > robot.joints[index].torque_limit
     }
     if not needs:
         return []
@@ -79,6 +77,6 @@ def _weakness(robot: Robot, description: Description) -> list[str]:
         for line in (f"[joint.{quoted(name)}]", f"torque_limit = {2 * need:.3g}  # the real limit")
     ]
     return [
-        f"The torque limits of {listing(needs)} are too low to trot, which takes up to "
+        f"The torque limits of {listing(needs)} are too low to walk, which takes up to "
         f"{max(needs.values()):.3g} N m. They may be placeholders. {description.advice(*lines)}"
     ]

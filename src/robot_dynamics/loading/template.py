@@ -9,6 +9,7 @@ import tomli_w
 from robot_dynamics._base.files import read_text, user_path
 from robot_dynamics._base.settings import FORMAT_VERSION
 from robot_dynamics.errors import ConfigError
+from robot_dynamics.loading.anatomy.hints import Hints
 from robot_dynamics.loading.builtin import builtin_names, measured_builtin
 from robot_dynamics.loading.description import quoted
 from robot_dynamics.loading.overrides import Overrides
@@ -60,8 +61,7 @@ def write_template(source: str, robot: Robot, folder: Path) -> str:
             k: getattr(joint, k) for k in _JOINT_KEYS
         }
     examples = {
-        "anatomy": '[anatomy]\nforward = "+x"\nup = "+z"\nknees = "backward"\n'
-        f"standing_height = {robot.standing_height:.3f}",
+        "anatomy": "\n".join(_as_found(robot).lines()),
         "imu": "[imu]\nposition = [0.0, 0.0, 0.0]\nrpy = [0.0, 0.0, 0.0]",
         "link": f"[link.{quoted(robot.bodies[0].name)}]\nmass = 1.0",
         "xacro": '[xacro]\nan_argument = "its value"',
@@ -76,12 +76,28 @@ def write_template(source: str, robot: Robot, folder: Path) -> str:
         *(_commented(text) for key, text in examples.items() if key not in given),
         _commented(
             "The joints as they were read or repaired. A joint also takes `standing`, its angle\n"
-            'at rest, and `fixed = true`. A pattern such as [joint."*"] sets many at once, but\n'
-            "a joint's own table wins. A motor's angle is sign * joint angle + offset."
+            "at rest, `role`, `mirror` and `fixed = true`. A pattern such as\n"
+            '[joint."*"] sets many at once, but the table of one joint wins.\n'
+            "A motor's angle is sign * joint angle + offset."
         ),
         tomli_w.dumps({"joint": joints}) if joints else "",
     ]
     return "\n".join(part for part in parts if part)
+
+
+def _as_found(robot: Robot) -> Hints:
+    """Return the anatomy as an example. Its axes are the usual ones, and may not be the file's."""
+    return Hints(
+        forward="+x",
+        up="+z",
+        feet=tuple(robot.bodies[leg.contact.body].name for leg in robot.legs) or None,
+        knees="backward" if robot.feet else None,
+        standing_height=round(robot.standing_height, 3) or None,
+        symmetric=robot.mirror is not None,
+        phases=robot.gait and robot.gait.phases,
+        duty=robot.gait and robot.gait.duties[0],
+        **vars(robot.abilities),
+    )
 
 
 def _commented(text: str) -> str:

@@ -36,8 +36,8 @@ class Observer:
         at, state = FloatingTree.at(robot, qpos), self._model.state(qpos, qvel)
         state[YAW] = self._yaw + wrap_to_pi(state[YAW] - self._yaw)
         soles = [
-            at.in_world(at.tree.point(leg.bodies[-1], leg.sole_center))
-            - ca.vertcat(0, 0, leg.sole_radius)
+            at.in_world(at.tree.point(leg.contact.body, leg.contact.center))
+            - ca.vertcat(0, 0, leg.contact.radius)
             for leg in robot.legs
         ]
         feet = zip(at.tree.feet, soles, strict=True)
@@ -53,7 +53,7 @@ class Observer:
             footholds.append(ca.if_else(knows, later, first))
         share = ca.if_else(knows, -ca.expm1((self._time - time) / _GROUND_LAG), 1)
         before = Ground(*ca.vertsplit(ca.vertcat(ca.if_else(knows, self._plane, 0), offset)))
-        ground = before.towards(footholds, share, robot.legs[0].length / 20)
+        ground = before.towards(footholds, share, robot.leg_length / 20)
         bumps = ca.vertcat(*(point[2] - ground.under(point) for point in footholds))
 
         state, plane, bumps, held = self._program.keep(

@@ -74,7 +74,9 @@ class Engine:
             self.step.include(self.substep)
         self.step.include(self.report)
         at = self._posed()
-        feet = [at.in_world(at.tree.point(leg.bodies[-1], leg.sole_center)) for leg in robot.legs]
+        feet = [
+            at.in_world(at.tree.point(leg.contact.body, leg.contact.center)) for leg in robot.legs
+        ]
         self.observe.stage(
             foot_contact=self._foot_contact(self.observe), soles=ca.vertcat(ca.SX(0, 1), *feet)
         )
@@ -84,14 +86,14 @@ class Engine:
             return Plane()
         outlines = self._outlines.values()
         balls = [p.size[0] for outline in outlines for p in outline.parts if p.kind == "sphere"]
-        balls += [leg.sole_radius for leg in self.world.robot.legs]
+        balls += [leg.contact.radius for leg in self.world.robot.legs]
         reach = max((outline.radius for outline in outlines), default=0.0)
         return HeightField(self.layout, terrain, max(balls, default=0.0), reach)
 
     def _substep(self, actuators: Actuators) -> list[Contacts]:
         program, world, ground, robot = self.substep, self.world, self.ground, self.world.robot
         gravity = world.constants.gravity
-        if world.settings.contact_gravity and robot.legs:
+        if world.settings.contact_gravity and robot.feet:
             gravity *= gravity_factor(ca.sum1(self._foot_contact(program)), len(robot.legs))
         torques = drive(program, world, actuators)
         motion = Motion(program, world, torques, gravity)
@@ -170,14 +172,14 @@ class Engine:
     def _foot_contact(self, program: Program) -> Expr:
         at, gaps = self._posed(), [ca.SX(0, 1)]
         for leg in self.world.robot.legs:
-            center = at.in_world(at.tree.point(leg.bodies[-1], leg.sole_center))
-            gap = self.ground.probe(program, center, leg.sole_radius).clearance
+            center = at.in_world(at.tree.lowest_ball(leg.contact, at.world_R_base[2, :].T))
+            gap = self.ground.probe(program, center, leg.contact.radius).clearance
             if self._obstacles:
                 center, gap = program.keep(center, gap)
                 with self._obstacles.each(program, center) as (prism, _, is_real):
                     distance, normal = prism.distance(center)
                     is_below = ca.logic_and(is_real, normal[2] > _STEEPEST)
-                    nearer = ca.fmin(gap, distance - leg.sole_radius)
+                    nearer = ca.fmin(gap, distance - leg.contact.radius)
                     program.assign((gap, ca.if_else(is_below, nearer, gap)))
             gaps.append(gap)
         return contact_fade(ca.vertcat(*gaps), self.world.constants.contact_fade)

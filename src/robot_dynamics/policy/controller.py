@@ -32,7 +32,7 @@ from robot_dynamics.hardware import (
 from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.orientation import quat_to_rotmat, quat_to_yaw, wrap_to_pi
 from robot_dynamics.policy.definition import TARGETS, Definition
-from robot_dynamics.robot import Robot, sole_centers
+from robot_dynamics.robot import Robot, lowest_points
 
 _APPROACH = 2.0  # 1/s: the speed towards a goal, per distance left
 _ARRIVED = 0.05  # m, and rad
@@ -52,6 +52,7 @@ class Policy:
             list(range(len(self.joint_names))),
             definition.robot.torque_limits,
         )
+        self._trained_R_base: Array | None = None  # if the robot's base is not the policy's
         self._target: Velocity | Goal = Velocity()
         self._solids: Solids | None = None  # until it has been told
         self.reset()
@@ -104,7 +105,8 @@ class Policy:
     def fit(self, robot: Robot) -> None:
         """Work in this robot's order of joints and within its limits, or refuse it."""
         check_types(robot=(robot, Robot))
-        self._order = self.definition.robot.order_in(robot)
+        self._order, turn = self.definition.robot.match(robot)
+        self._trained_R_base = None if (turn == np.eye(3)).all() else turn
         self.robot, self._limits = robot, Motors(robot).torque_limits
 
     def survey(self, obstacles: Obstacles | None) -> None:
@@ -125,7 +127,13 @@ class Policy:
         measurement.check(self.robot or self.definition.robot)
         senses = self._senses(measurement)
         height = self._height(measurement, senses)
-        self._command = self._aim(measurement.qpos, height)
+        qpos = measurement.qpos
+        if (turn := self._trained_R_base) is not None:
+            senses["orientation"], senses["gyro"] = base_rotation(
+                turn, senses["orientation"], senses["gyro"]
+            )
+            qpos = np.r_[qpos[:3], base_rotation(turn, qpos[3:7], np.zeros(3))[0], qpos[7:]]
+        self._command = self._aim(qpos, height)
         if self.definition.beams and "ranges" not in senses:
             senses["ranges"] = self._ranges(self.definition.beams, measurement, height)
         state = senses["joint_positions"], senses["joint_velocities"]
@@ -185,7 +193,7 @@ class Policy:
                 "This policy needs readings of foot contact, or to be fitted to a robot."
             )
         poses, up = self.robot.body_poses(joint_positions), quat_to_rotmat(quat)[2]
-        return sole_centers(self.robot, poses) @ up - [leg.sole_radius for leg in self.robot.legs]
+        return lowest_points(self.robot, poses, up) @ up
 
     def _aim(self, qpos: Array, height: float) -> Array:
         """Return the command that the policy takes."""

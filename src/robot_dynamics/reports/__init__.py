@@ -1,5 +1,6 @@
 """Pages, plots, replays, pictures and films, drawn from plain arrays with no display."""
 
+from robot_dynamics.reports.anatomy import portrait as portrait
 from robot_dynamics.reports.balancer_plots import BALANCER_FIGURES as BALANCER_FIGURES
 from robot_dynamics.reports.comparisons import (
     Marked as Marked,
@@ -13,8 +14,7 @@ from robot_dynamics.reports.drawing import (
     body_color as body_color,
     frame as frame,
     outline_shapes as outline_shapes,
-    picture_size as picture_size,
-    portrait as portrait,
+    picture_frame as picture_frame,
 )
 from robot_dynamics.reports.film import write_gif as write_gif, write_mp4 as write_mp4
 from robot_dynamics.reports.html import page as page

@@ -17,7 +17,7 @@ from robot_dynamics.obstacles import Obstacles, half_extents, near
 from robot_dynamics.orientation import quat_to_yaw, zyx_to_rotmat
 from robot_dynamics.robot import (
     OBSTACLE_COLOR,
-    Inertia,
+    UP,
     Pose,
     Robot,
     Shape,
@@ -27,7 +27,14 @@ from robot_dynamics.robot import (
 )
 from robot_dynamics.terrain import Terrain
 
-LEG_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7")  # LF, RF, LH, RH
+LEG_COLORS = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#56b4e9",
+    "#d55e00",
+)  # in the order of legs
 _BODY_COLOR = "#b8bec6"
 VIEW = (1.95, 0.25)  # rad: from the right, a little ahead and above
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False) + 0.01
@@ -78,29 +85,6 @@ def frame(
     return pixels(canvas)
 
 
-def portrait(robot: Robot) -> bytes:
-    """Return a PNG of the standing robot from three sides, with its feet and centre of mass."""
-    figure, poses = Figure(figsize=(12, 3.6)), robot.body_poses(robot.standing_joints)
-    figure.subplots_adjust(0, 0, 1, 0.9, 0.02)
-    bodies = zip(robot.bodies, poses, strict=True)
-    marks = {"": Inertia.combined([body.inertia.placed(pose) for body, pose in bodies]).com}
-    marks |= {leg.name: poses[leg.bodies[-1]].apply(leg.sole_center) for leg in robot.legs}
-    views = {
-        "Standing": VIEW,
-        "From the right: forward is to the right": (np.pi / 2, 0.0),
-        "From the front": (np.pi, 0.0),
-    }
-    for axes, (title, view) in zip(figure.subplots(1, 3), views.items(), strict=True):
-        screen = draw_robot(axes, robot, robot.standing_qpos, view)
-        axes.set_title(title, fontsize=10)
-        for name, point in marks.items():
-            place = screen @ np.add(point, (0, 0, robot.standing_height))
-            axes.plot(*place, "k." if name else "k+", zorder=4)
-            if view == VIEW:
-                axes.annotate(name, place, (7, -7), textcoords="offset points", zorder=4)
-    return png(figure)
-
-
 def draw_robot(
     axes: Axes,
     robot: Robot,
@@ -117,7 +101,7 @@ def draw_robot(
     """
     poses = world_poses(robot, qpos)
     forward, left, up = zyx_to_rotmat([quat_to_yaw(qpos[3:7]) + view[0], view[1], 0]).T
-    screen, size = np.array([-left, up]), picture_size(robot)
+    screen, (size, middle) = np.array([-left, up]), picture_frame(robot)
 
     pieces: list[tuple[float, Array, tuple[float, ...]]] = []
     for body, shape, is_hidden in outline_shapes(robot, size):
@@ -146,7 +130,7 @@ def draw_robot(
         PolyCollection(outlines, facecolors=fills, edgecolors="#333", lw=0.4, zorder=3)
     )
     level = terrain.height(*(qpos[:2] + size / 2 * _RIM).T).mean() if terrain else 0
-    x, y = screen @ (*qpos[:2], 0.6 * robot.standing_height + level)
+    x, y = screen @ (*qpos[:2], middle + level)
     axes.set(
         xlim=(x - widen * size, x + widen * size),
         ylim=(y - 0.8 * size, y + 0.8 * size),
@@ -171,14 +155,18 @@ def _obstacle_outlines(
 def body_color(robot: Robot, body: int) -> str:
     """Return the colour of a body: its leg's or wheel's, or else grey."""
     groups = [leg.bodies for leg in robot.legs] or [(wheel,) for wheel in robot.wheels]
-    return next((LEG_COLORS[i % 4] for i, group in enumerate(groups) if body in group), _BODY_COLOR)
+    return next(
+        (LEG_COLORS[i % len(LEG_COLORS)] for i, group in enumerate(groups) if body in group),
+        _BODY_COLOR,
+    )
 
 
-def picture_size(robot: Robot) -> float:
-    """Return half the width of a picture that holds the standing robot, m."""
+def picture_frame(robot: Robot) -> tuple[float, float]:
+    """Return the half width of a picture of the standing robot, and its middle's height, m."""
     points = outermost_points(robot, np.vstack([np.eye(3), -np.eye(3)]))
-    center = (0, 0, -0.4 * robot.standing_height)
-    return 1.2 * float(np.abs((points - center) * (1, 1, 1.25)).max()) or 1.0
+    points[:, 2] += robot.standing_height
+    middle = max(0.6 * robot.standing_height, 0.48 * float(points[:, 2].max()))
+    return 1.2 * float(np.abs((points - middle * UP) * (1, 1, 1.25)).max()) or 1.0, middle
 
 
 def outline_shapes(robot: Robot, size: float) -> Iterator[tuple[int, Shape, bool]]:
@@ -187,7 +175,7 @@ def outline_shapes(robot: Robot, size: float) -> Iterator[tuple[int, Shape, bool
     Each comes with whether it goes behind all else, as the bones of a body with shapes do.
     """
     ends: list[tuple[int, Array]] = [(body.parent, body.offset) for body in robot.bodies[1:]]
-    for body, end in [*ends, *((leg.bodies[-1], leg.sole_center) for leg in robot.legs)]:
+    for body, end in [*ends, *((leg.contact.body, leg.contact.center) for leg in robot.legs)]:
         along = unit(end)
         pitch, yaw = np.arccos(along[2]), np.arctan2(along[1], along[0])
         pose = Pose(end / 2, zyx_to_rotmat([yaw, pitch, 0]))

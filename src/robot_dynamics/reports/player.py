@@ -16,7 +16,7 @@ from robot_dynamics.reports.drawing import (
     SEE_THROUGH,
     body_color,
     outline_shapes,
-    picture_size,
+    picture_frame,
 )
 from robot_dynamics.robot import Robot, Shape, spread_directions
 from robot_dynamics.terrain import Terrain
@@ -42,10 +42,10 @@ def replay(
     """Return the HTML of a replay of the last minute of a motion."""
     wanted = np.arange(times[-1], max(times[0], times[-1] - LONGEST) - 1e-9, -1 / RATE)[::-1]
     rows = np.unique(np.minimum(times.searchsorted(wanted - 1e-9), len(times) - 1))
-    poses, size = np.nan_to_num(qpos[rows], posinf=0, neginf=0), picture_size(robot)
+    poses, (size, middle) = np.nan_to_num(qpos[rows], posinf=0, neginf=0), picture_frame(robot)
     data = {
         "size": size,
-        "height": robot.standing_height,
+        "middle": middle,
         "joints": [
             [body.parent, _rounded(body.offset), _rounded(joint.axis), joint.kind == "slide"]
             for body, joint in zip(robot.bodies[1:], robot.joints, strict=True)

@@ -89,7 +89,7 @@ for (const player of document.querySelectorAll(".replay")) {
     const ahead = [Math.cos(yaw) * Math.cos(pitch), Math.sin(yaw) * Math.cos(pitch), -Math.sin(pitch)];
     const [up, zoom] = [cross(right, ahead), height / (1.9 * size)];
     const around = [-1, 1].flatMap((i) => [-1, 1].map((j) => heightAt(qpos[0] + (i * size) / 2, qpos[1] + (j * size) / 2)));
-    const center = [qpos[0], qpos[1], 0.55 * data.height + around.reduce((a, b) => a + b) / 4];
+    const center = [qpos[0], qpos[1], 0.92 * data.middle + around.reduce((a, b) => a + b) / 4];
     const project = (point) => {
       const arm = plus(point, center, -1);
       return [width / 2 + zoom * dot(arm, right), height / 2 - zoom * dot(arm, up)];

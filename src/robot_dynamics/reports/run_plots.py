@@ -1,5 +1,6 @@
 """The figures of a run's report. Each returns None if the run lacks its signals."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from robot_dynamics.hardware import LOADED
 from robot_dynamics.orientation import heading_velocity, quat_to_zyx
 from robot_dynamics.reports.drawing import LEG_COLORS, draw_robot
 from robot_dynamics.reports.recording import Recording
-from robot_dynamics.robot import LEG_NAMES
 
 _DETAIL = 3.0  # s at the end of the run, in the plots that show single steps
 _MAX_POINTS = 6000
@@ -65,7 +65,7 @@ def _frames(run: Recording) -> Figure:
 def _tracking(run: Recording) -> Figure:
     data = thinned(run)
     time, qpos = data["time"], data["qpos"]
-    measured = [*heading_velocity(qpos, data["qvel"]).T, *[qpos[:, 2]] * (not run.robot.wheels)]
+    measured = [*heading_velocity(qpos, data["qvel"]).T, *[qpos[:, 2]] * (not run.robot.balances)]
     figure, axes = panels(len(measured) + 1, 1.5 * (len(measured) + 1))
     unknown = np.zeros((0, 3))
     asked = [*data.get("reference_velocity", unknown).T, data.get("reference_height", unknown)]
@@ -84,35 +84,36 @@ def _tracking(run: Recording) -> Figure:
 
 def _gait(run: Recording) -> Figure | None:
     data = _ending(run)
-    if not run.robot.legs or "foot_forces" not in data:
+    if not run.robot.feet or "foot_forces" not in data:
         return None
-    figure, [axes] = panels(1, 2)
+    names = [leg.name for leg in run.robot.feet]
+    figure, [axes] = panels(1, 0.8 + 0.3 * len(names))
     loaded = data["foot_forces"][:, :, 2] > LOADED * run.robot.weight
     planned = data.get("planned_contacts", np.zeros_like(loaded)) > 0
-    for foot, color in enumerate(LEG_COLORS):
+    for foot, color in zip(range(len(names)), cycle(LEG_COLORS)):
         for down, half, fill in ((planned, 0.42, "#d5d8dc"), (loaded, 0.25, color)):
             axes.fill_between(
                 data["time"], foot - half, foot + half, down[:, foot], color=fill, lw=0
             )
-    axes.set_yticks(range(4), LEG_NAMES)
-    axes.set_ylim(3.5, -0.5)
+    axes.set_yticks(range(len(names)), names)
+    axes.set_ylim(len(names) - 0.5, -0.5)
     return figure
 
 
 def _forces(run: Recording) -> Figure | None:
     data = _ending(run)
-    if not run.robot.legs or "foot_forces" not in data:
+    if not run.robot.feet or "foot_forces" not in data:
         return None
-    figure, axes = panels(4, 5)
-    for foot, panel in enumerate(axes):
+    figure, axes = panels(len(run.robot.feet), 1 + len(run.robot.feet))
+    for foot, (panel, color) in enumerate(zip(axes, cycle(LEG_COLORS))):
         upward = data["foot_forces"][:, foot, 2]
-        panel.plot(data["time"], upward, lw=1, color=LEG_COLORS[foot], label="measured")
+        panel.plot(data["time"], upward, lw=1, color=color, label="measured")
         if "planned_forces" in data:
             panel.plot(
                 data["time"], data["planned_forces"][:, foot, 2], "k--", lw=1, label="planned"
             )
         panel.set_ylim(0, max(panel.get_ylim()[1], run.robot.weight / 2))
-        panel.set_ylabel(f"{LEG_NAMES[foot]} (N)")
+        panel.set_ylabel(f"{run.robot.feet[foot].name} (N)")
     legend(axes[0])
     return figure
 

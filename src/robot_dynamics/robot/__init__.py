@@ -1,13 +1,21 @@
 """The one description of a robot from which every model and controller is derived."""
 
+from robot_dynamics.robot.anatomy import (
+    Abilities as Abilities,
+    GaitPattern as GaitPattern,
+    Mirror as Mirror,
+)
 from robot_dynamics.robot.axle import (
     Axle as Axle,
     below_the_axle as below_the_axle,
     rim_reach as rim_reach,
     tyre as tyre,
 )
-from robot_dynamics.robot.bodies import Body, Joint
+from robot_dynamics.robot.bodies import Body, Joint, Role as Role
 from robot_dynamics.robot.geometry import (
+    ROTATION_FLIP as ROTATION_FLIP,
+    UP as UP,
+    VECTOR_FLIP as VECTOR_FLIP,
     FrozenArrays as FrozenArrays,
     Inertia,
     Pose as Pose,
@@ -18,7 +26,13 @@ from robot_dynamics.robot.geometry import (
     spread_directions as spread_directions,
     unit as unit,
 )
-from robot_dynamics.robot.legs import Leg
+from robot_dynamics.robot.kinematics import (
+    Poses as Poses,
+    foot_jacobian as foot_jacobian,
+    leg_poses as leg_poses,
+    place_foot as place_foot,
+)
+from robot_dynamics.robot.legs import Contact as Contact, Leg, leg_names as leg_names
 from robot_dynamics.robot.looks import Look as Look
 from robot_dynamics.robot.mjcf import (
     FLOOR_FRICTION as FLOOR_FRICTION,
@@ -26,16 +40,18 @@ from robot_dynamics.robot.mjcf import (
     OBSTACLE_COLOR as OBSTACLE_COLOR,
     write_mjcf as write_mjcf,
 )
-from robot_dynamics.robot.model import GRAVITY as GRAVITY, LEG_NAMES as LEG_NAMES, Robot
+from robot_dynamics.robot.model import GRAVITY as GRAVITY, Robot
 from robot_dynamics.robot.pairs import (
     ShapeIndex as ShapeIndex,
     colliding_shapes as colliding_shapes,
     primitive as primitive,
 )
 from robot_dynamics.robot.posture import (
+    center_of_mass as center_of_mass,
+    contact_centers as contact_centers,
+    lowest_points as lowest_points,
     outermost_points as outermost_points,
     pose_fault as pose_fault,
-    sole_centers as sole_centers,
     world_poses as world_poses,
 )
 from robot_dynamics.robot.wheel_motors import (

@@ -59,10 +59,11 @@ class Axle(FrozenArrays):
     def of(robot: Robot) -> "Axle":
         """Return a robot's axle, or raise a `ModelError` that says why it has none."""
         check_types(robot=(robot, Robot))
-        if robot.kind != "balancer":
+        if not robot.balances:
             found = f"{len(robot.wheels)} wheels" if robot.wheels else "no pair of wheels"
+            found = f"{len(robot.feet)} legs" if robot.feet else found
             raise ModelError(
-                f"{robot.name} has {'four legs' if robot.legs else found}, so it is no balancer. "
+                f"{robot.name} has {found}, so it is no balancer. "
                 "That takes two round links side by side, on joints that turn without limit."
             )
         if not all(robot.bodies[wheel].shapes for wheel in robot.wheels):

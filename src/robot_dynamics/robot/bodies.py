@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.robot.geometry import FrozenArrays, Inertia, Pose, Shape, axis_rotation_terms
 from robot_dynamics.robot.looks import Look
+
+Role: TypeAlias = Literal["hip", "knee", "ankle", "wheel", "spine", "arm", "other"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,8 @@ class Joint(FrozenArrays):
     # The real motor's angle is `sign` times the joint's, plus `offset`.
     sign: int = 1
     offset: float = 0.0  # rad
+    role: Role = "other"
+    is_pitching: bool = False  # it turns about the left axis; in a splayed leg, as the knee does
 
 
 @dataclass(frozen=True, eq=False)

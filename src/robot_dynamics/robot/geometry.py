@@ -10,6 +10,10 @@ from robot_dynamics._base.types import Array
 
 ShapeKind: TypeAlias = Literal["sphere", "capsule", "cylinder", "box", "ellipsoid", "mesh"]
 
+UP = np.array([0.0, 0.0, 1.0])
+# What a left-right mirror multiplies a vector by, and an axis of rotation.
+VECTOR_FLIP, ROTATION_FLIP = np.array([1, -1, 1]), np.array([-1, 1, -1])
+
 
 class FrozenArrays:
     """Base of frozen dataclasses whose `Array` fields become read-only copies of what is given."""

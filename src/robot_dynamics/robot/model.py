@@ -1,6 +1,7 @@
 """The Robot: a floating tree of rigid bodies, and the anatomy found in it."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 from robot_dynamics._base.settings import SettingsFile
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ModelError
+from robot_dynamics.robot.anatomy import Abilities, GaitPattern, Mirror
 from robot_dynamics.robot.bodies import Body, Joint
 from robot_dynamics.robot.geometry import FrozenArrays, Inertia, Pose
 from robot_dynamics.robot.legs import Leg
@@ -18,7 +20,6 @@ from robot_dynamics.robot.mjcf import FLOOR_FRICTION, write_mjcf
 from robot_dynamics.robot.wheel_motors import WheelMotor
 
 GRAVITY = 9.81  # m/s², along -z
-LEG_NAMES = ("LF", "RF", "LH", "RH")  # left or right, front or hind
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +34,7 @@ class Robot(FrozenArrays):
     name: str
     bodies: tuple[Body, ...] = field(repr=False)  # depth first; joint i moves body i + 1
     standing_joints: Array = field(repr=False)  # rad
-    legs: tuple[Leg, ...] = field(default=(), repr=False)  # none, or four ordered as LEG_NAMES
+    legs: tuple[Leg, ...] = field(default=(), repr=False)  # in pairs, left first
     wheels: tuple[int, ...] = field(default=(), repr=False)  # indices in bodies
     repairs: tuple[str, ...] = field(default=(), repr=False)  # one sentence each
     guesses: tuple[str, ...] = field(default=(), repr=False)  # what the file did not say
@@ -44,6 +45,9 @@ class Robot(FrozenArrays):
     # Files with controller settings for this robot; later ones override earlier ones.
     tuning: tuple[SettingsFile, ...] = field(default=(), repr=False)
     wheel_motor: WheelMotor | None = field(default=None, repr=False)  # if a TOML gives one
+    mirror: Mirror | None = field(default=None, repr=False)  # of joint positions, if symmetric
+    gait: GaitPattern | None = field(default=None, repr=False)  # none on wheels
+    abilities: Abilities = field(default_factory=Abilities, repr=False)
 
     @cached_property
     def joints(self) -> tuple[Joint, ...]:
@@ -75,21 +79,54 @@ class Robot(FrozenArrays):
         """The total mass, kg."""
         return math.fsum(body.inertia.mass for body in self.bodies)
 
+    @cached_property
+    def feet(self) -> tuple[Leg, ...]:
+        """The legs that step: all of them, unless they end in wheels."""
+        return tuple(leg for leg in self.legs if not leg.contact.rolls)
+
     @property
-    def kind(self) -> Literal["quadruped", "balancer", "other"]:
-        """What the anatomy makes it: four legs, two wheels, or neither."""
-        return "quadruped" if self.legs else "balancer" if len(self.wheels) == 2 else "other"
+    def leg_length(self) -> float:
+        """The first leg's thigh plus shank, by which defaults scale, m. It is 0 with no legs."""
+        return self.legs[0].length if self.legs else 0.0
+
+    @property
+    def balances(self) -> bool:
+        """Whether it stands on two wheels, with or without legs above them."""
+        return len(self.wheels) == 2 and not self.feet
+
+    @property
+    def is_statically_stable(self) -> bool:
+        """Whether it has feet enough to get up, lie down and stand with no balancing."""
+        return len(self.feet) >= 3
+
+    @property
+    def kind(self) -> Literal["biped", "quadruped", "multiped", "wheeled", "balancer", "other"]:
+        """A label for people. Code should ask for the property that it needs."""
+        if self.balances or (self.legs and not self.feet):
+            return "balancer" if self.balances else "wheeled"
+        count = len(self.legs)
+        if count in (2, 4):
+            return "biped" if count == 2 else "quadruped"
+        return "multiped" if count >= 6 else "other"
+
+    def describe_legs(self) -> str:
+        """Return a sentence on what it stands on, to end a message that refuses it."""
+        kinds = " and ".join(dict.fromkeys(f"{leg.contact.kind}s" for leg in self.legs))
+        return f"It has {len(self.legs)} legs, on {kinds}." if self.legs else self.why_no_legs
 
     @cached_property
     def standing_height(self) -> float:
-        """The height of the base's origin when the standing robot just touches the floor, m."""
+        """The height of the base's origin when the standing robot just touches the floor, m.
+
+        An origin that is below all of the robot is put on the floor.
+        """
         poses = self.body_poses(self.standing_joints)
         heights = [
             pose.apply(shape.support(-pose.rotation[2]))[2]
             for pose, body in zip(poses, self.bodies, strict=True)
             for shape in body.shapes
         ]
-        return 0.0 - float(min(heights or [pose.position[2] for pose in poses]))
+        return max(0.0, -float(min(heights or [pose.position[2] for pose in poses])))
 
     @property
     def standing_qpos(self) -> Array:
@@ -105,6 +142,11 @@ class Robot(FrozenArrays):
                 f"{', '.join(self.joint_names)}; got {positions}."
             )
         return replace(self, standing_joints=positions)
+
+    def with_joints(self, joints: Iterable[Joint]) -> "Robot":
+        """Return the same robot with other figures for its joints, given in `qpos` order."""
+        moved = (replace(x, joint=joint) for x, joint in zip(self.bodies[1:], joints, strict=True))
+        return replace(self, bodies=(self.bodies[0], *moved))
 
     def carrying(self, mass: float) -> "Robot":
         """Return the same robot with a point mass, kg, on its back.

@@ -11,7 +11,6 @@ from robot_dynamics.runs.loop import (
 from robot_dynamics.runs.metrics import (
     mean_speeds as mean_speeds,
     summary_lines as summary_lines,
-    tilt as tilt,
     verdict as verdict,
 )
 from robot_dynamics.runs.mujoco_plant import MujocoPlant

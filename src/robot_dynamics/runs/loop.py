@@ -62,7 +62,7 @@ def run(
     # It may start in the air.
     first = min(_height(measurement.qpos, terrain), robot.standing_height)
     lowest = first - (1 - _FALLEN_HEIGHT) * robot.standing_height
-    if not robot.legs:  # its base may be anywhere, even on the floor, so only tilt can tell
+    if not robot.feet:  # its base may be anywhere, even on the floor, so only tilt can tell
         lowest = -math.inf
     start, due, fell = perf_counter(), 0.0, False
     while recorder.rows < steps and not fell:

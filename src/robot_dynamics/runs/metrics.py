@@ -8,12 +8,12 @@ import numpy as np
 
 from robot_dynamics._base.blocks import blocks, peak_and_rms
 from robot_dynamics._base.types import Array
-from robot_dynamics.orientation import heading_velocity, quat_to_rotmat, quat_to_yaw, unwrap_angles
-
-
-def tilt(qpos: Array) -> Array:
-    """Return the angle between the base's z axis and the vertical: (n,), rad."""
-    return np.arccos(np.clip(quat_to_rotmat(qpos[:, 3:7])[:, 2, 2], -1, 1))
+from robot_dynamics.orientation import (
+    heading_velocity,
+    quat_to_yaw,
+    tilt_of,
+    unwrap_angles,
+)
 
 
 def mean_speeds(qpos: Array, qvel: Array) -> dict[str, float]:
@@ -31,7 +31,7 @@ def motion_metrics(trajectory: Mapping[str, Array]) -> dict[str, Any]:
     yaw, most_tilt = quat_to_yaw(qpos[0, 3:7]), 0.0
     for piece in blocks(qpos):
         yaw = unwrap_angles(np.r_[yaw, quat_to_yaw(piece[:, 3:7])])[-1]
-        most_tilt = max(most_tilt, tilt(piece).max())
+        most_tilt = max(most_tilt, tilt_of(piece[:, 3:7]).max())
     return {
         **mean_speeds(qpos, qvel),
         "distance": float(np.linalg.norm(qpos[-1, :2] - qpos[0, :2])),

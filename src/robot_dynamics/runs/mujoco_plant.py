@@ -9,7 +9,7 @@ from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError, ModelError
 from robot_dynamics.hardware import CONTACT_FADE, contact_fade
 from robot_dynamics.obstacles import distance, near
-from robot_dynamics.robot import Robot
+from robot_dynamics.robot import UP, Robot
 from robot_dynamics.runs.stepped import SteppedPlant
 
 _WARNING = mujoco.mjtWarning
@@ -32,7 +32,6 @@ class MujocoPlant(SteppedPlant):
         except ValueError as error:
             raise ModelError(f"MuJoCo cannot simulate {robot.name}: {error}") from error
         self.data, self._posed = mujoco.MjData(self.model), mujoco.MjData(self.model)
-        self._feet = np.array([leg.bodies[-1] + 1 for leg in robot.legs], dtype=int)
         self.reset()
 
     def _restart(self) -> None:
@@ -61,10 +60,9 @@ class MujocoPlant(SteppedPlant):
         posed = self._posed
         posed.qpos = self.data.qpos
         mujoco.mj_kinematics(self.model, posed)
-        centers = np.reshape([leg.sole_center for leg in self.robot.legs], (-1, 3, 1))
-        rotations = posed.xmat[self._feet].reshape(-1, 3, 3)
-        soles = posed.xpos[self._feet] + (rotations @ centers)[..., 0]
-        radii = np.array([leg.sole_radius for leg in self.robot.legs])
+        contacts, rotations = [leg.contact for leg in self.robot.legs], posed.xmat.reshape(-1, 3, 3)
+        balls = [x.lowest_ball(posed.xpos[x.body + 1], rotations[x.body + 1], UP) for x in contacts]
+        soles, radii = np.reshape(balls, (-1, 3)), np.array([x.radius for x in contacts])
         gaps = soles[:, 2] - (self.terrain.height(*soles[:, :2].T) if self.terrain else 0)
         for shape in near(self.obstacles, soles[:, :2], radii.max(initial=0) + CONTACT_FADE):
             gaps = np.minimum(gaps, distance(shape, soles))

@@ -104,7 +104,7 @@ class SimulatedPlant:
         if not 0 <= friction <= 100:
             raise ConfigError(f"friction is {friction}; use from 0 to 100.")
         self.payload, self.friction, self._laden = payload, friction, robot.carrying(payload)
-        feet, wheels = [leg.bodies[-1] for leg in robot.legs], list(robot.wheels)
+        feet, wheels = [leg.contact.body for leg in robot.feet], list(robot.wheels)
         self._grounded = (
             {"foot_forces": feet} if feet else {"wheel_forces": wheels} if wheels else {}
         )

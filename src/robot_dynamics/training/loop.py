@@ -79,7 +79,10 @@ def train(
         task = _resumed(task, stored, earlier_task)
 
     worlds = Worlds(task, settings.worlds, threads=threads)
-    learner = Learner(worlds, settings, budget.seed)
+    # An actor that began untied stays so, even if the robot has a mirror by now.
+    stays_untied = stored and stored["ppo"]["symmetry"] and not stored["is_symmetric"]
+    tied = settings.updated({"symmetry": False}) if stays_untied else settings
+    learner = Learner(worlds, tied, budget.seed)
     history = checkpoint.restore(folder.checkpoint, learner) if folder and stored else History()
     task_settings = to_table(task.settings)
     if not task.settings.obstacles:

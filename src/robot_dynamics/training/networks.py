@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from robot_dynamics.learning import Mirror
+from robot_dynamics.robot import Mirror
 
 
 class Mlp:

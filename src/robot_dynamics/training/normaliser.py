@@ -3,7 +3,7 @@
 import numpy as np
 
 from robot_dynamics._base.types import Array
-from robot_dynamics.learning import Mirror
+from robot_dynamics.robot import Mirror
 
 _MEMORY = 500  # batches
 _FLOOR = 0.02  # on a deviation, so that an input which has hardly moved yet is not magnified

@@ -16,8 +16,8 @@ import numpy as np
 import optax
 from numpy.typing import NDArray
 
-from robot_dynamics.learning import Mirror
 from robot_dynamics.policy import Network
+from robot_dynamics.robot import Mirror
 from robot_dynamics.training.networks import Mlp
 from robot_dynamics.training.normaliser import Normaliser
 from robot_dynamics.training.settings import PpoSettings

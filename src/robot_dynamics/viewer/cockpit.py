@@ -81,7 +81,9 @@ class _Cockpit:
         self._sliders: dict[str, Any] = {}
         if hasattr(self._controller, "target"):
             self._add_steering()
-        size = gui.add_slider("Push, m/s", 0.1, 3.0, 0.1, 0.6 if plant.robot.legs else 0.3)
+        size = gui.add_slider(
+            "Push, m/s", 0.1, 3.0, 0.1, 0.6 if plant.robot.is_statically_stable else 0.3
+        )
         window.buttons("Push", {way: partial(self._push, way, size) for way in _WAYS})
         self._speeds = Chart(window, ("speed", "asked", "turn", "asked"), "m/s and rad/s")
         self._costs = (
@@ -99,7 +101,7 @@ class _Cockpit:
         labels = {"vx": "Forward, m/s", "vy": "Left, m/s", "yaw_rate": "Turn, rad/s"}
         for name, most in (("vx", 1.5), ("vy", 0.6), ("yaw_rate", 2.0)):
             value = getattr(first, name)
-            most, is_possible = max(most, abs(value)), name != "vy" or bool(robot.legs)
+            most, is_possible = max(most, abs(value)), name != "vy" or robot.abilities.goes_sideways
             slider = window.gui.add_slider(
                 labels[name], -most, most, 0.05, value, visible=is_possible, marks=(0.0,)
             )
@@ -121,7 +123,7 @@ class _Cockpit:
     def _click(self, origin: Any, direction: Any) -> None:
         if (point := self._scene.hit(origin, direction)) is not None:
             way = point[:2] - self._now.qpos[:2]
-            heading = math.atan2(way[1], way[0]) if self._plant.robot.legs else None
+            heading = None if self._plant.robot.balances else math.atan2(way[1], way[0])
             self._aim(Goal(point[0], point[1], heading))
 
     def _aim(self, target: Velocity | Goal, moves_sliders: bool = True) -> None:

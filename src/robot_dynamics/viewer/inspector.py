@@ -28,11 +28,14 @@ def _layers(scene: Scene) -> dict[str, list[Any]]:
         return scene.add(f"{names[body]}/{name}", mesh, opacity=opacity, cast_shadow=False)
 
     feet = []
-    for leg in robot.legs:
-        radius = max(1.15 * leg.sole_radius, 0.02 * scene.size)
-        body, ball = leg.bodies[-1], Shape("sphere", (radius,), Pose(leg.sole_center))
-        label = scene.nodes.add_label(f"{names[body]}/name", leg.name, position=leg.sole_center)
-        feet += [add(body, "sole", ball, (0, 0.7, 0.3), 0.9), label]
+    for leg in robot.feet:
+        body, radius = leg.contact.body, max(1.15 * leg.contact.radius, 0.02 * scene.size)
+        balls = (Shape("sphere", (radius,), Pose(point)) for point in leg.contact.points)
+        label = scene.nodes.add_label(f"{names[body]}/name", leg.name, position=leg.contact.center)
+        feet += [
+            *(add(body, f"sole{i}", x, (0, 0.7, 0.3), 0.9) for i, x in enumerate(balls)),
+            label,
+        ]
     feet += [scene.nodes.add_label(f"{names[wheel]}/name", "wheel") for wheel in robot.wheels]
     forward = scene.nodes.add_frame(
         f"{names[0]}/axes", axes_length=1.1 * scene.size, axes_radius=0.008 * scene.size

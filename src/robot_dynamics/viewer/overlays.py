@@ -54,8 +54,10 @@ class Overlays:
             for name, (color, width, _) in _LAYERS.items()
         }
         # What meets the ground, as a name, a body, and the centre and radius of a ball in it.
-        self._balls = [(x.name, x.bodies[-1], x.sole_center, x.sole_radius) for x in robot.legs]
-        if robot.kind == "balancer":
+        self._balls = [
+            (x.name, x.bodies[-1], x.contact.center, x.contact.radius) for x in robot.legs
+        ]
+        if robot.balances:
             radius = Axle.of(robot).radius
             self._balls = [(robot.bodies[i].name, i, np.zeros(3), radius) for i in robot.wheels]
 

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.colors import to_rgb
 
 from robot_dynamics._base.types import Array
-from robot_dynamics.reports import body_color, outline_shapes, picture_size
+from robot_dynamics.reports import body_color, outline_shapes, picture_frame
 from robot_dynamics.robot import Body, Robot, Shape
 from robot_dynamics.terrain import Terrain
 from robot_dynamics.viewer.meshes import Mesh, shape_mesh, terrain_meshes, visual_meshes
@@ -27,7 +27,7 @@ class Scene:
     """
 
     def __init__(self, window: Window, robot: Robot, terrain: Terrain | None = None) -> None:
-        self.robot, self.terrain, self.size = robot, terrain, picture_size(robot)
+        self.robot, self.terrain, self.size = robot, terrain, picture_frame(robot)[0]
         self.nodes = nodes = window.server.scene
         camera, height = window.server.initial_camera, robot.standing_height
         camera.look_at = (0.0, 0.0, 0.5 * height)

@@ -90,7 +90,7 @@ class StandTask(LeggedTask):
     def defaults(self) -> GoalSettings:
         """Return the settings, with the start and the price of torque scaled to the robot."""
         robot = self.robot
-        height, moment = robot.standing_height, robot.weight * robot.legs[0].length
+        height, moment = robot.standing_height, robot.weight * robot.leg_length
         return GoalSettings(
             start_height=float(np.clip(_START, height, 1.35 * height)),
             weights={

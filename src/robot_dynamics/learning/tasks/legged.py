@@ -16,11 +16,11 @@ class LeggedTask(Task):
         self, robot: Robot, settings: Mapping[str, Any] | None = None, terrain: str = "flat"
     ) -> None:
         check_types(robot=(robot, Robot))
-        if not robot.legs:
+        if len(robot.feet) != 4:
             raise ModelError(
-                f"The {self.name} task is for quadrupeds, not {robot.name}. {robot.why_no_legs}"
+                f"The {self.name} task is for quadrupeds, not {robot.name}. {robot.describe_legs()}"
             )
         super().__init__(robot, settings, terrain)
         # For each joint, the travel that moves a foot as far as a hinge's radian does.
-        slide = robot.legs[0].length / 2
+        slide = robot.leg_length / 2
         self.radian = constant([1 if joint.kind == "hinge" else slide for joint in robot.joints])

@@ -1,6 +1,6 @@
 """What a task's functions are given: the robot's own view, and the truth. All are CasADi symbols.
 
-Vectors are columns. Anything about feet has one row for each leg, in the order LF, RF, LH, RH.
+Vectors are columns. Anything about feet has one row for each leg, in the order of `Robot.legs`.
 """
 
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ import casadi as ca
 from robot_dynamics._base.types import Expr
 from robot_dynamics.dynamics import FloatingTree
 from robot_dynamics.hardware import LOADED
-from robot_dynamics.orientation import quat_to_rotmat
+from robot_dynamics.orientation import quat_to_rotmat, tilt_of
 from robot_dynamics.robot import Robot
 
 _KNEE_RADIUS = 0.08  # of the leg's length
@@ -89,7 +89,7 @@ class State:
     @property
     def tilt(self) -> Expr:
         """The angle between the base's z axis and the vertical, rad."""
-        return ca.atan2(ca.norm_2(self.up[:2]), self.up[2])
+        return tilt_of(self.qpos[3:7])
 
     @property
     def height(self) -> Expr:
@@ -118,11 +118,7 @@ class State:
     @cached_property
     def _soles(self) -> list[Expr]:
         """The lowest point of each foot, in the base."""
-        tree = self._posed.tree
-        return [
-            tree.point(leg.bodies[-1], leg.sole_center) - leg.sole_radius * self.up
-            for leg in self.robot.legs
-        ]
+        return [self._posed.tree.lowest_point(leg.contact, self.up) for leg in self.robot.legs]
 
     @property
     def foot_positions(self) -> Expr:
@@ -171,7 +167,8 @@ class State:
         ends = [leg.bodies[-1] for leg in robot.legs]
         others = [body for body in range(len(robot.bodies)) if body not in ends]
         knees = (
-            at.in_world(at.tree.origins[leg.bodies[-1]])[2] - ground < _KNEE_RADIUS * leg.length
+            at.in_world(at.tree.origins[leg.knee + 1])[2] - ground < _KNEE_RADIUS * leg.length
             for leg, ground in zip(robot.legs, ca.vertsplit(self.foot_ground), strict=True)
+            if leg.knee is not None
         )
         return sum(knees, ca.sum1(self.contact_forces[others, 2] > 0))

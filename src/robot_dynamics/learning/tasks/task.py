@@ -67,6 +67,9 @@ class Task(ABC):
 
     name: ClassVar[str]  # by default, the class's own
     follows: ClassVar[Follows] = "nothing"  # what `command` is: a "velocity" or a "goal"
+    # Whether its rewards treat left and right alike, so that the actor may be tied by the robot's
+    # mirror. If it does not say, that is taken to hold on four feet only.
+    is_symmetric: ClassVar[bool | None] = None
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)

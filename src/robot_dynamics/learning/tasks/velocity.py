@@ -11,7 +11,7 @@ import numpy as np
 
 from robot_dynamics._base.settings import Vector, bounded, positive
 from robot_dynamics._base.types import Array, Expr
-from robot_dynamics.dynamics import Tree, constant
+from robot_dynamics.dynamics import constant
 from robot_dynamics.hardware import JointCommand
 from robot_dynamics.learning.tasks.legged import LeggedTask
 from robot_dynamics.learning.tasks.random import Random
@@ -19,8 +19,8 @@ from robot_dynamics.learning.tasks.state import Onboard, State
 from robot_dynamics.learning.tasks.task import TaskSettings, Terms
 from robot_dynamics.learning.tasks.variation import Variation
 from robot_dynamics.orientation import zyx_to_quat
+from robot_dynamics.robot import UP, contact_centers, place_foot
 
-_TROT = (1, -1, -1, 1)  # the half of the cycle in which each leg swings
 _STILL = 0.02  # a command under this share of the largest one means standing
 _WEIGHTS = {
     "speed": 1.5,
@@ -73,7 +73,7 @@ class VelocityTask(LeggedTask):
         return VelocitySettings(
             weights=_WEIGHTS,
             commands=(self._pace, self._pace / 2, 1.0),
-            gait_period=round(2.1 * math.sqrt(robot.legs[0].length / robot.gravity), 2),
+            gait_period=round(2.1 * math.sqrt(robot.leg_length / robot.gravity), 2),
             swing_height=round(0.2 * height + min(0.6 * rise, 0.2 * height), 3),
         )
 
@@ -97,8 +97,16 @@ class VelocityTask(LeggedTask):
         return memory["clock"] * (2 * math.pi / self._cycle)
 
     def _swing(self, memory: Mapping[str, Expr], lead: float = 0) -> Expr:
-        """Return (legs,): a sine that is positive while a leg swings, `lead` steps from now."""
-        return constant(_TROT) * ca.sin(self._phase(memory) + lead * 2 * math.pi / self._cycle)
+        """Return (legs,): a sine that peaks at 1 and is positive while a leg swings.
+
+        It is that of `lead` steps from now.
+        """
+        gait, phase = self.robot.gait, self._phase(memory) + lead * 2 * math.pi / self._cycle
+        assert gait is not None
+        lags = np.exp(2j * np.pi * np.array(gait.phases)).round(12)
+        sines = constant(lags.real) * ca.sin(phase) - constant(lags.imag) * ca.cos(phase)
+        lift_off = -np.cos(np.pi * np.array(gait.duties)).round(12)
+        return (sines - constant(lift_off)) * constant(1 / (1 - lift_off))
 
     def _limited(self, command: Expr) -> Expr:
         """Return a command in shares of the largest, which is all that the policy has met."""
@@ -107,22 +115,18 @@ class VelocityTask(LeggedTask):
     @cached_property
     def _lifts(self) -> Array:
         """(joints, legs, 2): joint offsets a s + b s² raise a foot by a share s of its swing."""
-        robot, angles = self.robot, ca.SX.sym("angles", len(self.robot.joints))
-        tree, lifts = Tree(robot, angles), np.zeros((len(robot.joints), len(robot.legs), 2))
-        for index, leg in enumerate(robot.legs):
-            sole, joints = tree.point(leg.bodies[-1], leg.sole_center), list(leg.joints)
-            place = ca.Function("sole", [angles], [sole, ca.jacobian(sole, angles[joints])])
-            pose, offsets = robot.standing_joints.copy(), []
-            for share in (0.5, 1.0):
-                wanted = place(robot.standing_joints)[0].full()[:, 0]
-                wanted[2] += share * self.settings.swing_height
-                for _ in range(30):
-                    point, jacobian = (part.full() for part in place(pose))
-                    step = np.linalg.lstsq(jacobian, wanted - point[:, 0], rcond=0.02)[0]
-                    pose[joints] += np.clip(step, -0.1, 0.1)
-                    pose = np.clip(pose, robot.joint_values("lower"), robot.joint_values("upper"))
-                offsets.append(pose - robot.standing_joints)
-            lifts[:, index] = np.transpose(offsets) @ [[4, -4], [-1, 2]]
+        robot, standing = self.robot, self.robot.standing_joints
+        poses, lifts = robot.body_poses(standing), np.zeros((len(standing), len(robot.legs), 2))
+        for index, (leg, center) in enumerate(
+            zip(robot.legs, contact_centers(robot, poses), strict=True)
+        ):
+            joints, mount = list(leg.joints), poses[robot.bodies[leg.bodies[0]].parent]
+            bounds = robot.joint_values("lower")[joints], robot.joint_values("upper")[joints]
+            targets = center + np.outer((0.5, 1.0), self.settings.swing_height * UP)
+            raised = [
+                place_foot(robot, leg, mount, x, standing[joints], bounds)[0] for x in targets
+            ]
+            lifts[joints, index] = (raised - standing[joints]).T @ [[4, -4], [-1, 2]]
         return lifts.round(4)
 
     def memory(self) -> Mapping[str, Any]:

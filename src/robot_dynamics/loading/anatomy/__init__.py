@@ -1,1 +1,1 @@
-"""Legs, feet, wheels, forward and a standing pose, found from geometry. Names play no part."""
+"""A robot's anatomy and standing pose, found from geometry. Names play no part."""

@@ -1,120 +1,213 @@
-"""Where a leg ends, and the ball that best stands for what it rolls on."""
+"""Where each leg ends, and what it stands on. The robot must already face +x, with z up."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from robot_dynamics._base.types import Array
-from robot_dynamics.loading.anatomy.limbs import Chain, NoLegsError
+from robot_dynamics.errors import ModelError
+from robot_dynamics.loading.anatomy.hints import Hints
+from robot_dynamics.loading.anatomy.limbs import Limb, NoLegsError, farthest_point
+from robot_dynamics.loading.anatomy.segments import across_joint, with_segments
+from robot_dynamics.loading.anatomy.soles import Outline, fit_ball, flat_outline
 from robot_dynamics.loading.description import Description, listing, quoted
 from robot_dynamics.loading.fusing import Skeleton
-from robot_dynamics.robot import Body, Leg, Pose, Shape, unit
+from robot_dynamics.robot import UP, Leg, Pose, Shape, leg_names, reaches, tyre, unit
 
 _SHORTEST_SHANK = 0.4  # as a share of the thigh; what is nearer to the knee is not the foot
-_GUESSED_SOLE = 0.1  # a foot's radius, as a share of the shank, when the file has none
-_ROLL = 0.35  # rad: how far a sole rolls from upright in a step
+_GUESSED_BALL = 0.1  # a foot's radius, as a share of the shank, when the file has none
+# The rest are shares of the leg's whole length.
+_SHORTEST_SOLE, _NARROWEST_SOLE, _HIGHEST_ANKLE = 0.1, 0.04, 0.35
+_GUESSED_SOLE, _GUESSED_ANKLE = np.array([0.14, 0.06, 0.005]), 0.08  # half extents; height
 
 
-def find_feet(description: Description, skeleton: Skeleton, chains: list[Chain]) -> list[Leg]:
-    """Return a leg for each chain. One with nothing to stand on gets a shape, in the skeleton."""
-    legs = [_leg(skeleton, chain) for chain in chains]
-    if blind := [chain[-1] for chain, leg in zip(chains, legs, strict=True) if leg is None]:
-        lines = [line for body in blind for line in _foot_lines(skeleton, body)]
+def find_legs(
+    description: Description, skeleton: Skeleton, limbs: list[Limb], hints: Hints
+) -> list[Leg]:
+    """Return a leg for each limb. One with nothing to stand on gets a shape, in the skeleton."""
+    # Among many legs, a third joint is a knee. Only a body on two needs an ankle that soon.
+    least_with_ankle = 2 if len(limbs) < 3 else 4
+    legs, unknown = [], []
+    for index, (limb, name) in enumerate(zip(limbs, leg_names(len(limbs)), strict=True)):
+        may_be_flat = hints.contact != "ball" and len(limb.chain) >= least_with_ankle
+        leg = _wheel(skeleton, limb) if limb.has_wheel else None
+        if not leg and (may_be_flat or hints.contact in ("line", "sole")):
+            leg = _flat_foot(skeleton, limb, hints)
+        needs_sole = may_be_flat and _has_ankle(limb) and not skeleton.bodies[limb.chain[-1]].shapes
+        if leg := leg or (None if needs_sole else _ball_foot(skeleton, limb)):
+            partner = index ^ 1 if index ^ 1 < len(limbs) else index
+            legs.append(with_segments(skeleton, replace(leg, name=name, partner=partner)))
+        else:
+            unknown.append((limb, _sole_lines if needs_sole else _ball_lines))
+    if unknown:
+        lines = [line for limb, lines_for in unknown for line in lines_for(skeleton, limb)]
+        links = listing(skeleton.groups[limb.chain[-1]][0].name for limb, _ in unknown)
         raise NoLegsError(
-            f"It has four limbs, but nothing shows where they end: there is no foot link, and no "
-            f"shape or mesh at the tip of {listing(skeleton.groups[i][0].name for i in blind)}. "
-            f"The numbers below are guesses. {description.advice(*lines)}",
+            f"It has {len(limbs)} legs, but nothing shows where they end: there is no foot link, "
+            f"and no shape or mesh at the tip of {links}. The numbers below are guesses. "
+            f"{description.advice(*hints.lines(), *lines)}",
             is_fixable=True,
         )
-    return [leg for leg in legs if leg is not None]
+    # A trunk on upright hip axes has splayed legs, unless every knee bends along the trunk.
+    knees = [skeleton.joint(1 + (leg.knee or leg.hip)) for leg in legs]
+    is_splayed = len(legs) > 2 and all(abs(limb.axes[0, 2]) > 0.7 for limb in limbs)
+    is_splayed &= any(abs(knee.axis[1]) < 0.9 for knee in knees)
+    return [replace(leg, is_splayed=bool(is_splayed)) for leg in legs]
 
 
-def _foot_lines(skeleton: Skeleton, index: int) -> list[str]:
-    body, link = skeleton.bodies[index], skeleton.groups[index][0]
-    thigh, com = _across_knee(body, body.offset), _across_knee(body, body.inertia.com)
-    length = float(np.linalg.norm(thigh))
-    guess = link.pose_in_base.rotation.T @ (unit(com) * length if com.any() else thigh)
-    return [
-        f"[link.{quoted(link.name)}]",
-        f"foot = {(guess.round(3) + 0.0).tolist()}  # m: the foot's centre, in this link's frame",
-        f"foot_radius = {_GUESSED_SOLE * length:.2g}",
-    ]
+def _has_ankle(limb: Limb) -> bool:
+    """Return whether the last joint is too near the end of the limb to be a knee."""
+    return len(limb.chain) > 4 or (len(limb.chain) > 2 and limb.segments[-1] < 0.2 * limb.length)
 
 
-def _across_knee(knee: Body, vector: Array) -> Array:
-    """Return the part of a vector that turns with a knee."""
-    assert knee.joint is not None
-    axis = knee.joint.axis
-    return vector - axis * (vector @ axis) if knee.joint.kind == "hinge" else vector
+def _leg(skeleton: Skeleton, chain: list[int], center: Array, radius: float, near: float) -> Leg:
+    """Return a leg whose foot is named by the outermost frame near its contact, if there is one."""
+    body, frames = skeleton.bodies[chain[-1]], skeleton.landmarks(chain[-1])
+    at_sole = [name for name, at in frames.items() if np.linalg.norm(at - center) < near]
+    name = max(at_sole, key=lambda x: np.linalg.norm(across_joint(body, frames[x])), default=None)
+    foot = (name, frames[name]) if name else (f"{body.name}_foot", center)
+    return Leg("", tuple(chain), *foot, center, radius, 0.0)
 
 
-def _leg(skeleton: Skeleton, chain: Chain) -> Leg | None:
-    index = chain[-1]
+def _visual_shapes(skeleton: Skeleton, body: int) -> tuple[Shape, ...]:
+    links = ((link, skeleton.placement(body, link)) for link in skeleton.groups[body])
+    return tuple(shape.placed(pose) for link, pose in links for shape in link.visuals())
+
+
+def _give_shapes(skeleton: Skeleton, body: int, shapes: tuple[Shape, ...], repair: str) -> None:
+    skeleton.bodies[body] = replace(skeleton.bodies[body], shapes=shapes)
+    skeleton.repairs.append(repair)
+
+
+def _visuals_repair(name: str) -> str:
+    return f"Link {name!r} has no collision shape at its foot; used its visual shapes."
+
+
+def _wheel(skeleton: Skeleton, limb: Limb) -> Leg:
+    wheel = skeleton.bodies[limb.chain[-1]]
+    center, radius = tyre(wheel)[:2] if wheel.shapes else (np.zeros(3), 0.0)
+    leg = _leg(skeleton, limb.chain, center, radius, 0)
+    return replace(leg, sole_kind="wheel", sole_axis=limb.axes[-1])
+
+
+def _ball_foot(skeleton: Skeleton, limb: Limb) -> Leg | None:
+    index = limb.chain[-1]
     body = skeleton.bodies[index]
     assert body.joint is not None
 
     def reach(point: Array) -> float:
-        return float(np.linalg.norm(_across_knee(body, point)))
+        return float(np.linalg.norm(across_joint(body, point)))
 
-    shortest = _SHORTEST_SHANK * reach(body.offset) if body.joint.kind == "hinge" else 0.0
+    is_knee = body.joint.kind == "hinge" and not _has_ankle(limb)
+    shortest = _SHORTEST_SHANK * reach(body.offset) if is_knee else 0.0
     frames = {name: at for name, at in skeleton.landmarks(index).items() if reach(at) > shortest}
     # Of several frames, such as an ankle and a toe, the outermost is the foot.
     name = max(frames, key=lambda name: reach(frames[name]), default=None)
     needed = max(shortest, 0.9 * reach(frames[name]) if name else 0)
 
     shapes, repair = body.shapes, None
-    if reach(_tip(shapes)) <= needed:
-        links = ((link, skeleton.placement(index, link)) for link in skeleton.groups[index])
-        shapes += tuple(shape.placed(pose) for link, pose in links for shape in link.visuals())
-        repair = f"Link {body.name!r} has no collision shape at its foot; used its visual shapes."
-    if reach(_tip(shapes)) <= needed:
+    if reach(farthest_point(shapes)) <= needed:
+        shapes, repair = shapes + _visual_shapes(skeleton, index), _visuals_repair(body.name)
+    if reach(farthest_point(shapes)) <= needed:
         if name is None:
             return None
-        radius = _GUESSED_SOLE * reach(frames[name])
+        radius = _GUESSED_BALL * reach(frames[name])
         shapes = (*body.shapes, Shape("sphere", (radius,), Pose(frames[name])))
         repair = (
             f"Foot {name!r} has no collision shape; gave it a ball of radius {radius:.3g} m "
             f"(to change it, set foot_radius under [link.{quoted(name)}] in a robot TOML)."
         )
     if repair:
-        skeleton.repairs.append(repair)
-        skeleton.bodies[index] = replace(body, shapes=shapes)
-
-    tip = _tip(shapes)
-    center, radius = fit_sole(shapes, unit(_across_knee(body, tip)))
-    at_sole = [key for key, at in frames.items() if np.linalg.norm(at - center) < 0.2 * reach(tip)]
-    name = max(at_sole, key=lambda name: reach(frames[name]), default=None)
-    foot = (name, frames[name]) if name else (f"{body.name}_foot", center)
-    return Leg("", tuple(chain), *foot, center, radius, reach(body.offset) + reach(center))
+        _give_shapes(skeleton, index, shapes, repair)
+    tip = farthest_point(shapes)
+    down = unit(across_joint(body, tip)) if is_knee or body.joint.kind == "slide" else -UP
+    return _leg(skeleton, limb.chain, *fit_ball(shapes, down), 0.2 * reach(tip))
 
 
-def _tip(shapes: Sequence[Shape]) -> Array:
-    """Return the point of some shapes that is farthest from their body's joint."""
-    points = [np.zeros(3)]
-    for shape in shapes:
-        directions = unit(np.vstack([shape.pose.position + 1e-9, np.eye(3), -np.eye(3)]))
-        for _ in range(8):
-            directions = unit(shape.support(directions))
-        points.extend(shape.support(directions))
-    return max(points, key=lambda point: float(point @ point))
+def _flat_foot(skeleton: Skeleton, limb: Limb, hints: Hints) -> Leg | None:
+    """Return the leg if it stands on a line or a sole. Toes beyond the foot are no part of it."""
+    chain, is_stated = list(limb.chain), hints.contact is not None
+    while len(chain) > 4 and _is_toe(skeleton, chain[-1], limb.length):
+        chain.pop()
+    body = skeleton.bodies[chain[-1]]
+    shapes, repair = body.shapes, None
+    if not shapes and (_has_ankle(limb) or is_stated):
+        shapes, repair = _stand_in_sole(skeleton, chain[-1], limb.length)
+    if not shapes:
+        return None
+    outline = flat_outline(shapes)
+    (length, width), ankle = outline.size, outline.radius - outline.center @ outline.up
+    # A shank that is level at zero angles also has a long underside.
+    above = np.linalg.norm(skeleton.origin(chain[-1]) - limb.origins[0])
+    is_foot = _has_ankle(limb) or width > 0.4 * length or length < 0.7 * above
+    is_flat = length > _SHORTEST_SOLE * limb.length and ankle < _HIGHEST_ANKLE * limb.length
+    if is_stated and min(outline.size[: 1 + (hints.contact == "sole")]) < 0.01 * limb.length:
+        raise ModelError(
+            f"anatomy.contact is {hints.contact!r}, but the underside of link {body.name!r} is "
+            f"only {length:.3f} by {width:.3f} m. Give its corners as `sole` under "
+            f"[link.{quoted(body.name)}]."
+        )
+    if not (is_stated or (is_foot and is_flat)):
+        return None
+    if repair:
+        _give_shapes(skeleton, chain[-1], shapes, repair)
+    is_line = hints.contact == "line" if is_stated else width < _NARROWEST_SOLE * limb.length
+    return _standing_on(skeleton, chain, outline.narrowed() if is_line else outline)
 
 
-def fit_sole(shapes: Sequence[Shape], down: Array) -> tuple[Array, float]:
-    """Return the centre and radius of the ball that meets the floor as the shapes do.
+def _standing_on(skeleton: Skeleton, chain: list[int], outline: Outline) -> Leg:
+    center, corners = outline.center, outline.corners - outline.center
+    leg = _leg(skeleton, chain, center, outline.radius, 0.2 * outline.size[0])
+    kind = "sole" if len(corners) > 2 else "line"
+    return replace(leg, foot=center, sole_kind=kind, sole_corners=corners, sole_axis=outline.up)  # type: ignore[arg-type]
 
-    The two agree exactly when the unit vector `down` points at the floor, and nearly around that.
-    """
-    lowest = max(shapes, key=lambda shape: float(shape.support(down) @ down))
-    if lowest.kind == "sphere":
-        return lowest.pose.position, lowest.size[0]
-    first = unit(np.cross(down, np.eye(3)[np.argmin(np.abs(down))]))
-    angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)[:, None]
-    ring = np.cos(angles) * first + np.sin(angles) * np.cross(down, first)
-    directions = unit(np.vstack([down, down + _ROLL / 2 * ring, down + _ROLL * ring]))
-    # A ball reaches centre · d + radius along a direction d.
-    depths = np.max([np.sum(shape.support(directions) * directions, axis=1) for shape in shapes], 0)
-    radius = np.linalg.lstsq(np.c_[directions, np.ones(len(directions))], depths)[0][3]
-    radius = float(np.clip(radius, 0, 0.25 * abs(depths[0])))
-    center = np.linalg.lstsq(directions, depths - radius)[0]
-    return center + down * (depths[0] - radius - center @ down), radius
+
+def _is_toe(skeleton: Skeleton, body: int, leg_length: float) -> bool:
+    """Return whether a body's parent reaches the floor as well as it does."""
+    depths = [
+        max(reaches(shape, -UP[None])[0] for shape in shapes) - skeleton.origin(index)[2]
+        for index in (body, skeleton.bodies[body].parent)
+        if (shapes := skeleton.bodies[index].shapes)
+    ]
+    return len(depths) == 2 and depths[1] > depths[0] - 0.01 * leg_length
+
+
+def _stand_in_sole(skeleton: Skeleton, body: int, length: float) -> tuple[tuple[Shape, ...], str]:
+    """Return shapes for a bare foot, from its looks or from a frame under it, and the repair."""
+    name, frames = skeleton.bodies[body].name, skeleton.landmarks(body).values()
+    if shapes := _visual_shapes(skeleton, body):
+        return shapes, _visuals_repair(name)
+    lowest = min(frames, key=lambda at: at[2], default=np.zeros(3))
+    if lowest[2] > -0.03 * length:
+        return (), ""
+    half = (_GUESSED_SOLE * length).round(4)
+    return (Shape("box", tuple(half.tolist()), Pose(lowest + half[2] * UP)),), (
+        f"Foot {name!r} has no collision shape; gave it a sole of {2 * half[0]:.3f} by "
+        f"{2 * half[1]:.3f} m (to change it, set sole under [link.{quoted(name)}] in a robot TOML)."
+    )
+
+
+def _in_link(skeleton: Skeleton, body: int, points: Array) -> tuple[str, str]:
+    """Return the heading of a body's table in a robot TOML, and points in that link's frame."""
+    link = skeleton.groups[body][0]
+    spelt = ((points @ link.pose_in_base.rotation).round(4) + 0.0).tolist()
+    return f"[link.{quoted(link.name)}]", str(spelt)
+
+
+def _ball_lines(skeleton: Skeleton, limb: Limb) -> list[str]:
+    body = skeleton.bodies[limb.chain[-1]]
+    thigh, com = across_joint(body, body.offset), across_joint(body, body.inertia.com)
+    length = float(np.linalg.norm(thigh)) or limb.length / 2
+    table, foot = _in_link(skeleton, limb.chain[-1], unit(com) * length if com.any() else thigh)
+    return [
+        table,
+        f"foot = {foot}  # m: the foot's centre, in this link's frame",
+        f"foot_radius = {_GUESSED_BALL * length:.2g}",
+    ]
+
+
+def _sole_lines(skeleton: Skeleton, limb: Limb) -> list[str]:
+    square = np.array([(1, 1, 0), (-1, 1, 0), (-1, -1, 0), (1, -1, 0)])
+    corners = (square * _GUESSED_SOLE - _GUESSED_ANKLE * UP) * limb.length
+    table, sole = _in_link(skeleton, limb.chain[-1], corners)
+    return [table, f"sole = {sole}  # m: its corners, in this link's frame"]

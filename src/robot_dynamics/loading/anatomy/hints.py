@@ -5,9 +5,10 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from robot_dynamics._base.settings import Settings, positive
+from robot_dynamics._base.settings import Settings, bounded, positive
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError
+from robot_dynamics.loading.description import quoted
 
 Axis: TypeAlias = Literal["+x", "-x", "+y", "-y", "+z", "-z"]
 Knees: TypeAlias = Literal["backward", "forward", "inward", "outward"]
@@ -19,9 +20,16 @@ class Hints(Settings):
 
     forward: Axis | None = None
     up: Axis | None = None
-    feet: tuple[str, str, str, str] | None = None  # links, in the order LF, RF, LH, RH
+    feet: tuple[str, ...] | None = None  # links, in pairs from front to back, left first
+    contact: Literal["ball", "line", "sole"] | None = None  # of every foot
     knees: Knees | None = None  # where they point
     standing_height: float | None = positive(None)  # m
+    symmetric: bool | None = None
+    phases: tuple[float, ...] | None = bounded(None, 0, 1)  # by leg, in shares of a cycle
+    duty: float | None = bounded(None, 0.1, 0.95)  # the share of a cycle on the ground
+    stands_still: bool | None = None
+    goes_sideways: bool | None = None
+    turns_on_the_spot: bool | None = None
 
     def __post_init__(self) -> None:
         for name in ("forward", "up"):
@@ -30,6 +38,11 @@ class Hints(Settings):
         super().__post_init__()
         if self.forward and self.forward[1] == (self.up or "  ")[1]:
             raise ConfigError(f"forward is {self.forward} and up is {self.up}; use two axes.")
+
+    def lines(self) -> list[str]:
+        """Return the table as a robot TOML spells it, or nothing if it is empty."""
+        stated = [f"{name} = {quoted(x)}" for name, x in vars(self).items() if x is not None]
+        return ["[anatomy]", *stated] if stated else []
 
 
 def axis_vector(axis: Axis) -> Array:

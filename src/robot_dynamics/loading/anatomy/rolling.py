@@ -9,23 +9,21 @@ import numpy as np
 from robot_dynamics._base.types import Array
 from robot_dynamics.loading.anatomy.axes import snapped
 from robot_dynamics.loading.anatomy.hints import Hints, axis_vector
+from robot_dynamics.loading.anatomy.wheels import TREAD, tread
 from robot_dynamics.loading.description import listing
-from robot_dynamics.orientation import zyx_to_rotmat
-from robot_dynamics.robot import Inertia, Pose, Robot, Shape, rim_reach, tyre, unit
+from robot_dynamics.robot import Pose, Robot, center_of_mass, rim_reach, tyre, unit
 
 _UPRIGHT = math.cos(0.35)
-_TREAD = 0.05  # its half width, over its radius
 
 
 def _hubs_and_com(robot: Robot) -> tuple[Array, Array]:
     poses = robot.body_poses(robot.standing_joints)
-    parts = [body.inertia.placed(pose) for body, pose in zip(robot.bodies, poses, strict=True)]
-    return np.array([poses[wheel].position for wheel in robot.wheels]), Inertia.combined(parts).com
+    return np.array([poses[wheel].position for wheel in robot.wheels]), center_of_mass(robot, poses)
 
 
 def is_upright(robot: Robot) -> bool:
     """Return whether it is a balancer whose centre of mass is about straight over its axle."""
-    if robot.kind != "balancer":
+    if not robot.balances:
         return False
     hubs, com = _hubs_and_com(robot)
     return bool(unit(com - hubs.mean(axis=0))[2] > _UPRIGHT)
@@ -46,13 +44,6 @@ def rolling_frame(robot: Robot, seen_from: Pose, hints: Hints) -> Pose:
     return Pose(np.zeros(3) if is_inside else seen_from.apply(middle), rotation)
 
 
-def tread(axis: Array, center: Array, radius: float) -> Shape:
-    """Return the narrow strip of a tyre that meets the floor, about a unit axis."""
-    x, y, z = axis
-    rotation = zyx_to_rotmat([math.atan2(y, x), math.acos(z), 0])
-    return Shape("cylinder", (radius, _TREAD * radius), Pose(center, rotation))
-
-
 def with_treads(robot: Robot) -> Robot:
     """Return the robot with each wide or faceted tyre cut down to its tread.
 
@@ -65,7 +56,7 @@ def with_treads(robot: Robot) -> Robot:
         center, radius, half_width = tyre(wheel)
         is_outer = rim_reach(wheel.shapes, axis).max(axis=1) > 0.97 * radius
         kinds = {shape.kind for shape in itertools.compress(wheel.shapes, is_outer)}
-        is_wide = half_width > 1.01 * _TREAD * radius and not kinds <= {"sphere", "ellipsoid"}
+        is_wide = half_width > 1.01 * TREAD * radius and not kinds <= {"sphere", "ellipsoid"}
         if is_wide or "mesh" in kinds:
             inner = itertools.compress(wheel.shapes, ~is_outer)
             bodies[index] = replace(wheel, shapes=(tread(axis, center, radius), *inner))

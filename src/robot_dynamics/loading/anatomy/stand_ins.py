@@ -11,14 +11,14 @@ _TRUNK_PADDING, _KNEE_RADIUS = 0.08, 0.04  # of a leg's length
 
 
 def with_stand_ins(robot: Robot) -> Robot:
-    """Return the quadruped with a box around a bare trunk's hips, and a ball on each bare knee."""
+    """Return the legged robot with a box round a bare trunk's hips, and a ball on each bare knee."""
     bodies, poses = list(robot.bodies), robot.body_poses(robot.standing_joints)
-    length = robot.legs[0].length
+    length = robot.leg_length
     hips = np.array([poses[leg.bodies[0]].position for leg in robot.legs])
     half = np.ptp(hips, axis=0) / 2 + _TRUNK_PADDING * length
     shapes = {0: Shape("box", tuple(half.tolist()), Pose((hips.max(0) + hips.min(0)) / 2))}
-    for *_, thigh, shank in (leg.bodies for leg in robot.legs):
-        shapes[thigh] = Shape("sphere", (_KNEE_RADIUS * length,), Pose(bodies[shank].offset))
+    for shank in (bodies[leg.knee + 1] for leg in robot.legs if leg.knee is not None):
+        shapes[shank.parent] = Shape("sphere", (_KNEE_RADIUS * length,), Pose(shank.offset))
     if not (bare := [index for index in shapes if not bodies[index].shapes]):
         return robot
     for index in bare:

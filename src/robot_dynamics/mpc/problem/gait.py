@@ -14,13 +14,13 @@ import numpy as np
 from robot_dynamics._base.settings import finite_array
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError, suggest
-from robot_dynamics.robot import LEG_NAMES
+from robot_dynamics.robot import leg_names
 
 FLY, STANCE = 0, 15
 CONTACTS = np.array([[mode >> bit & 1 for bit in (3, 2, 1, 0)] for mode in range(16)], dtype=float)
 MODE_NAMES = (
     "FLY",
-    *("_".join(np.compress(CONTACTS[mode], LEG_NAMES)) for mode in range(1, STANCE)),
+    *("_".join(np.compress(CONTACTS[mode], leg_names(4))) for mode in range(1, STANCE)),
     "STANCE",
 )
 _SHORTEST_PHASE = 1e-3  # s

@@ -40,7 +40,7 @@ def foot_clearance(at: Moment, gap: Expr = 0.03) -> list[Expr]:
     feet, legs = at.foot_positions, at.robot.legs
     return [
         ca.sqrt(ca.sumsqr(feet[i, :2] - feet[j, :2]) + 1e-8)
-        - (legs[i].sole_radius + legs[j].sole_radius + gap)
+        - (legs[i].contact.radius + legs[j].contact.radius + gap)
         for i, j in combinations(range(4), 2)
     ]
 

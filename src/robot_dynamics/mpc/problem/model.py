@@ -31,12 +31,12 @@ def planned_joints(robot: Robot) -> list[int]:
 
     As in OCS2, legs are sorted by the name of their first joint, and run from hip to knee.
     """
-    if not robot.legs:
+    if [leg.contact.kind for leg in robot.legs] != ["ball"] * 4:
         raise ModelError(
             f"{robot.name} cannot walk: the MPC needs a quadruped, with four legs that end in "
-            f"feet. {robot.why_no_legs}"
+            f"ball feet. {robot.describe_legs()}"
         )
-    if (count := len(robot.legs[0].joints)) != 3:
+    if count := next((len(leg.joints) for leg in robot.legs if len(leg.joints) != 3), None):
         raise ModelError(
             f"{robot.name} has {count} joints in each leg, and the MPC needs three to place a "
             "foot. If there are more, hold the others with `fixed = true` in a robot TOML."

@@ -31,7 +31,7 @@ def derive_settings(robot: Robot) -> tuple[MpcSettings, WbcSettings]:
     """Return settings that suit a quadruped's size and mass, or those that come with it."""
     model = CentroidalModel(robot)
     # A tall body on short legs must step as a small robot does.
-    size = min(robot.standing_height / _HEIGHT, robot.legs[0].length / _LEG)
+    size = min(robot.standing_height / _HEIGHT, robot.leg_length / _LEG)
     mass = robot.mass / _MASS
     time = speed = float(f"{math.sqrt(size):.2g}")  # rounded, for readable timings
     spin = np.diag(model.nominal_inertia) / robot.mass / _GYRATION / time  # of momentum per mass

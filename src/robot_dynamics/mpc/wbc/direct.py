@@ -60,7 +60,7 @@ def _joint_feedback(now: Instant) -> Expr:
     model, planned = now.model, now.planned
     positions = model.qpos(now.state)[7:]
     for foot, leg in enumerate(model.robot.legs):
-        sole = planned.tree.point(leg.bodies[-1], leg.sole_center)
+        sole = planned.tree.point(leg.contact.body, leg.contact.center)
         jacobian = planned.jacobian(leg.bodies[-1], sole)[:, [6 + joint for joint in leg.joints]]
         # Damped, so that a straight knee asks for a finite change.
         damped = jacobian @ jacobian.T + (0.02 * now.height) ** 2 * ca.SX.eye(3)

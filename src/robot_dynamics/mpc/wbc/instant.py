@@ -4,7 +4,7 @@ import casadi as ca
 
 from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler import Batch, Layout, Parameters
-from robot_dynamics.dynamics import FloatingTree, constant
+from robot_dynamics.dynamics import FloatingTree, dry_friction
 from robot_dynamics.hardware import Measurement
 from robot_dynamics.mpc.planner import Outlook
 from robot_dynamics.mpc.problem.formulas import swing_height
@@ -13,8 +13,6 @@ from robot_dynamics.mpc.problem.model import FORCES, INPUTS, JOINTS, STATES, YAW
 from robot_dynamics.mpc.problem.settings import MpcSettings, WbcSettings
 from robot_dynamics.mpc.wbc.footing import Footing
 from robot_dynamics.orientation import wrap_to_pi
-
-_CREEP = 0.2  # rad/s, over which friction compensation fades in
 
 
 class Instant:
@@ -60,8 +58,7 @@ class Instant:
 
         They follow the planned velocities: following the measured ones would sustain any jitter.
         """
-        friction = constant(self.model.robot.joint_values("friction"))
-        return friction * ca.tanh(self.planned_qvel[6:] * (1 / _CREEP))
+        return dry_friction(self.model.robot, self.planned_qvel[6:])
 
     def sole_height(self, foot: int) -> tuple[Expr, Expr, Expr]:
         """Return the height that a sole's centre should have, and its first two derivatives."""
@@ -71,7 +68,7 @@ class Instant:
         sinking = self._bumps[foot] / duration
         lift = height + sinking * (duration - elapsed), speed - sinking, acceleration
         height, speed, acceleration = (ca.if_else(self.contacts[foot], 0, term) for term in lift)
-        ground, radius = self.ground, self.model.robot.legs[foot].sole_radius
+        ground, radius = self.ground, self.model.robot.legs[foot].contact.radius
         x, v, a = self._planned_sole(foot)
         return (
             ground.under(x) + radius + height,
@@ -81,7 +78,7 @@ class Instant:
 
     def _planned_sole(self, foot: int) -> tuple[Expr, Expr, Expr]:
         leg, planned = self.model.robot.legs[foot], self.planned
-        sole = planned.tree.point(leg.bodies[-1], leg.sole_center)
+        sole = planned.tree.point(leg.contact.body, leg.contact.center)
         velocity = planned.jacobian(leg.bodies[-1], sole) @ self.planned_qvel
         return planned.in_world(sole), velocity, self._foot_accelerations[foot]
 

@@ -45,8 +45,8 @@ def _foot(now: Instant, foot: int) -> tuple[Expr, Expr]:
     """
     leg, at, gains, down = now.model.robot.legs[foot], now.measured, now.gains, now.contacts[foot]
     body = leg.bodies[-1]
-    center = at.tree.point(body, leg.sole_center)
-    jacobian = at.jacobian(body, center - (down * leg.sole_radius) * at.world_R_base[2, :].T)
+    center = at.tree.point(body, leg.contact.center)
+    jacobian = at.jacobian(body, center - (down * leg.contact.radius) * at.world_R_base[2, :].T)
     velocity = jacobian @ now.qvel
     position, speed, acceleration = now.sole_target(foot)
     error = position - at.in_world(center)

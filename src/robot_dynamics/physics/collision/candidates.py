@@ -5,8 +5,10 @@ record, whose first number ranks it: the lower, the sooner it touches.
 """
 
 from collections import Counter
+from itertools import compress
 
 import casadi as ca
+import numpy as np
 
 from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler import Program, Records
@@ -36,10 +38,12 @@ def limbs(robot: Robot) -> list[list[int]]:
 
 def _soles(robot: Robot, body: int, outline: Outline) -> list[Shape]:
     """Return the parts of a body that the robot stands on."""
-    for leg in robot.legs:
-        if body == leg.bodies[-1]:
-            down = unit(leg.sole_center)
-            return [max(outline.parts, key=lambda part: float(part.support(down) @ down))]
+    for contact in (leg.contact for leg in robot.feet if leg.contact.body == body):
+        down = -contact.axis if contact.is_flat else unit(contact.center)
+        depths = [float(part.support(down) @ down) for part in outline.parts]
+        if contact.is_flat:
+            return list(compress(outline.parts, np.array(depths) > max(depths) - _MARGIN))
+        return [outline.parts[np.argmax(depths)]]
     return outline.parts if body in robot.wheels else []
 
 

@@ -25,7 +25,7 @@ class Dents:
     """The table, and `side`: that of a cell, which is also the least radius of a patch, m."""
 
     def __init__(self, layout: Layout, robot: Robot, soil: Soil) -> None:
-        soles = min((leg.sole_radius for leg in robot.legs), default=0.0)
+        soles = min((leg.contact.radius for leg in robot.feet), default=0.0)
         tyres = [shape for wheel in robot.wheels for shape in robot.bodies[wheel].shapes]
         wheel = max((np.ptp(x.support(_UP_AND_DOWN)[:, 2]) for x in tyres), default=0.0)
         least = max(soles, _WHEEL_PATCH * float(wheel), _LEAST_PATCH * robot.standing_height, 0.001)

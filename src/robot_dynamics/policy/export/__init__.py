@@ -34,8 +34,11 @@ def exported(definition: Definition, path: Path, robot: Robot | None) -> bytes:
 def _wired(definition: Definition, robot: Robot | None) -> Definition:
     """Return the policy with a robot's order of joints, signs, offsets and IMU folded in."""
     trained = definition.robot
-    real = Fingerprint.of(robot) if robot else trained
-    order = trained.order_in(robot) if robot else list(range(len(trained.joint_names)))
+    real, order = trained, list(range(len(trained.joint_names)))
+    if robot:
+        order, trained_R_base = trained.match(robot)
+        real = replace(Fingerprint.of(robot), base_R_imu=trained_R_base @ robot.imu.rotation)
+        real = real if len(trained.feet) else replace(real, feet=trained.feet)
     signs, offsets = ca.DM(real.signs), ca.DM(real.offsets)
 
     sizes = {**definition.inputs, "action": len(order)}

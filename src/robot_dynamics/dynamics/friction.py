@@ -1,0 +1,14 @@
+"""Dry friction in the joints, smoothed so that it has a derivative."""
+
+import casadi as ca
+
+from robot_dynamics._base.types import Expr
+from robot_dynamics.dynamics.spatial import constant
+from robot_dynamics.robot import Robot
+
+_CREEP = 0.2  # rad/s, over which it fades in
+
+
+def dry_friction(robot: Robot, joint_velocities: Expr) -> Expr:
+    """Return the torques (joints,) that overcome it, N·m."""
+    return constant(robot.joint_values("friction")) * ca.tanh(joint_velocities * (1 / _CREEP))

@@ -1,0 +1,38 @@
+"""What follows from a whole body: its mirror image, its gait and its abilities."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from robot_dynamics._base.types import Array
+
+
+class Mirror(NamedTuple):
+    """The map from values to their left-right mirror image: `signs * values[partners] + offsets`."""
+
+    partners: NDArray[Any]
+    signs: Array
+    offsets: Array
+
+    def __call__(self, values: Array) -> Array:
+        """Return the image of values that lie along the last axis."""
+        return self.signs * values[..., self.partners] + self.offsets
+
+
+@dataclass(frozen=True)
+class GaitPattern:
+    """The order in which legs step. Both tuples are by leg, in shares of a cycle."""
+
+    name: str  # walk, trot, tripod, alternating, wave or custom
+    phases: tuple[float, ...]  # by which each leg's swing lags the clock
+    duties: tuple[float, ...]  # for which each leg is on the ground
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """Which commands the joints and contacts allow, beside going forwards and backwards."""
+
+    stands_still: bool = False  # with no need to keep stepping
+    goes_sideways: bool = False
+    turns_on_the_spot: bool = False
