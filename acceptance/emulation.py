@@ -35,7 +35,7 @@ def neon_agrees(release, python):
     wheels = "--python-platform=aarch64-manylinux_2_36", "--only-binary=:all:"
     call("uv", "pip", "install", "--python", here.python, "--target", site, *wheels, release.wheel)
 
-    script = release.source / "acceptance/targets.py"
+    script = release.source / "tests/support/targets.py"
     here.run(here.python, script, "avx2", "avx2.npz")
     arm = "qemu-aarch64", "-cpu", "cortex-a72", "-L", root, root / f"usr/bin/python{python}"
     here.run(*arm, script, "neon", "neon.npz", PYTHONHOME=root / "usr", PYTHONPATH=site)

@@ -133,7 +133,7 @@ def evaluates_on_ray(*arguments):
     install = Install(*arguments)
     install.add("cluster")
     command = install.robodyn, "evaluate", "go2", "--policy", install.policy
-    beside = install.release.source / "acceptance"
+    beside = install.release.source / "tests/support"
     script = install.python, "-c", ON_A_CLUSTER, *command
     install.run(*LOOPBACK_ONLY, *script, PYTHONPATH=beside, HOME=install.home)
     return install.versions()
@@ -142,7 +142,7 @@ def evaluates_on_ray(*arguments):
 def compiles_for_apple(release, python):
     install = Install(release, "wheel", python, False)
     install.add()
-    install.run(install.python, release.source / "acceptance/targets.py", "apple", "apple.npz")
+    install.run(install.python, release.source / "tests/support/targets.py", "apple", "apple.npz")
     return f"{len(list((install.home / 'kernels').iterdir()))} kernels"
 
 

@@ -1,48 +1,11 @@
 """Real quadrupeds, and copies of them, that must pass the walking test with no settings."""
 
 import json
-from importlib.metadata import distribution
-from pathlib import Path
 
-import numpy as np
-from copies import Copy
+from robot_files import EXAMPLE_FILES, REFERENCE_FILES, copies_of, example_robots
 
 from robot_dynamics import Mpc, MujocoPlant, Velocity, load_robot, run
 from robot_dynamics.evaluation import judge_walk, walking_test
-
-REFERENCE_FILES = {
-    "anymal_c urdf": "ocs2/anymal_c/anymal.urdf",
-    "anymal_c mjcf": "robots/anymal_c_mjcf/scene.xml",
-    "a1": "robots/a1_urdf/a1.urdf",
-    "go2 urdf": "robots/go2_urdf/go2_description.urdf",
-    "go2 mjcf": "robots/go2_mjcf/scene.xml",
-    "solo12 without meshes": "robots/solo12_urdf/solo12.urdf",
-}
-EXAMPLE_FILES = {
-    "solo12": "solo_description/robots/solo12.urdf",
-    "go1": "go1_description/urdf/go1.urdf",
-    "b1": "b1_description/urdf/b1.urdf",
-    "laikago": "laikago_description/urdf/laikago.urdf",
-    "hyq": "hyq_description/robots/hyq_no_sensors.urdf",
-    "b1 with an arm": "b1_description/urdf/b1-z1.urdf",
-}
-
-
-def example_robots():
-    """Return the folder of robots in the package example-robot-data."""
-    package = distribution("example-robot-data")
-    return Path(package.locate_file("cmeel.prefix/share/example-robot-data/robots"))
-
-
-def copies_of(path):
-    """Return copies of a URDF by name: disguised, turned, and scaled to 1 and to 100 kg."""
-    mass = load_robot(path).mass
-    return {
-        "disguised": Copy(path).disguised(),
-        "with y up": Copy(path, seed=1).disguised().facing(np.pi / 2, 0, np.pi / 2),
-        "at 1 kg": Copy(path).scaled(1 / mass),
-        "at 100 kg": Copy(path).scaled(100 / mass),
-    }
 
 
 def quadrupeds(data, scratch):

@@ -11,7 +11,7 @@ import numpy as np
 
 from robot_dynamics import Mpc, Velocity, load_policy, load_robot
 from robot_dynamics.live import Fault, LiveSettings, load_plant, run_live
-from robot_dynamics.runs.metrics import tilt
+from robot_dynamics.orientation import tilt_of
 
 ROOT = Path(__file__).parents[1]
 REHEARSAL = ROOT / "examples/plants/rehearsal.py"
@@ -37,7 +37,7 @@ def up_and_down(kind, source="go2"):
     )
     assert max(first, last) < 0.5 < 0.9 < top and end["damped_since"], (first, top, last)
     way = qpos[-1, 0] - qpos[0, 0]
-    assert tilt(qpos).max() < 0.3 and way > 1.5, qpos[-1]
+    assert tilt_of(qpos[:, 3:7]).max() < 0.3 and way > 1.5, qpos[-1]
     return (
         f"height {first:.0%}, {top:.0%}, {last:.0%}; {way:.2f} m; peak torque "
         f"{metrics['peak_torque']:.0f} N·m; of {len(truth)} steps {metrics['late_steps']} late; "
@@ -59,7 +59,7 @@ def damping_delay(kind, fault):
             return
         if fault == "tilt":  # from the last sight of it under the limit
             plant.link.shove[0] = 2 * walker.robot.weight * walker.robot.standing_height
-            if tilt(plant.state["qpos"][None])[0] < LiveSettings().max_tilt:
+            if tilt_of(plant.state["qpos"][3:7]) < LiveSettings().max_tilt:
                 moments.append(plant.state["wall_time"])
         elif fault == "stale":
             moments.append(plant.state["wall_time"])

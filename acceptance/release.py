@@ -12,6 +12,8 @@ import time
 from functools import partial
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+
 from emulation import neon_agrees
 from installs import (
     Release,

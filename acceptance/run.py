@@ -11,11 +11,14 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+
 from balancers import balancer_checks
 from engine import stands_still, survives_abuse, trots_agree
 from fieldwork import field_checks
-from quadrupeds import REFERENCE_FILES, dog_trots, pass_walking_test, quadrupeds
+from quadrupeds import dog_trots, pass_walking_test, quadrupeds
 from realtime import live_checks
+from robot_files import REFERENCE_FILES
 from scenarios import SCENARIOS, walker
 from trainings import learning_checks
 from watching import holds_real_time, report_is_small

@@ -16,8 +16,8 @@ from robot_dynamics import Goal, MujocoPlant, Velocity, load_policy, load_robot,
 from robot_dynamics.evaluation import walking_test
 from robot_dynamics.evaluation.footwork import footwork
 from robot_dynamics.learning import GoalTask, TaskVectorEnv
+from robot_dynamics.orientation import tilt_of
 from robot_dynamics.physics import Actuators, Noise, Sensors
-from robot_dynamics.runs.metrics import tilt
 from robot_dynamics.terrain import Terrain
 
 ROBODYN = [sys.executable, "-m", "robot_dynamics"]
@@ -142,10 +142,10 @@ def learns_to_stand(scratch):
     result = dropped(policy, 10)
     qpos, feet = result.trajectory["qpos"], footwork(result)
     height, down = qpos[-1, 2] / policy.robot.standing_height, feet.touching[400:].mean()
-    text = f"height {height:.0%}, tilt {tilt(qpos).max():.3f} rad, feet down {down:.1%}"
+    text = f"height {height:.0%}, tilt {tilt_of(qpos[:, 3:7]).max():.3f} rad, feet down {down:.1%}"
     assert not result.fell and not feet.strays, text
-    assert height > 0.85 and tilt(qpos).max() < 0.3 and down > 0.98, text
-    last = tilt(qpos)[-1]
+    assert height > 0.85 and tilt_of(qpos[:, 3:7]).max() < 0.3 and down > 0.98, text
+    last = tilt_of(qpos[:, 3:7])[-1]
     assert last < 0.05, last
     return f"{text}, last tilt {last:.3f} rad, drift {result.metrics['distance']:.3f} m"
 
@@ -173,7 +173,7 @@ def goal_in_mujoco(policy, angle, distance):
     end = is_near.argmax() if is_near.any() else len(qpos)
     feet = footwork(replace(result, trajectory={k: v[:end] for k, v in result.trajectory.items()}))
     lifts = [peak for leg in range(4) for peak in feet.swing_peaks(leg, 200, 0.0025)]
-    reached = is_near.any() and tilt(qpos[:end]).max() <= 0.5
+    reached = is_near.any() and tilt_of(qpos[:end, 3:7]).max() <= 0.5
     return reached, np.nanmean(feet.slip), np.median(lifts or [0])
 
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from robot_dynamics import Mpc, MujocoPlant, Velocity, load_robot, run
 
-sys.path.append(str(Path(__file__).parents[1] / "acceptance"))
-from quadrupeds import REFERENCE_FILES, copies_of
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
+from robot_files import REFERENCE_FILES, copies_of
 
 
 def call_ms(controller):

@@ -19,7 +19,7 @@ from time import perf_counter
 from robot_dynamics.sweeps import run_sweep
 from robot_dynamics.sweeps.plan import Plan
 
-sys.path.append(str(Path(__file__).parents[1] / "acceptance"))
+sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 from cluster import ENVIRONMENT, cluster
 
 TRIALS, SECONDS, PROBE_STEPS = 6, 30, 1_800_000

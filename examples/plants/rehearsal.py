@@ -8,11 +8,11 @@ It has all that a Plant for a real robot needs, so it is also the one to copy.
 import numpy as np
 from simulated_robot import SimulatedRobot
 
-from robot_dynamics import Measurement
-from robot_dynamics.hardware import Readings
+from robot_dynamics import JointCommand, Measurement
+from robot_dynamics.hardware import BasePlant, Readings
 
 
-class Rehearsal:
+class Rehearsal(BasePlant):
     timestep = 0.002  # s between commands
 
     def __init__(self, robot):
@@ -42,6 +42,12 @@ class Rehearsal:
             np.array([command.position, command.velocity, command.kp, command.kd, command.torque])
         )
         return self.read(), self.state["torques"]
+
+    def damp(self):
+        """Another thread calls this if the loop is stuck. The link has a lock of its own."""
+        rows = np.zeros((5, len(self.robot.joints)))
+        rows[3] = (self.damping_command or JointCommand.standing(self.robot)).kd
+        self.link.send(rows)
 
     def close(self):
         self.link.close()

@@ -15,7 +15,8 @@ TIMESTEP = 0.001  # s
 
 def state_layout(robot):
     joints, vectors = len(robot.joints), {"orientation": 4, "gyro": 3, "accelerometer": 3}
-    vectors |= {"joint_positions": joints, "joint_velocities": joints, "foot_contact": 4}
+    vectors |= {"joint_positions": joints, "joint_velocities": joints}
+    vectors |= {"foot_contact": len(robot.legs)}
     # No real robot could tell its qpos, or the wall time since which it has had only damping.
     vectors |= {"torques": joints, "qpos": robot.nq}
     numbers = [(name, float) for name in ("time", "wall_time", "damped_since")]

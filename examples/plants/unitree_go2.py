@@ -21,8 +21,8 @@ from unitree_sdk2py.idl.default import unitree_go_msg_dds__LowCmd_
 from unitree_sdk2py.idl.unitree_go.msg.dds_ import LowCmd_, LowState_
 from unitree_sdk2py.utils.crc import CRC
 
-from robot_dynamics import InputError, Measurement
-from robot_dynamics.hardware import Readings, Wiring
+from robot_dynamics import InputError, JointCommand, Measurement
+from robot_dynamics.hardware import BasePlant, Readings, Wiring
 
 MOTORS = [
     f"{leg}_{part}_joint" for leg in ("FR", "FL", "RR", "RL") for part in ("hip", "thigh", "calf")
@@ -39,6 +39,12 @@ def connect(client):
     return client
 
 
+def new_message():
+    message = unitree_go_msg_dds__LowCmd_()
+    message.head[0], message.head[1], message.level_flag = 0xFE, 0xEF, 0xFF
+    return message
+
+
 def own_controller_runs(switcher):
     status, mode = switcher.CheckMode()
     if status:
@@ -46,7 +52,7 @@ def own_controller_runs(switcher):
     return bool(mode["name"])
 
 
-class Go2:
+class Go2(BasePlant):
     timestep = 0.002
 
     def __init__(self, robot):
@@ -60,8 +66,7 @@ class Go2:
         self._subscriber.Init(self._receive)
         self._publisher = channel.ChannelPublisher("rt/lowcmd", LowCmd_)
         self._publisher.Init()
-        self._message = unitree_go_msg_dds__LowCmd_()
-        self._message.head[0], self._message.head[1], self._message.level_flag = 0xFE, 0xEF, 0xFF
+        self._message, self._damping_message = new_message(), new_message()
 
     def _receive(self, state):
         self._state = state
@@ -83,18 +88,26 @@ class Go2:
         return Measurement.of_readings(self.robot, state.tick / 1000, readings)
 
     def step(self, command):
+        self._send(command, self._message)
+        torques = [self._state.motor_state[i].tau_est for i in self._motors]
+        return self.read(), self.robot.joint_values("sign") * torques
+
+    def damp(self):
+        """Another thread calls this if the loop is stuck, so it has a message of its own."""
+        command = self.damping_command or JointCommand(kd=self.robot.joint_values("kd"))
+        self._send(command.per_joint(self.robot), self._damping_message)
+
+    def _send(self, command, message):
         command = self._wiring.motor_command(command)
         rows = np.transpose(
             [command.position, command.velocity, command.kp, command.kd, command.torque]
         )
         for index, row in zip(self._motors, rows.tolist(), strict=True):
-            motor = self._message.motor_cmd[index]
+            motor = message.motor_cmd[index]
             motor.mode = 0x01  # servo
             motor.q, motor.dq, motor.kp, motor.kd, motor.tau = row
-        self._message.crc = self._crc.Crc(self._message)
-        self._publisher.Write(self._message)
-        torques = [self._state.motor_state[i].tau_est for i in self._motors]
-        return self.read(), self.robot.joint_values("sign") * torques
+        message.crc = self._crc.Crc(message)
+        self._publisher.Write(message)
 
 
 def make_plant(robot):

@@ -1,10 +1,10 @@
 from dataclasses import replace
 
-import balancers
+import balancing
 import mujoco
 import numpy as np
 import pytest
-from balancers import FILES, is_settled, pitch_of, trial, with_motor
+from balancing import FILES, is_settled, pitch_of, trial, with_motor
 from hypothesis import given, strategies as st
 
 from robot_dynamics import (
@@ -46,8 +46,8 @@ def test_real_files_recover_and_drive_with_no_tuning(data, file):
 
 
 def test_the_model_moves_as_mujoco_does_and_both_take_a_push(design):
-    balancers.matches_model(design)
-    balancers.survives_push(design)
+    balancing.matches_model(design)
+    balancing.survives_push(design)
 
 
 @pytest.mark.parametrize("plant", [MujocoPlant, NativePlant, ModelPlant])
@@ -77,8 +77,8 @@ def test_a_run_replays_in_plain_mujoco(data):
 
 def test_the_margins_are_where_it_goes_unstable(design):
     margins = design.margins
-    assert not balancers.is_unstable(design, 0.8 * margins.delay, 4)
-    assert balancers.is_unstable(design, 1.2 * margins.delay, 4)
+    assert not balancing.is_unstable(design, 0.8 * margins.delay, 4)
+    assert balancing.is_unstable(design, 1.2 * margins.delay, 4)
     assert margins.gain[0] < 0.5 < 2 < margins.gain[1]
 
 

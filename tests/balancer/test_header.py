@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from balancers import MOTORS, Compiled, compiles, header_balances, with_motor
+from balancing import MOTORS, Compiled, compiles, header_balances, with_motor
 
 from robot_dynamics.balancer import Design, Firmware
 from robot_dynamics.orientation import zyx_to_rotmat

@@ -3,7 +3,7 @@
 import casadi as ca
 import numpy as np
 import pytest
-from balancers import with_motor
+from balancing import with_motor
 
 from robot_dynamics.balancer import Design, Firmware
 from robot_dynamics.balancer.electronics import DRIVE_MEMORY, SENSOR_MEMORY, Electronics

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import casadi as ca
-import fieldwork
 import numpy as np
 import pytest
 from oracles import assert_kernel_matches_interpreter
@@ -91,13 +90,3 @@ def test_readings_are_checked_once_a_step(go2, trot, monkeypatch):
     monkeypatch.setattr(Readings, "check", lambda _, robot, time: times.append(time))
     controller.step(now)
     assert times == [0]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(("name", "has_sensors"), [("go2", True), ("anymal_c", False)])
-def test_it_trots_through_pushes_a_payload_a_slope_and_bumps(name, has_sensors):
-    walker = fieldwork.Walker(name, has_sensors)
-    assert fieldwork.survives_pushes(walker, phases=1).startswith("2 of 2")
-    fieldwork.carries_a_payload(walker, seconds=4)
-    fieldwork.crosses_bumps(walker, seeds=1, seconds=4)
-    fieldwork.climbs_slopes(walker, starts=[1], seconds=5)

@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from copies import Copy
-from quadrupeds import dog_trots
 
 from robot_dynamics import JointCommand, Mpc, MujocoPlant, Velocity, load_robot, run
 from robot_dynamics.evaluation import judge_walk, walking_commands
@@ -25,10 +24,6 @@ def failures(result, command=COMMAND):
 def test_go2_passes(go2, index):
     command = walking_commands(go2)[index]
     assert failures(walk(go2, command), command) == ""
-
-
-def test_the_dog_trots():
-    assert dog_trots(seconds=3.5)
 
 
 @pytest.mark.parametrize("mass", [1, 100])

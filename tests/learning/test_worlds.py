@@ -10,7 +10,7 @@ from robot_dynamics._base.settings import to_table
 from robot_dynamics.dynamics import Dynamics
 from robot_dynamics.learning import Variation, VelocityTask
 from robot_dynamics.learning.environments.worlds import Worlds
-from robot_dynamics.learning.mirror import joint_mirror, task_mirrors
+from robot_dynamics.learning.mirror import task_mirrors
 from robot_dynamics.learning.tracing import Traced
 from robot_dynamics.physics import Simulator
 
@@ -149,7 +149,8 @@ def test_mirrored_joints_put_the_feet_in_mirrored_places(data, file):
     robot = load_robot(data / file)
     offsets = np.random.default_rng(0).uniform(-0.5, 0.5, 12)
     poses = np.tile(robot.standing_qpos, (2, 1))
-    poses[:, 7:] += offsets, joint_mirror(robot)(offsets)
+    poses[0, 7:] += offsets
+    poses[1, 7:] = robot.mirror(poses[0, 7:])
     plain, image = Dynamics(robot).foot_positions(poses)
     np.testing.assert_allclose(image, plain[[1, 0, 3, 2]] * (1, -1, 1), atol=1e-6)
 
@@ -174,7 +175,8 @@ def test_symmetry_is_found_in_a_task_and_not_in_a_lopsided_one(go2):
         1,
     ]
     assert task_mirrors(Lopsided(go2), Traced(Lopsided(go2))) is None
-    assert joint_mirror(go2.standing_at(go2.standing_joints + 0.3 * np.eye(12)[1])) is None
+    crooked = VelocityTask(go2.standing_at(go2.standing_joints + 0.3 * np.eye(12)[1]))
+    assert task_mirrors(crooked, Traced(crooked)) is None
 
 
 @pytest.mark.slow

@@ -13,7 +13,8 @@ from robot_dynamics import JointCommand, Measurement, Mpc, MujocoPlant, Velocity
 from robot_dynamics.errors import MeasurementError
 from robot_dynamics.hardware import Sensors
 from robot_dynamics.live import Fault, LiveSettings, check_plant, run_live
-from robot_dynamics.live.crouch import Crouch, soles
+from robot_dynamics.live.crouch import Crouch
+from robot_dynamics.robot import contact_centers
 
 # However busy the machine is, it is not taken for a fault.
 PATIENT = LiveSettings(
@@ -65,10 +66,11 @@ def is_damping(command):
     return np.all(command.kd > 0) and not np.any([command.kp, command.torque, command.velocity])
 
 
-@pytest.mark.parametrize("name", ["go2", "anymal_c", "dog"])
+@pytest.mark.parametrize("name", ["go2", "anymal_c", "dog", "hexapod"])
 def test_a_crouch_lowers_the_base_over_feet_that_stay_put(name):
     crouch = Crouch(robot := load_robot(name))
-    moved = soles(robot, crouch.at(1)[0])[0] - soles(robot, crouch.at(0)[0])[0]
+    low, high = (contact_centers(robot, robot.body_poses(crouch.at(x)[0])) for x in (1, 0))
+    moved = low - high
     assert np.abs(moved[:, :2]).max() < 1e-3
     assert moved[:, 2].min() > 0.2 * robot.standing_height
 

@@ -211,17 +211,19 @@ def test_motors_too_weak_to_trot_are_pointed_out_and_kept(load, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("urdf", "reason"),
+    ("urdf", "kind", "reason"),
     [
-        (builders.HUMANOID, "like arms and legs"),
-        (builders.ARM, "3 joints do not form four limbs"),
-        (builders.WHEELED, "stands on 4 wheels"),
+        (builders.HUMANOID, "biped", "2 legs, on balls"),
+        (builders.ARM, "other", "3 joints do not form two limbs"),
+        (builders.WHEELED, "wheeled", "4 legs, on wheels"),
     ],
     ids=["humanoid", "arm", "wheeled quadruped"],
 )
-def test_other_robots_have_dynamics_and_walk_says_why_not(load, tmp_path, capsys, urdf, reason):
+def test_other_robots_have_dynamics_and_walk_says_why_not(
+    load, tmp_path, capsys, urdf, kind, reason
+):
     robot, path = load(urdf), str(tmp_path / "made.urdf")
-    assert robot.kind == "other"
+    assert robot.kind == kind
     assert main(["inspect", path, "--out", str(tmp_path / "out")]) == 0
     assert main(["walk", path]) == 2
     assert re.search(f"cannot walk: .*{reason}", capsys.readouterr().err)

@@ -153,7 +153,7 @@ def test_a_file_that_cannot_balance_says_why(load, go2):
     assert "0.02 m below the axle" in hanging.problems[0]
     with pytest.raises(InputError, match="below the axle"):
         Design(hanging)
-    with pytest.raises(InputError, match="four legs"):
+    with pytest.raises(InputError, match="4 legs"):
         Design(go2)
     with pytest.raises(InputError, match="toml:2: motor is for a robot on two wheels"):
         load('file = "go2"\n[motor]\nkind = "torque"\nmax_torque = 1')

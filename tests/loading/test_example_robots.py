@@ -5,7 +5,7 @@ from importlib.metadata import PackageNotFoundError
 import mujoco
 import pytest
 from oracles import Pinocchio, assert_close, random_states
-from quadrupeds import EXAMPLE_FILES, example_robots
+from robot_files import EXAMPLE_FILES, example_robots
 
 from robot_dynamics import Mpc, MujocoPlant, Velocity, load_robot, run
 from robot_dynamics.dynamics import Dynamics
@@ -32,9 +32,9 @@ def test_quadrupeds_trot_with_no_settings(folder, name):
 @pytest.mark.parametrize(
     ("file", "reason"),
     [
-        ("g1_description/urdf/g1_29dof_with_hand_rev_1_0.urdf", "do not form four limbs"),
-        ("panda_description/urdf/panda.urdf", "do not form four limbs"),
-        ("centauro_description/urdf/centauro.urdf", "4 wheels"),
+        ("g1_description/urdf/g1_29dof_with_hand_rev_1_0.urdf", "2 legs, on soles"),
+        ("panda_description/urdf/panda.urdf", "do not form two limbs"),
+        ("centauro_description/urdf/centauro.urdf", "4 legs, on wheels"),
         ("solo_description/robots/solo.urdf", "2 joints in each leg"),
     ],
 )

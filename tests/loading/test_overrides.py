@@ -76,7 +76,7 @@ def test_signs_offsets_and_the_imus_mounting_convert_real_signals(load):
         ("[anatomy]\nfeet = ['b2', 'a2', 'd2', 'c2']", 'write feet = ."a2", "b2", "c2", "d2"'),
         ("[anatomy]\nstanding_height = 0.6", "The nearest is 0.42"),
         ("[anatomy]\nfeet = ['a2', 'b2', 'c2', 'e2']", "'e2', which is no link"),
-        ("[anatomy]\nfeet = ['a2', 'a2', 'c2', 'd2']", "four separate legs"),
+        ("[anatomy]\nfeet = ['a2', 'a2', 'c2', 'd2']", "separate legs"),
         ("[joints]", "r.toml:2: .*Did you mean 'joint'"),
         ("[mpc]\nhorizon = 0", "r.toml:3: mpc.horizon"),
     ],

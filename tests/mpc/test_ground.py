@@ -1,6 +1,5 @@
 """Slopes, feet that land early or late, late plans, and changes of gait."""
 
-import fieldwork
 import numpy as np
 import pytest
 
@@ -81,12 +80,6 @@ def test_a_change_of_gait_cuts_no_swing_short(name):
         assert time <= moment < time + 1
         down, lift_offs, durations = scheduler.around(moment, 1).footfalls.transpose(1, 0, 2)
         assert (durations[(down == 0) & (lift_offs > moment - 0.5)] > 0.18).all()
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("gait", ["pace", "skipping", "pawup"])
-def test_it_changes_to_a_gait_and_back_on_the_move(anymal_urdf, ocs2_settings, gait):
-    assert "tilt" in fieldwork.runs_gait(anymal_urdf, ocs2_settings, gait, seconds=2)
 
 
 def test_timings_give_numpys_percentiles():

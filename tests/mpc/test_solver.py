@@ -2,9 +2,10 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
-import ocs2_case
+import ocs2_cases
 import pytest
 from ipopt_problem import ipopt_plan, problem
 from oracles import assert_kernel_matches_interpreter
@@ -30,8 +31,8 @@ def read_case(data, name):
 @pytest.mark.parametrize("answer", ["first_iteration", "solution"])
 def test_plans_match_ocs2(data, anymal_urdf, ocs2_settings, name, answer):
     case = read_case(data, name)
-    plan = ocs2_case.solve(case, anymal_urdf, ocs2_settings[0], converge=answer == "solution")
-    ours, theirs = ocs2_case.as_ocs2(plan), case[answer]
+    plan = ocs2_cases.solve(case, anymal_urdf, ocs2_settings[0], converge=answer == "solution")
+    ours, theirs = ocs2_cases.as_ocs2(plan), case[answer]
     assert ours["cost"] == pytest.approx(theirs["cost"], abs=1e-5)
     assert plan.violation == pytest.approx(theirs["constraint_violation"], abs=1e-7)
     np.testing.assert_allclose(ours["times"], case["solution"]["times"], rtol=0, atol=1e-12)
@@ -44,7 +45,11 @@ def test_the_case_script_needs_no_answer_in_the_file(data, tmp_path):
     solution = case.pop("solution")
     del case["first_iteration"], case["iteration_log"]
     (tmp_path / "case.json").write_text(json.dumps(case))
-    command = [sys.executable, ocs2_case.__file__, tmp_path / "case.json"]
+    command = [
+        sys.executable,
+        Path(__file__).parents[2] / "acceptance/ocs2_case.py",
+        tmp_path / "case.json",
+    ]
     printed = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     assert printed["cost"] == pytest.approx(solution["cost"], abs=1e-5)
     np.testing.assert_allclose(printed["states"], solution["states"], atol=1e-5)

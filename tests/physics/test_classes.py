@@ -6,6 +6,7 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation, Slerp
 
 from robot_dynamics import InputError, load_robot
+from robot_dynamics.orientation import tilt_of
 from robot_dynamics.physics import (
     ContactManifold,
     JointCommand,
@@ -20,7 +21,6 @@ from robot_dynamics.physics import (
     stability_class,
     support_margin,
 )
-from robot_dynamics.runs.metrics import tilt
 
 ASSISTED = PhysicsSettings.assisted()
 
@@ -148,7 +148,7 @@ def test_a_dropped_dog_lands_softly_and_stands_without_shaking(dog, settings):
     np.testing.assert_allclose(sim.foot_contact, 1, atol=0.02)
     assert sim.qpos[0, 2] == pytest.approx(dog.standing_height, abs=0.015)
     assert np.abs(sim.qvel).max() < 0.002
-    assert stability_class(tilt(sim.qpos))[0] == "stable"
+    assert stability_class(tilt_of(sim.qpos[:, 3:7]))[0] == "stable"
     assert support_margin(sim.qpos[:, :3], sim.sole_positions, sim.foot_contact > 0.5)[0] > 0.14
 
 
@@ -167,7 +167,7 @@ def test_a_tilted_dog_recovers(dog):
     sim = Simulator(dog)
     sim.qpos[0, 2:7] = 0.42, *np.asarray(Quaternion.from_euler(roll=0.2))
     sim.step(JointCommand(position=dog.standing_joints, kp=20, kd=0.6), 600)
-    assert tilt(sim.qpos)[0] < 0.05
+    assert tilt_of(sim.qpos[:, 3:7])[0] < 0.05
 
 
 def test_huge_forces_explode_nothing(dog):

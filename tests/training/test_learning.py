@@ -2,12 +2,10 @@
 
 import numpy as np
 import pytest
-from trainings import MOST_REVERSALS, by_direction, dropped, goals_in_our_engine
 
 from robot_dynamics import InputWarning, MujocoPlant, Velocity, load_robot, run
 from robot_dynamics.evaluation import judge_walk
-from robot_dynamics.learning import BalanceTask, GoalTask, StandTask, TaskVectorEnv, VelocityTask
-from robot_dynamics.runs.metrics import tilt
+from robot_dynamics.learning import BalanceTask, StandTask, TaskVectorEnv, VelocityTask
 from robot_dynamics.training import train
 
 
@@ -19,7 +17,7 @@ def test_go2_learns_a_trot_that_neither_skates_nor_shakes_in_mujoco(go2):
         training.policy.target = command
         trial = judge_walk(run(training.policy, MujocoPlant(go2), seconds=5), command)
         assert trial.failures == []
-        assert trial.figures["reversals"] < MOST_REVERSALS and trial.figures["saturation"] < 0.02
+        assert trial.figures["reversals"] < 25 and trial.figures["saturation"] < 0.02
 
 
 @pytest.mark.slow
@@ -49,25 +47,6 @@ def test_dog_improves_within_ten_updates(dog):
             total += rewards.mean()
         returns.append(total)
     assert returns[1] > returns[0] + 50
-
-
-@pytest.mark.slow
-def test_dog_learns_to_stand_in_mujoco(dog):
-    training = train(StandTask(dog), steps=1_000_000, threads=1)
-    qpos = dropped(training.policy, 3).trajectory["qpos"]
-    assert len(qpos) == 1200
-    assert tilt(qpos).max() < 0.3 and qpos[-1, 2] > 0.85 * dog.standing_height
-
-
-@pytest.mark.slow
-def test_dog_learns_to_go_towards_goals_in_every_direction(dog):
-    # Without the penalties that polish the gait, and with nearer goals, it is soon on its way.
-    rough = dict.fromkeys(("slip", "jerk", "bounce", "lean", "wobble"), 0)
-    task, ppo = GoalTask(dog, {"weights": rough}), {"symmetry": True, "worlds": 256}
-    ppo |= {"final_deviations": (0.5, 1), "final_rate": 0.5}
-    training = train(task, steps=1_500_000, threads=1, ppo=ppo)
-    assert training.metrics["reward.progress"] > 0.5
-    assert min(by_direction(*goals_in_our_engine(training.policy, 200))) > 0.5
 
 
 @pytest.mark.parametrize(

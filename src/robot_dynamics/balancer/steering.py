@@ -9,7 +9,15 @@ import numpy as np
 from robot_dynamics._base.types import Array
 from robot_dynamics.balancer.design import Design
 from robot_dynamics.errors import ConfigError, check_types
-from robot_dynamics.hardware import Goal, JointCommand, Measurement, Motors, Velocity, within_limits
+from robot_dynamics.hardware import (
+    BaseController,
+    Goal,
+    JointCommand,
+    Measurement,
+    Motors,
+    Velocity,
+    within_limits,
+)
 from robot_dynamics.orientation import quat_to_yaw, wrap_to_pi
 from robot_dynamics.robot import Axle, Robot
 
@@ -18,8 +26,11 @@ _CRUISE, _SPIN = 0.5, 1.5  # m/s and rad/s, on the way to a goal
 _SAG = 2e-4  # m: tyres that start above the simulators' soft floor would spin
 
 
-class Balancing:
+class Balancing(BaseController):
     """The base of `Lqr` and `Rig`. `target` may be changed at any time."""
+
+    can_get_up = False
+    robot: Robot
 
     def __init__(self, design: Design, target: Velocity | Goal | None) -> None:
         self.design, self.robot, self.target = design, design.robot, target or Velocity()

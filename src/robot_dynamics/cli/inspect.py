@@ -119,9 +119,9 @@ def _anatomy_lines(robot: "Robot") -> Iterator[str]:
     yield from (f"Wheel: {robot.bodies[wheel].name}" for wheel in robot.wheels if not robot.legs)
     if gait := robot.gait:
         phases = (f"{leg.name} {x:.2g}" for leg, x in zip(robot.legs, gait.phases, strict=True))
-        yield f"Gait: {gait.name}, down for {gait.duties[0]:.0%} of a cycle; phases {', '.join(phases)}"
+        yield f"Gait: {gait.name}; duty {gait.duties[0]:.2g}; phases {', '.join(phases)}"
     if robot.legs or robot.wheels:
-        yield f"Mirror: {'left and right are alike' if robot.mirror else 'none; left and right differ'}"
+        yield f"Mirror: {'left and right are alike' if robot.mirror else 'none, it is lopsided'}"
         answers = (
             f"{x.replace('_', ' ')}: {'yes' if can else 'no'}"
             for x, can in vars(robot.abilities).items()

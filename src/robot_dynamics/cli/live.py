@@ -13,7 +13,7 @@ from rich.table import Table
 
 from robot_dynamics.cli.output import console, print_json, print_line, table
 from robot_dynamics.errors import InputError, InputWarning
-from robot_dynamics.hardware import Controller, Measurement, Plant
+from robot_dynamics.hardware import Controller, Measurement, Plant, as_plant
 from robot_dynamics.live import (
     Fault,
     LiveSettings,
@@ -37,7 +37,7 @@ def connected(path: Path, robot: Robot) -> Iterator[Plant]:
         yield plant
     finally:
         try:
-            getattr(plant, "close", list)()
+            as_plant(plant).close()
         except Exception as error:  # the run must still be saved
             warnings.warn(f"The plant's close() raised {error!r}.", InputWarning, stacklevel=1)
 

@@ -137,6 +137,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
     def _simulate(self, robot: "Robot", policy: "Policy | None") -> tuple["Run | None", int]:
         from robot_dynamics.cli.output import progress
         from robot_dynamics.estimation import Estimated
+        from robot_dynamics.hardware import as_controller
         from robot_dynamics.runs import count_steps, timestep_for
 
         period, make_controller = self._controller(robot, policy)
@@ -145,7 +146,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         make_plant, estimator = self._plant_maker(timestep, policy), self.estimator_settings()
         with progress("Compiling"):
             controller = make_controller()
-            plant = make_plant(getattr(controller, "robot", robot))
+            plant = make_plant(as_controller(controller).robot or robot)
             if self.estimator:
                 controller = Estimated(controller, plant.robot, estimator)
         result = self.simulate("Walking", controller, plant)
@@ -154,6 +155,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
     def _live(self, robot: "Robot", policy: "Policy | None") -> tuple["Run | None", int]:
         from robot_dynamics.cli import live
         from robot_dynamics.cli.output import progress
+        from robot_dynamics.hardware import as_controller
         from robot_dynamics.live import LiveSettings
 
         assert self.plant
@@ -164,7 +166,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         make_controller = self._controller(robot, policy)[1]
         with progress("Compiling"):
             controller = make_controller()
-        with live.connected(self.plant, getattr(controller, "robot", robot)) as plant:
+        with live.connected(self.plant, as_controller(controller).robot or robot) as plant:
             return live.run_and_tell(
                 controller, plant, seconds=self.duration, scratch=self.scratch(), **options
             )

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from contextlib import AbstractContextManager
 from typing import Any
 
 from robot_dynamics._base.settings import to_table
@@ -9,24 +10,30 @@ from robot_dynamics.errors import MeasurementError
 from robot_dynamics.estimation.estimator import Estimator
 from robot_dynamics.estimation.settings import EstimatorSettings
 from robot_dynamics.hardware import (
+    BaseController,
     Cadence,
     Controller,
+    Goal,
     JointCommand,
     Measurement,
     Motors,
-    summary_of,
+    Posture,
+    Velocity,
+    as_controller,
 )
 from robot_dynamics.robot import Robot
 
 _LONGEST_PERIOD = 0.0025  # s
 
 
-class Estimated:
+class Estimated(BaseController):
     """A `Controller` that shows `controller` nothing but the readings and what follows from them.
 
-    The estimator runs at every call, and the controller at its own period. Steer through
-    `controller`.
+    The estimator runs at every call, and the controller at its own period. All else in the
+    contract, such as `target`, is the controller's.
     """
+
+    estimate: Measurement
 
     def __init__(
         self, controller: Controller, robot: Robot, settings: EstimatorSettings | None = None
@@ -36,29 +43,71 @@ class Estimated:
         self._forget()
 
     @property
+    def controller(self) -> Any:
+        """The controller that it was given."""
+        return self._given
+
+    @controller.setter
+    def controller(self, controller: Controller) -> None:
+        self._given, self._inner = controller, as_controller(controller)
+
+    @property
     def period(self) -> float:
         """The time between calls of `step`: a whole part of the controller's, 2.5 ms at most."""
-        return self.controller.period / math.ceil(self.controller.period / _LONGEST_PERIOD - 1e-9)
+        return self._inner.period / math.ceil(self._inner.period / _LONGEST_PERIOD - 1e-9)
+
+    @property
+    def target(self) -> Velocity | Goal | None:
+        """The controller's target."""
+        return self._inner.target
+
+    @target.setter
+    def target(self, target: Velocity | Goal | None) -> None:
+        self._inner.target = target
+
+    @property
+    def is_steered(self) -> bool:
+        """Whether the controller is."""
+        return self._inner.is_steered
+
+    @property
+    def can_get_up(self) -> bool:
+        """Whether the controller can."""
+        return self._inner.can_get_up
 
     def fit(self, robot: Robot) -> None:
-        """Tell the controller the plant's robot, if it wants to know."""
-        if hasattr(self.controller, "fit"):
-            self.controller.fit(robot)
+        """Tell the controller the plant's robot."""
+        self._inner.fit(robot)
 
     def survey(self, obstacles: object) -> None:
-        """Tell it the plant's obstacles in the same way."""
-        if hasattr(self.controller, "survey"):
-            self.controller.survey(obstacles)
+        """Tell the controller the plant's obstacles."""
+        self._inner.survey(obstacles)
+
+    def check_ready(self) -> None:
+        """Raise if the controller must not drive a real robot."""
+        self._inner.check_ready()
+
+    def has_fallen(self, posture: Posture) -> bool:
+        """Return whether the controller counts a posture as a fall."""
+        return self._inner.has_fallen(posture)
+
+    def in_background(self) -> AbstractContextManager[None]:
+        """Return the controller's context for a plant that does not wait."""
+        return self._inner.in_background()
+
+    def halting(self) -> AbstractContextManager[None]:
+        """Return the controller's context for coming to rest."""
+        return self._inner.halting()
 
     def reset(self) -> None:
         """Forget the past, before a run."""
-        self.controller.reset()
+        self._inner.reset()
         self._forget()
 
     def _forget(self) -> None:
         self.estimator.reset()
         self._sent: deque[tuple[float, JointCommand]] = deque()
-        self._time, self._cadence = -math.inf, Cadence(self.controller.period)
+        self._time, self._cadence = -math.inf, Cadence()
 
     def step(self, measurement: Measurement) -> JointCommand:
         """Update `estimate`, and return the controller's latest command."""
@@ -76,16 +125,16 @@ class Estimated:
             sent.popleft()
         state = readings.joint_positions, readings.joint_velocities
         torques = self._motors.torques(sent[0][1], *state) if sent else None
-        self.estimate: Measurement = self.estimator.update_unchecked(time, readings, torques)
-        if self._cadence.is_due(time):
-            sent.append((time, self.controller.step(self.estimate).copy()))
+        self.estimate = self.estimator.update_unchecked(time, readings, torques)
+        if self._cadence.is_due(time, self._inner.period):
+            sent.append((time, self._inner.step(self.estimate).copy()))
         self._time = time
         return sent[-1][1]
 
     def signals(self) -> dict[str, Any]:
         """Return the controller's signals, and the estimate."""
         estimate = self.estimate
-        return getattr(self.controller, "signals", dict)() | {
+        return self._inner.signals() | {
             "estimated_pose": estimate.qpos[:7],
             "estimated_velocity": estimate.qvel[:3],
             "estimated_contacts": estimate.contacts,
@@ -93,6 +142,6 @@ class Estimated:
 
     def summary(self) -> dict[str, Any]:
         """Return the controller's summary, with the estimator's settings."""
-        summary = summary_of(self.controller)
+        summary = self._inner.summary()
         own = {"estimator": to_table(self.estimator.settings)}
-        return summary | {"settings": summary["settings"] | own}
+        return {"metrics": {}, **summary, "settings": summary.get("settings", {}) | own}

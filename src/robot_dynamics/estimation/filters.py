@@ -66,7 +66,7 @@ def leg_odometry(tree: Tree, velocity: Expr, world_R_base: Expr) -> tuple[Expr, 
 
 
 def doubted(trust: Expr, velocities: Expr, expected: Expr, slip_speed: Expr) -> Expr:
-    """Return less trust (legs,) in each foot, the more its odometry disagrees with a velocity (3,)."""
+    """Return each foot's trust, lowered as its odometry disagrees with a velocity (3,)."""
     surprise = ca.sum2((velocities - ca.repmat(expected.T, trust.numel())) ** 2) / slip_speed**2
     return trust / (1 + surprise**2)
 
@@ -74,7 +74,7 @@ def doubted(trust: Expr, velocities: Expr, expected: Expr, slip_speed: Expr) -> 
 def predicted(
     mean: Expr, covariance: Expr, acceleration: Expr, rolls: Expr, trust: Expr, dt: Expr, noise: Any
 ) -> tuple[Expr, Expr]:
-    """Return the filter's mean (rows, 3) and covariance after `dt`, given the sensed acceleration."""
+    """Return the mean (rows, 3) and covariance after `dt`, given the sensed acceleration."""
     step = ca.SX.eye(mean.size1())
     step[POSITION, VELOCITY], step[POSITION, BIAS], step[VELOCITY, BIAS] = dt, -(dt**2) / 2, -dt
     driven = ca.vertcat(acceleration.T * dt / 2, acceleration.T, ca.SX(1, 3), rolls) * dt

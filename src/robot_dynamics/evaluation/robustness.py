@@ -12,7 +12,7 @@ from robot_dynamics.errors import ConfigError, InputError, suggest
 from robot_dynamics.estimation import Estimated, EstimatorSettings
 from robot_dynamics.evaluation.disturbances import DISTURBANCES, LEVELS, Setup
 from robot_dynamics.evaluation.walking import pace
-from robot_dynamics.hardware import Sensors, Velocity
+from robot_dynamics.hardware import Sensors, Velocity, as_controller
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs import MujocoPlant, Run, run, timestep_for
 
@@ -94,7 +94,7 @@ class Trials:
         sensors: Sensors,
         estimator: EstimatorSettings | None,
     ) -> None:
-        if not hasattr(controller, "target"):
+        if not as_controller(controller).is_steered:
             raise InputError("The controller has no `target`. Give it one, which takes a Velocity.")
         controller.target = self._target = Velocity(settings.speed * pace(robot))
         estimator = estimator or EstimatorSettings(latency=sensors.delay)

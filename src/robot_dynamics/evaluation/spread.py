@@ -10,7 +10,7 @@ from robot_dynamics.evaluation import walking
 from robot_dynamics.evaluation.recipes import Recipe
 from robot_dynamics.evaluation.robustness import UNDISTURBED, Outcome, RobustnessSettings, Trials
 from robot_dynamics.evaluation.walking import Trial
-from robot_dynamics.hardware import Sensors, Velocity
+from robot_dynamics.hardware import Sensors, Velocity, as_controller
 from robot_dynamics.jobs import Submit, as_they_end
 
 Show = Callable[[float], None]  # is told how many trials have ended
@@ -27,7 +27,7 @@ class Sensing:
 
 def _walk(recipe: Recipe, command: Velocity, seconds: float, sensing: Sensing | None) -> Trial:
     with recipe.made() as controller:
-        robot, options = getattr(controller, "robot", recipe.robot), dict[str, Any]()
+        robot, options = as_controller(controller).robot or recipe.robot, dict[str, Any]()
         controller.target = command
         if sensing:
             controller = Estimated(controller, robot, sensing.estimator)
@@ -41,7 +41,7 @@ def _disturb(
     recipe: Recipe, settings: RobustnessSettings, sensing: Sensing, seed: int, name: str
 ) -> list[Outcome]:
     with recipe.made() as controller:
-        robot = getattr(controller, "robot", recipe.robot)
+        robot = as_controller(controller).robot or recipe.robot
         trials = Trials(robot, controller, settings, sensing.sensors, sensing.estimator)
         is_calm = name == UNDISTURBED
         return [trials.one(seed, name, 0)] if is_calm else list(trials.bisection(seed, name))

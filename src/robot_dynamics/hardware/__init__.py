@@ -9,13 +9,19 @@ from robot_dynamics.hardware.actuators import (
     torque_bounds as torque_bounds,
     within_limits as within_limits,
 )
-from robot_dynamics.hardware.delay import Cadence as Cadence, DelayLine as DelayLine
-from robot_dynamics.hardware.interface import (
+from robot_dynamics.hardware.adapters import as_controller as as_controller, as_plant as as_plant
+from robot_dynamics.hardware.contract import (
+    FALLEN_DROP as FALLEN_DROP,
+    FALLEN_TILT as FALLEN_TILT,
+    BaseController,
+    BasePlant,
     Controller,
-    Measurement,
     Plant,
-    summary_of as summary_of,
+    Posture as Posture,
+    assigned as assigned,
 )
+from robot_dynamics.hardware.delay import Cadence as Cadence, DelayLine as DelayLine
+from robot_dynamics.hardware.measurement import Measurement
 from robot_dynamics.hardware.muscles import MusclePairs as MusclePairs, Muscles
 from robot_dynamics.hardware.ranges import (
     MAX_BEAMS as MAX_BEAMS,
@@ -37,6 +43,8 @@ from robot_dynamics.hardware.wiring import Wiring, base_rotation as base_rotatio
 
 __all__ = [
     "Actuators",
+    "BaseController",
+    "BasePlant",
     "Controller",
     "Goal",
     "JointCommand",

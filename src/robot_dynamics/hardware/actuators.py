@@ -37,6 +37,11 @@ class JointCommand:
         """Return the same command, safe from later changes to the arrays in this one."""
         return JointCommand(**{name: np.array(value, float) for name, value in vars(self).items()})
 
+    def per_joint(self, robot: Robot) -> "JointCommand":
+        """Return the same command with a value of each kind for every joint."""
+        zeros = np.zeros(len(robot.joints))
+        return JointCommand(**{name: zeros + value for name, value in vars(self).items()})
+
     def demand(self, positions: Array, velocities: Array) -> Array:
         """Return the torques asked of joints that are at these positions and velocities, N·m."""
         me: Any = self  # its values may be symbols

@@ -31,16 +31,15 @@ class DelayLine(Generic[T]):
 
 
 class Cadence:
-    """Picks, from times that come unevenly, those nearest to one every `period`."""
+    """Picks, from times that may come unevenly, those nearest to one in every period."""
 
-    def __init__(self, period: float) -> None:
-        self._period = period
+    def __init__(self) -> None:
         self._time = self._due = -math.inf
 
-    def is_due(self, time: float) -> bool:
-        """Return whether this time is one. After a long gap it does not catch up."""
-        slack, self._time = min(time - self._time, self._period) / 2, time
-        if time < self._due - slack:
+    def is_due(self, time: float, period: float) -> bool:
+        """Return whether this time is one of those. After a long gap it does not catch up."""
+        slack, self._time = min(time - self._time, period) / 2, time
+        if time < self._due - slack - 1e-9:
             return False
-        self._due = (self._due if self._due > time - self._period else time) + self._period
+        self._due = (self._due if self._due > time - period else time) + period
         return True

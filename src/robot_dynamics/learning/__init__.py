@@ -1,6 +1,7 @@
 """Tasks for reinforcement learning. Importing this registers them with Gymnasium."""
 
-from robot_dynamics.learning.environments.gym_envs import TaskEnv, TaskVectorEnv, register
+from robot_dynamics.learning.environments.gym_envs import TaskEnv, TaskVectorEnv
+from robot_dynamics.learning.environments.registration import register
 from robot_dynamics.learning.environments.worlds import Worlds as Worlds
 from robot_dynamics.learning.mirror import task_mirrors as task_mirrors
 from robot_dynamics.learning.tasks.balance import BalanceSettings, BalanceTask

@@ -1,16 +1,19 @@
 """The part of a task that runs on the robot, as the graphs of a policy."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import casadi as ca
 import numpy as np
 
 from robot_dynamics._base.types import Array
+from robot_dynamics.errors import ConfigError
 from robot_dynamics.learning.tasks.columns import column, stacked
-from robot_dynamics.learning.tasks.state import Onboard
+from robot_dynamics.learning.tasks.state import Onboard, State
 from robot_dynamics.learning.tasks.task import Task
-from robot_dynamics.policy import TARGETS, Definition, Fingerprint, Network
+from robot_dynamics.policy import POSTURE, TARGETS, Definition, Fingerprint, Graph, Network
 from robot_dynamics.policy.symbols import to_graph
 
 _SANE = 1e9  # an input or output beyond this, or not a number, stops the policy
@@ -19,7 +22,9 @@ _SANE = 1e9  # an input or output beyond this, or not a number, stops the policy
 class Traced:
     """A task's `observe`, `act` and `remember`, with a cut-off around them."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, state: State | None = None) -> None:
+        """With the `state` of the task's worlds, its `falls` are traced too."""
+        self._falls = _fall_graph(task, state) if state else None
         self._task, joints = task, len(task.robot.joints)
         sizes = {"orientation": 4, "gyro": 3, "joint_positions": joints, "joint_velocities": joints}
         sizes |= {"foot_contact": len(task.robot.legs), "command": 3}
@@ -74,4 +79,21 @@ class Traced:
             network=network,
             training=training,
             beams=self.beams if "ranges" in inputs else None,
+            falls=self._falls,
         )
+
+
+def _fall_graph(task: Task, state: State) -> Graph | None:
+    """Return those of a task's `falls` that follow from the posture alone, if there are any."""
+    sizes = 1, 4, len(task.robot.joints)
+    posture = {name: ca.SX.sym(name, size) for name, size in zip(POSTURE, sizes, strict=True)}
+    known = ca.vertcat(*posture.values())
+    qpos, level = ca.vertcat(ca.SX.sym("place", 2), known), ca.SX.zeros(state.foot_ground.shape)
+    terms = task.falls(replace(state, qpos=qpos, ground=ca.SX(0), foot_ground=level))
+    kept = []
+    for term in map(column, terms.values()):
+        if len(ca.symvar(ca.vertcat(term, known))) == known.numel():
+            with suppress(ConfigError):  # it has an operation that a policy file cannot hold
+                to_graph(posture, {"fallen": term})
+                kept.append(term)
+    return to_graph(posture, {"fallen": ca.vertcat(*kept)}) if kept else None

@@ -31,7 +31,9 @@ class Crouch:
             for _ in range(4):
                 centers, jacobians = _feet(robot, joints)
                 miss = (wanted - centers).ravel()
-                joints = joints + np.linalg.lstsq(np.vstack(jacobians), miss, rcond=0.01)[0]
+                joints = (
+                    joints + np.linalg.lstsq(jacobians.reshape(len(miss), -1), miss, rcond=0.01)[0]
+                )
             is_inside = ((joints > lower) & (joints < upper)) | (joints == poses[0])
             lifted = robot.standing_at(joints).standing_height - (robot.standing_height - drop)
             if not is_inside.all() or lifted > 0.05 * robot.standing_height:

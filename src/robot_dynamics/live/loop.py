@@ -11,7 +11,14 @@ from typing import Any
 import numpy as np
 
 from robot_dynamics.errors import ConfigError, MeasurementError
-from robot_dynamics.hardware import JointCommand, Measurement, Motors, Plant, within_limits
+from robot_dynamics.hardware import (
+    BaseController,
+    BasePlant,
+    JointCommand,
+    Measurement,
+    Motors,
+    within_limits,
+)
 from robot_dynamics.live.preflight import checked
 from robot_dynamics.live.routine import PHASES, Routine
 from robot_dynamics.live.settings import LiveSettings
@@ -33,13 +40,13 @@ class Loop:
     """
 
     def __init__(
-        self, plant: Plant, routine: Routine, settings: LiveSettings, recorder: Recorder
+        self, plant: BasePlant, routine: Routine, settings: LiveSettings, recorder: Recorder
     ) -> None:
         self._plant, self._routine, self._settings = plant, routine, settings
         self._limits = Motors(plant.robot).torque_limits
-        self._damping = self._per_joint(routine.damping)
+        self._damping = plant.damping_command = routine.damping.per_joint(plant.robot)
         self._stale = max(settings.stale, 2 * plant.timestep)
-        self._using_plant, self._is_over = threading.Lock(), threading.Event()
+        self._using_plant, self._is_over = plant.call_lock, threading.Event()
         self.recorder, self.phase = recorder, PHASES[0]
         self.cause: BaseException | None = None
         self.late_steps = self.dropouts = 0
@@ -54,7 +61,9 @@ class Loop:
             self._damping_since = time.perf_counter()
             raise KeyboardInterrupt
 
-    def run(self, leader: Any, first: Measurement, on_step: Callable[..., object] | None) -> None:
+    def run(
+        self, leader: BaseController, first: Measurement, on_step: Callable[..., object] | None
+    ) -> None:
         """Follow `leader`, which is the routine or its estimator, to the end. Then damp."""
         self._start = first.time
         self._tick = self._heard = self._sent = time.perf_counter()
@@ -74,9 +83,12 @@ class Loop:
                     self.is_damped = True
                 except (Exception, SystemExit) as error:  # the next try may get through
                     self.cause = self.cause or error
+                    self._damp()
                 self._wait()
 
-    def _lead(self, leader: Any, now: Measurement, on_step: Callable[..., object] | None) -> None:
+    def _lead(
+        self, leader: BaseController, now: Measurement, on_step: Callable[..., object] | None
+    ) -> None:
         plant, routine, newest, was_stale = self._plant, self._routine, now.time - 1e-6, False
         while routine.phase != "damping":
             arrived = time.perf_counter()
@@ -93,13 +105,13 @@ class Loop:
             self.dropouts, was_stale = self.dropouts + (is_stale and not was_stale), is_stale
             later, torques = self._unpacked(self._send(self._damping if is_stale else command))
             if is_new:
-                self._record(getattr(leader, "estimate", now), torques, leader.signals())
+                self._record(leader.estimate or now, torques, leader.signals())
             self.late_steps += not self._wait()
             with self._using_plant:
-                now = checked(plant.read() if hasattr(plant, "read") else later, plant.robot)
+                now = checked(plant.read() if plant.can_read else later, plant.robot)
 
     def _command(
-        self, leader: Any, now: Measurement, on_step: Callable[..., object] | None
+        self, leader: BaseController, now: Measurement, on_step: Callable[..., object] | None
     ) -> JointCommand:
         """Return a command that is finite and within the motors' limits."""
         if (tilt := tilt_of(now.qpos[3:7])) > self._settings.max_tilt:
@@ -108,18 +120,15 @@ class Loop:
             name, at = self._plant.robot.joint_names[is_wild.argmax()], now.qpos[7:][is_wild][0]
             raise MeasurementError(f"{name} reads {at:.3g}, far out of range. Check its encoder.")
         if on_step:
-            on_step(getattr(leader, "estimate", now), self.phase)
+            on_step(leader.estimate or now, self.phase)
         try:
-            command, state = self._per_joint(leader.step(now)), (now.qpos[7:], now.qvel[6:])
+            command = leader.step(now).per_joint(self._plant.robot)
         finally:
             self.phase = self._routine.phase
+        state = now.qpos[7:], now.qvel[6:]
         if not np.isfinite(demand := command.demand(*state)).all():
             raise ConfigError(f"The command gives torques {demand}. Mend the controller.")
         return within_limits(command, *state, self._limits)
-
-    def _per_joint(self, command: JointCommand) -> JointCommand:
-        zeros = np.zeros(len(self._limits))
-        return JointCommand(**{name: zeros + value for name, value in vars(command).items()})
 
     def _unpacked(self, answer: Any) -> tuple[Measurement, Any]:
         is_pair = isinstance(answer, tuple | list) and len(answer) == 2
@@ -153,19 +162,14 @@ class Loop:
         """Send damping from another thread while the loop is stuck, in the controller or plant."""
         step, told = self._plant.timestep, 0.0
         while not self._is_over.wait(max(self._sent + self._stale - time.perf_counter(), step / 2)):
-            if time.perf_counter() - self._sent < self._stale:
+            if (silence := time.perf_counter() - (sent := self._sent)) < self._stale:
                 continue
-            sent, is_free = self._sent, self._using_plant.acquire(timeout=step)
-            # A plant with `read` is a real one, on which a second caller is the lesser evil.
-            if sent == self._sent and (is_free or hasattr(self._plant, "read")):
-                if sent != told and time.perf_counter() - sent > self._stale + self._settings.grace:
-                    told = sent
-                    with suppress(OSError):
-                        print(
-                            "The controller or the plant is stuck; sending damping.",
-                            file=sys.stderr,
-                        )
-                with suppress(Exception, SystemExit):
-                    self._plant.step(self._damping)
-            if is_free:
-                self._using_plant.release()
+            self._damp()
+            if sent != told and silence > self._stale + self._settings.grace:
+                told = sent
+                with suppress(OSError):
+                    print("The controller or the plant is stuck; sending damping.", file=sys.stderr)
+
+    def _damp(self) -> None:
+        with suppress(Exception, SystemExit):
+            self._plant.damp()

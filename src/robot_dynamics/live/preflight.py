@@ -8,7 +8,7 @@ import numpy as np
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError, MeasurementError
-from robot_dynamics.hardware import Measurement, Plant
+from robot_dynamics.hardware import Measurement, Plant, as_plant
 from robot_dynamics.live.settings import LiveSettings
 from robot_dynamics.orientation import quat_to_rotmat, tilt_of
 from robot_dynamics.robot import Robot, contact_centers, foot_jacobian
@@ -39,17 +39,15 @@ def check_plant(
 
     With `seconds`, the robot is being moved by hand, and only its last pose need be level.
     """
-    robot, settings = plant.robot, settings or LiveSettings()
+    plant, robot, settings = as_plant(plant), plant.robot, settings or LiveSettings()
     if seconds is not None and not 0 < seconds <= 3600:
         raise ConfigError(f"seconds is {seconds}; use more than 0, up to 3600.")
-    if seconds and not hasattr(plant, "read"):
+    if seconds and not plant.can_read:
         raise ConfigError(
             "The plant has no read(), so it cannot be watched without sending. Add one."
         )
     samples, began = [checked(plant.reset(), robot)], time.perf_counter()
-    while hasattr(plant, "read") and time.perf_counter() - began < (
-        seconds or settings.check_seconds
-    ):
+    while plant.can_read and time.perf_counter() - began < (seconds or settings.check_seconds):
         time.sleep(_PERIOD)
         samples.append(checked(plant.read(), robot))
         if on_sample:

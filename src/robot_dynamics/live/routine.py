@@ -9,13 +9,10 @@ import numpy as np
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import MeasurementError
 from robot_dynamics.hardware import (
+    BaseController,
     Cadence,
-    Controller,
-    Goal,
     JointCommand,
     Measurement,
-    Velocity,
-    summary_of,
 )
 from robot_dynamics.live.crouch import Crouch
 from robot_dynamics.live.settings import LiveSettings
@@ -26,15 +23,15 @@ _SETTLING = 0.3  # s of standing still, before and after the controller
 _Script: TypeAlias = Generator[JointCommand, None, None]
 
 
-class Routine:
+class Routine(BaseController):
     """A `Controller` that gives another its turn. One that must balance has only that turn."""
 
     period = 1e-4  # it acts at every measurement
 
     def __init__(
-        self, controller: Controller, robot: Robot, seconds: float, settings: LiveSettings
+        self, controller: BaseController, robot: Robot, seconds: float, settings: LiveSettings
     ) -> None:
-        self._controller: Any = controller
+        self._controller = controller
         self._robot, self._seconds, self._settings = robot, seconds, settings
         self._kp = settings.stiffness * robot.joint_values("kp")
         self.damping = JointCommand(kd=settings.damping * robot.joint_values("kd"))
@@ -46,7 +43,7 @@ class Routine:
         """Go back to the beginning."""
         self.close()
         self._controller.reset()
-        self._cadence, self._script = Cadence(self._controller.period), self._play()
+        self._cadence, self._script = Cadence(), self._play()
         self.phase, self._signals = PHASES[0], dict[str, Any]()
         self._summary: dict[str, Any] = {}
 
@@ -65,7 +62,7 @@ class Routine:
 
     def summary(self) -> dict[str, Any]:
         """Return the controller's summary, as it was before halting."""
-        return self._summary or summary_of(self._controller)
+        return self._summary or self._controller.summary()
 
     def _play(self) -> _Script:
         crouch, settings, joints = self._crouch, self._settings, self._now.qpos[7:]
@@ -77,8 +74,9 @@ class Routine:
             yield from self._moving(crouch, 0, 0, _SETTLING)
         self.phase = "running"
         yield from self._controlled(self._seconds)
-        self._summary, self.phase = summary_of(self._controller), "halting"
-        yield from self._halting()
+        self._summary, self.phase = self._controller.summary(), "halting"
+        with self._controller.halting():
+            yield from self._controlled(settings.halt_seconds)
         if crouch:
             self.phase, self._signals = "lying down", {}
             yield from self._moving(crouch, 0, 0, _SETTLING, self._now.qpos[7:])
@@ -88,25 +86,10 @@ class Routine:
     def _controlled(self, seconds: float) -> _Script:
         end, controller = self._now.time + seconds, self._controller
         while self._now.time < end:
-            if self._cadence.is_due(self._now.time):
+            if self._cadence.is_due(self._now.time, controller.period):
                 self._command: JointCommand = controller.step(self._now)
-                self._signals = getattr(controller, "signals", dict)()
+                self._signals = controller.signals()
             yield self._command
-
-    def _halting(self) -> _Script:
-        controller, stops = self._controller, dict[str, Any]()
-        if isinstance(getattr(controller, "target", None), Velocity | Goal):
-            stops["target"] = Velocity()
-        if hasattr(controller, "standing_gait"):
-            stops["gait"] = controller.standing_gait
-        before = {name: getattr(controller, name) for name in stops}
-        try:
-            for name, value in stops.items():
-                setattr(controller, name, value)
-            yield from self._controlled(self._settings.halt_seconds)
-        finally:
-            for name, value in before.items():
-                setattr(controller, name, value)
 
     def _moving(
         self, crouch: Crouch, first: float, last: float, seconds: float, start: Array | None = None

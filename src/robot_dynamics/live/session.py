@@ -6,7 +6,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from robot_dynamics._base.settings import to_table
 from robot_dynamics._base.user_code import made_by
 from robot_dynamics.errors import ConfigError, InputError, InputWarning, MeasurementError
 from robot_dynamics.estimation import Estimated, EstimatorSettings
-from robot_dynamics.hardware import Controller, Measurement, Plant
+from robot_dynamics.hardware import Controller, Measurement, Plant, as_controller, as_plant
 from robot_dynamics.live.loop import Loop, Toppled
 from robot_dynamics.live.preflight import check_plant
 from robot_dynamics.live.routine import PHASES, Routine
@@ -54,9 +54,9 @@ def run_live(
 ) -> Run:
     """Check a plant, stand it up, run a controller for `seconds`, and lay it down again.
 
-    A quadruped's readings go through the estimator. `on_step` sees each measurement and the name of
-    the phase, and must be quick. A failed check raises `MeasurementError` with nothing sent.
-    Anything that goes wrong later raises `Fault`, once the joints are in damping.
+    On three feet or more, readings go through the estimator. `on_step` sees each measurement and
+    the name of the phase, and must be quick. A failed check raises `MeasurementError` with nothing
+    sent. Anything that goes wrong later raises `Fault`, once the joints are in damping.
     """
     robot, settings = plant.robot, settings or LiveSettings()
     if not (isinstance(plant.timestep, int | float) and 1e-4 <= plant.timestep <= 0.02):
@@ -66,8 +66,8 @@ def run_live(
         note = f"The plant's timestep is {plant.timestep} s, and the controller needs "
         note += f"{controller.period:.3g}. It will act too seldom, and the robot may fall."
         warnings.warn(note, InputWarning, stacklevel=2)
-    if hasattr(controller, "fit"):
-        controller.fit(robot)
+    controller, plant = as_controller(controller), as_plant(plant)
+    controller.fit(robot)
     routine = Routine(controller, robot, seconds, settings)
     estimated = Estimated(routine, robot, estimator) if robot.is_statically_stable else None
     controller.reset()
@@ -75,7 +75,7 @@ def run_live(
     steps = math.ceil(2 * (routine.longest + settings.damping_seconds) / plant.timestep)
     loop = Loop(plant, routine, settings, Recorder(steps, scratch))
 
-    with _undisturbed(loop), getattr(controller, "in_background", nullcontext)():
+    with _undisturbed(loop), controller.in_background():
         check = check_plant(plant, settings)
         if check.problems:
             raise MeasurementError(
@@ -83,10 +83,7 @@ def run_live(
             )
         leader = estimated if estimated and check.last.readings else routine
         controller.step(check.last)  # a first call is often slow, so it is made and thrown away
-        if getattr(controller, "failed_solves", 0):
-            raise ConfigError(
-                "The MPC found no plan; nothing was sent. Try it in simulation first."
-            )
+        controller.check_ready()
         leader.reset()
         loop.run(leader, check.last, on_step)
     routine.close()

@@ -89,9 +89,9 @@ def _naming_feet(description: Description, skeleton: Skeleton, hints: Hints) -> 
             if not pose_fault(robot, robot.standing_joints):
                 feet = [skeleton.groups[leg.bodies[-1]][0].name for leg in robot.legs]
                 forward = axis_name(frame.rotation[:, 0])
-                named = replace(
-                    named, feet=tuple(feet), forward=forward if len(forward) == 2 else None
-                )  # type: ignore[arg-type]
+                named = named.updated(
+                    {"feet": feet, "forward": forward if len(forward) == 2 else None}
+                )
                 return f"Its lowest limbs may be legs. {description.advice(*named.lines())}"
     example = quoted(["LEFT_FOOT_LINK", "RIGHT_FOOT_LINK"])
     return f"If it has legs, name their last links in a robot TOML: [anatomy] feet = {example}"

@@ -1,4 +1,4 @@
-"""A robot with no feet: a balancer turned to roll along +x, or any other body as its file has it."""
+"""A robot with no feet: a balancer turned to roll along +x, or another body as its file has it."""
 
 from dataclasses import replace
 
@@ -37,7 +37,7 @@ def without_feet(description: Description, hints: Hints) -> tuple[Robot, Pose]:
 
 
 def as_it_is(description: Description, hints: Hints) -> Robot:
-    """Return the robot in the description's own frame and pose, with any legs that carry an axle."""
+    """Return the robot in the description's own frame and pose, with any legs over two wheels."""
     skeleton = fuse(description)
     wheels = find_wheels(skeleton)
     limbs = [limb for limb in find_limbs(skeleton) if limb.has_wheel and limb.chain[-1] in wheels]

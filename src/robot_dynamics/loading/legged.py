@@ -94,7 +94,9 @@ def standing_on(description: Description, chains: list[Chain], hints: Hints) -> 
     if (given := description.standing_joints) and not (hints.knees or hints.standing_height):
         own = robot.standing_at([given[name] for name in robot.joint_names])
         fault = pose_fault(own, own.standing_joints)
-        if not (fault := fault or (len(legs) < 3 and stiff_legs(own) and "has straight knees")):
+        if not fault and len(legs) < 3 and stiff_legs(own):  # as humanoids' files often have it
+            fault = "has straight knees"
+        if not fault:
             return _with_balls_fitted(own)
         guess += f", because the file's own {fault}"
     robot = robot.standing_at(neutral_joints(robot))

@@ -6,7 +6,7 @@ from dataclasses import MISSING, dataclass
 import numpy as np
 
 from robot_dynamics._base.settings import Settings, SettingsFile, Vector, bounded, positive
-from robot_dynamics.loading.anatomy.rolling import tread
+from robot_dynamics.loading.anatomy.wheels import tread
 from robot_dynamics.loading.description import Description, Link
 from robot_dynamics.loading.inertias import solid_inertia
 from robot_dynamics.robot import GRAVITY, Inertia, Joint, Pose, Shape, below_the_axle

@@ -193,7 +193,7 @@ class Overrides:
         return Link(f"{link.name}_foot", link.where, index, pose, shapes=(ball,))
 
     def _sole(self, link: Link, changes: LinkChanges) -> tuple[Shape, ...]:
-        """Return a small ball at each corner. Without a `foot_radius`, they are as good as points."""
+        """Return a small ball at each corner. Without a `foot_radius`, they are tiny."""
         corners = np.array(changes.sole)
         if (
             changes.foot
@@ -209,7 +209,7 @@ class Overrides:
 
     def mirrored(self, robot: Robot) -> dict[int, int]:
         """Return the stated partners, both ways, as indices in the robot's joints."""
-        names, partners = robot.joint_names, {}
+        names, partners = robot.joint_names, dict[int, int]()
         for index, name in enumerate(names):
             if (other := self._joints[name].mirror) is not None:
                 if other not in names:

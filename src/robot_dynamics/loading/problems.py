@@ -60,7 +60,7 @@ def _pose_problems(robot: Robot) -> list[str]:
 
 
 def _weakness(robot: Robot, description: Description) -> list[str]:
-    """Return a problem if some motor could not carry its share while half of the feet are lifted."""
+    """Return a problem if some motor could not carry its share while half the feet are lifted."""
     poses = robot.body_poses(robot.standing_joints)
     load = robot.weight / (len(robot.legs) - len(robot.feet) // 2)
     needs = {

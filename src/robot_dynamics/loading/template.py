@@ -94,8 +94,8 @@ def _as_found(robot: Robot) -> Hints:
         knees="backward" if robot.feet else None,
         standing_height=round(robot.standing_height, 3) or None,
         symmetric=robot.mirror is not None,
-        phases=robot.gait and robot.gait.phases,
-        duty=robot.gait and robot.gait.duties[0],
+        phases=robot.gait.phases if robot.gait else None,
+        duty=robot.gait.duties[0] if robot.gait else None,
         **vars(robot.abilities),
     )
 

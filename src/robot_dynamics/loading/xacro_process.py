@@ -11,6 +11,7 @@ import sys
 from contextlib import redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 
@@ -39,7 +40,10 @@ def _expanded(path: Path, arguments: dict[str, str], packages: dict[str, str]) -
             raise LookupError(package)
         return folder.as_posix()
 
-    substitution_args._eval_find = find
+    # xacro asks ROS's package index for $(find ...), so this stands in for that.
+    index: Any = SimpleNamespace(get_package_share_directory=find)
+    sys.modules["ament_index_python"] = sys.modules["ament_index_python.packages"] = index
+    # These two reach into xacro, which is why pyproject.toml gives it an upper bound.
     xacro.open = partial(open, mode="rb")  # so that included files are not read in the locale
     # A folder named "arm [v2]" is no pattern.
     xacro.glob.glob = lambda name: [name] if Path(name).is_file() else matches(name)

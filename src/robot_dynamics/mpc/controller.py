@@ -4,7 +4,7 @@ import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from time import perf_counter
 from typing import Any
 
@@ -12,7 +12,15 @@ import numpy as np
 
 from robot_dynamics._base.settings import to_table
 from robot_dynamics.errors import ConfigError, check_types, suggest
-from robot_dynamics.hardware import Goal, JointCommand, Measurement, Velocity
+from robot_dynamics.hardware import (
+    BaseController,
+    Cadence,
+    Goal,
+    JointCommand,
+    Measurement,
+    Velocity,
+    assigned,
+)
 from robot_dynamics.mpc.planner import Outlook, Planner
 from robot_dynamics.mpc.problem.gait import GAITS, Gait
 from robot_dynamics.mpc.problem.model import JOINTS
@@ -26,7 +34,7 @@ from robot_dynamics.mpc.wbc import WholeBodyControl
 from robot_dynamics.robot import Robot
 
 
-class Mpc:
+class Mpc(BaseController):
     """A `Controller` that walks a quadruped. Assign `gait` and `target` at any time.
 
     Settings that are not given come from `derive_settings`. Making one compiles it, which takes
@@ -34,6 +42,8 @@ class Mpc:
     """
 
     standing_gait = GAITS["stance"]
+    can_get_up = False
+    robot: Robot
     _gait: str | Gait
     _cycle: Gait
     _thread: ThreadPoolExecutor | None = None
@@ -112,7 +122,7 @@ class Mpc:
         self._followed: Outlook | None = None
         self._waiting: deque[Outlook] = deque()  # until their delay is over
         self._solved_at: float = -math.inf
-        self._next_solve = -math.inf
+        self._solves = Cadence()
         self._solve_ms, self._wbc_ms = Timings(), Timings()
         self._stage_ms = {stage: Timings() for stage in STAGES}
         self._planner.reset()
@@ -130,6 +140,17 @@ class Mpc:
         finally:
             self._thread.shutdown()
             self._thread = self._job = None
+
+    def halting(self) -> AbstractContextManager[None]:
+        """Return a context in which it stops, and puts all its feet down."""
+        return assigned(self, target=Velocity(), gait=self.standing_gait)
+
+    def check_ready(self) -> None:
+        """Raise a `ConfigError` if a solve has failed."""
+        if self.failed_solves:
+            raise ConfigError(
+                "The MPC found no plan; nothing was sent. Try it in simulation first."
+            )
 
     def solve(self, measurement: Measurement | None = None) -> Plan:
         """Plan from a measurement (by default, of the standing robot), and return the plan to use.
@@ -177,15 +198,12 @@ class Mpc:
         if self._job and self._job.done():
             job, self._job = self._job, None
             self._accept(*job.result())
-        if not self._job and time >= self._next_solve - self.period / 2:
+        if not self._job and self._solves.is_due(time, 1 / self.settings.rate):
             if self._thread and self.plan:
                 self._solved_at = time
                 self._job = self._thread.submit(self._timed_plan, measurement)
             else:
                 self.solve(measurement)
-            interval = 1 / self.settings.rate
-            is_on_time = self._next_solve > time - interval
-            self._next_solve = (self._next_solve if is_on_time else time) + interval
         age = time - self.plan.times[0] if self.plan else self.failed_solves / self.settings.rate
         if self._thread and age > self.settings.horizon / 4:
             raise TimeoutError(f"The MPC has had no new plan for {age:.2f} s.")

@@ -18,11 +18,15 @@ from robot_dynamics.errors import (
 )
 from robot_dynamics.hardware import (
     CONTACT_FADE,
+    FALLEN_DROP,
+    FALLEN_TILT,
+    BaseController,
     Beams,
     Goal,
     JointCommand,
     Measurement,
     Motors,
+    Posture,
     Solids,
     Velocity,
     base_rotation,
@@ -30,7 +34,7 @@ from robot_dynamics.hardware import (
     within_limits,
 )
 from robot_dynamics.obstacles import Obstacles
-from robot_dynamics.orientation import quat_to_rotmat, quat_to_yaw, wrap_to_pi
+from robot_dynamics.orientation import quat_to_rotmat, quat_to_yaw, tilt_of, wrap_to_pi
 from robot_dynamics.policy.definition import TARGETS, Definition
 from robot_dynamics.robot import Robot, lowest_points
 
@@ -38,7 +42,7 @@ _APPROACH = 2.0  # 1/s: the speed towards a goal, per distance left
 _ARRIVED = 0.05  # m, and rad
 
 
-class Policy:
+class Policy(BaseController):
     """Get one from `load_policy` or from training. It needs NumPy alone.
 
     It follows `target`, which can change at any time. It uses a measurement's `readings` if there
@@ -58,6 +62,7 @@ class Policy:
         self.reset()
 
     robot: Robot | None  # the one that it was last fitted to
+    _is_fallen: bool | None  # by its task, or None if that has not been asked since the last step
 
     @property
     def period(self) -> float:
@@ -102,6 +107,33 @@ class Policy:
         """Whether too much tilt has put the joints into damping, where they stay until `reset`."""
         return bool(self._memory[-1])
 
+    @property
+    def can_get_up(self) -> bool:
+        """Whether it is still in charge of the joints."""
+        return not self.has_stopped
+
+    def has_fallen(self, posture: Posture) -> bool:
+        """Return whether a posture is past its cut-off, or is a fall to the task that it learnt.
+
+        If the task could not say, a policy that is meant to stay upright falls at half its height.
+        """
+        definition, quat = self.definition, self._in_trained_base(posture.qpos)[3:7]
+        cutoff = definition.training.get("task_settings", {}).get("cutoff_tilt", FALLEN_TILT)
+        if not tilt_of(quat) < cutoff:
+            return True
+        if not definition.falls:
+            return cutoff <= FALLEN_TILT and not posture.drop <= FALLEN_DROP
+        if self._is_fallen is None:  # as in training, it is judged once for each of its steps
+            state = {"height": [posture.height], "orientation": quat}
+            state["joint_positions"] = posture.qpos[7:][self._order]
+            self._is_fallen = bool(definition.falls(state)["fallen"].any())
+        return self._is_fallen
+
+    def _in_trained_base(self, qpos: Array) -> Array:
+        if (turn := self._trained_R_base) is None:
+            return qpos
+        return np.r_[qpos[:3], base_rotation(turn, qpos[3:7], np.zeros(3))[0], qpos[7:]]
+
     def fit(self, robot: Robot) -> None:
         """Work in this robot's order of joints and within its limits, or refuse it."""
         check_types(robot=(robot, Robot))
@@ -121,19 +153,19 @@ class Policy:
     def reset(self) -> None:
         """Forget the past, and start the gait's clock."""
         self._memory, self._command = self.definition.memory, np.zeros(3)
+        self._is_fallen = None
 
     def step(self, measurement: Measurement) -> JointCommand:
         """Return the command to hold until the next call."""
         measurement.check(self.robot or self.definition.robot)
         senses = self._senses(measurement)
         height = self._height(measurement, senses)
-        qpos = measurement.qpos
         if (turn := self._trained_R_base) is not None:
             senses["orientation"], senses["gyro"] = base_rotation(
                 turn, senses["orientation"], senses["gyro"]
             )
-            qpos = np.r_[qpos[:3], base_rotation(turn, qpos[3:7], np.zeros(3))[0], qpos[7:]]
-        self._command = self._aim(qpos, height)
+        self._command = self._aim(self._in_trained_base(measurement.qpos), height)
+        self._is_fallen = None
         if self.definition.beams and "ranges" not in senses:
             senses["ranges"] = self._ranges(self.definition.beams, measurement, height)
         state = senses["joint_positions"], senses["joint_velocities"]

@@ -20,6 +20,7 @@ from robot_dynamics.policy.graph import Graph
 FORMAT_VERSION = 1
 MAX_BYTES = 256 * 2**20
 TARGETS = COMMAND_FIELDS  # what a policy puts out
+POSTURE = "height", "orientation", "joint_positions"  # by which its task judges a fall
 
 Follows: TypeAlias = Literal["velocity", "goal", "nothing"]
 
@@ -62,6 +63,7 @@ class Definition:
     network: Network = field(repr=False)
     training: Mapping[str, Any] = field(default_factory=dict, repr=False)  # for the record only
     beams: Beams | None = None  # what the input "ranges" is of, if it has that
+    falls: Graph | None = field(default=None, repr=False)  # from `POSTURE` to "fallen", if any
 
     def __post_init__(self) -> None:
         joints, network = len(self.robot.joint_names), self.network
@@ -70,6 +72,12 @@ class Definition:
         sizes |= {"memory": len(self.memory), "observation": sum(self.observations.values())}
         sizes |= {"ranges": self.beams.count} if self.beams else {}
         given = [*self.observe.inputs.items(), *self.act.inputs.items()]
+        if self.falls:
+            lengths = dict(zip(POSTURE, (1, 4, joints), strict=True))
+            if not (
+                self.falls.inputs.items() <= lengths.items() and "fallen" in self.falls.outputs
+            ):
+                raise ValueError("its test for a fall takes an unknown input")
         given += [("observation", len(self.observe.outputs["observation"]))]
         given += [(name, len(self.act.outputs[name])) for name in (*TARGETS, "memory")]
         widths = [sizes["observation"], *(len(biases) for _, biases in network.layers[:-1]), joints]
@@ -126,6 +134,7 @@ class Definition:
                 network=Network(numbers["mean"], numbers["scale"], layers),
                 training=dict(header["training"]),
                 beams=_beams(header["beams"]) if "beams" in header else None,
+                falls=Graph(**header["falls"]) if "falls" in header else None,
             )
 
 

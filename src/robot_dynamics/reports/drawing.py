@@ -18,10 +18,10 @@ from robot_dynamics.orientation import quat_to_yaw, zyx_to_rotmat
 from robot_dynamics.robot import (
     OBSTACLE_COLOR,
     UP,
-    Pose,
     Robot,
     Shape,
     outermost_points,
+    rod,
     unit,
     world_poses,
 )
@@ -176,11 +176,7 @@ def outline_shapes(robot: Robot, size: float) -> Iterator[tuple[int, Shape, bool
     """
     ends: list[tuple[int, Array]] = [(body.parent, body.offset) for body in robot.bodies[1:]]
     for body, end in [*ends, *((leg.contact.body, leg.contact.center) for leg in robot.legs)]:
-        along = unit(end)
-        pitch, yaw = np.arccos(along[2]), np.arctan2(along[1], along[0])
-        pose = Pose(end / 2, zyx_to_rotmat([yaw, pitch, 0]))
-        bone = Shape("capsule", (0.012 * size, float(np.linalg.norm(end)) / 2), pose)
-        yield body, bone, bool(robot.bodies[body].shapes)
+        yield body, rod(0.012 * size, np.zeros(3), end), bool(robot.bodies[body].shapes)
     for index, link in enumerate(robot.bodies):
         yield from ((index, shape, False) for shape in link.shapes)
 

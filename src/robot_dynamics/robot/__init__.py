@@ -23,6 +23,7 @@ from robot_dynamics.robot.geometry import (
     ShapeKind as ShapeKind,
     axis_rotation_terms as axis_rotation_terms,
     reaches as reaches,
+    rod as rod,
     spread_directions as spread_directions,
     unit as unit,
 )

@@ -9,7 +9,7 @@ from robot_dynamics._base.types import Array
 
 
 class Mirror(NamedTuple):
-    """The map from values to their left-right mirror image: `signs * values[partners] + offsets`."""
+    """The map from values to their mirror image: `signs * values[partners] + offsets`."""
 
     partners: NDArray[Any]
     signs: Array

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from robot_dynamics._base.types import Array
+from robot_dynamics.orientation import zyx_to_rotmat
 
 ShapeKind: TypeAlias = Literal["sphere", "capsule", "cylinder", "box", "ellipsoid", "mesh"]
 
@@ -106,6 +107,13 @@ class Shape(FrozenArrays):
             case "mesh":
                 points = self.vertices[np.argmax(local @ self.vertices.T, axis=-1)]
         return self.pose.apply(points)
+
+
+def rod(radius: float, start: Array, end: Array) -> Shape:
+    """Return the capsule round the line between two points, m."""
+    x, y, z = unit(end - start)
+    pose = Pose((start + end) / 2, zyx_to_rotmat([np.arctan2(y, x), np.arccos(z), 0]))
+    return Shape("capsule", (radius, float(np.linalg.norm(end - start)) / 2), pose)
 
 
 def reaches(shape: Shape, directions: Array) -> Array:

@@ -52,7 +52,7 @@ class Contact(FrozenArrays):
         return "x" not in self.stops
 
     def lowest_ball(self, origin: Expr, rotation: Expr, up: Expr) -> Expr:
-        """Return the centre (3,) of the ball of `radius` that touches level ground as the foot does.
+        """Return the centre (3,) of the ball of `radius` that meets level ground as the foot does.
 
         `origin` and `rotation` place the body in the frame of `up` and of the result. They may be
         numbers or CasADi symbols.
@@ -113,7 +113,7 @@ class Leg(FrozenArrays):
 
 
 def leg_names(count: int) -> list[str]:
-    """Return the names of some legs: pairs from front to back, left first, then C for an odd one."""
+    """Return the names of some legs: pairs from front to back, left first, and C for an odd one."""
     pairs = count // 2
     rows = {1: [""], 2: ["F", "H"], 3: ["F", "M", "H"]}.get(pairs, range(1, pairs + 1))
     return [f"{side}{row}" for row in rows for side in "LR"] + ["C"] * (count % 2)

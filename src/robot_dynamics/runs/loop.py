@@ -10,16 +10,24 @@ import numpy as np
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.hardware import Controller, JointCommand, Measurement, Plant, summary_of
+from robot_dynamics.hardware import (
+    BaseController,
+    BasePlant,
+    Cadence,
+    Controller,
+    JointCommand,
+    Measurement,
+    Plant,
+    as_controller,
+    as_plant,
+)
 from robot_dynamics.robot import Robot
+from robot_dynamics.runs.falls import FallWatch
 from robot_dynamics.runs.metrics import motion_metrics
 from robot_dynamics.runs.record import Run
 from robot_dynamics.runs.recorder import Recorder
-from robot_dynamics.terrain import Terrain
 
 MAX_STEPS = 2_000_000
-_FALLEN_TILT = 1.0  # rad
-_FALLEN_HEIGHT = 0.5  # as a share of the standing height
 
 
 class EndRun(Exception):
@@ -45,51 +53,44 @@ def run(
 ) -> Run:
     """Reset both, then run them in lock step until the time is up or the robot has fallen.
 
+    The controller says what counts as a fall. A robot that starts fallen has time to get up.
     The plant waits for the controller, so the result does not depend on the machine's load.
     `on_step` sees each measurement before the controller does: use it to steer or to show progress.
     A long run is recorded on disk: in the folder `scratch`, or else in the temporary one.
     """
     steps, robot = count_steps(seconds, plant.timestep), plant.robot
-    sources = [part.signals for part in (controller, plant) if hasattr(part, "signals")]
-    recorder = Recorder(steps, scratch)
-    if hasattr(controller, "fit"):
-        controller.fit(robot)
-    if hasattr(controller, "survey") and hasattr(plant, "obstacles"):
+    controller, plant = as_controller(controller), as_plant(plant)
+    recorder, cadence = Recorder(steps, scratch), Cadence()
+    controller.fit(robot)
+    if plant.is_simulated:
         controller.survey(plant.obstacles)
     controller.reset()
     measurement = plant.reset()
-    terrain = getattr(plant, "terrain", None)
-    # It may start in the air.
-    first = min(_height(measurement.qpos, terrain), robot.standing_height)
-    lowest = first - (1 - _FALLEN_HEIGHT) * robot.standing_height
-    if not robot.feet:  # its base may be anywhere, even on the floor, so only tilt can tell
-        lowest = -math.inf
-    start, due, fell = perf_counter(), 0.0, False
-    while recorder.rows < steps and not fell:
+    start, falls = perf_counter(), FallWatch(controller, plant, measurement)
+    while recorder.rows < steps and not falls.is_over:
         try:
             if on_step:
                 on_step(measurement)
         except EndRun:
             steps = 0  # this step is the last
-        if recorder.rows >= due - 0.5:
+        if cadence.is_due(recorder.rows * plant.timestep, controller.period):
             command = controller.step(measurement)
             if not recorder.rows:
                 _check_form(command, robot)
-            due += controller.period / plant.timestep
         row: dict[str, Any] = {"time": measurement.time, "qpos": measurement.qpos}
-        row["qvel"], fell = measurement.qvel, _has_fallen(measurement.qpos, terrain, lowest)
+        row["qvel"] = measurement.qvel
+        falls.see(measurement)
         measurement, row["ctrl"] = plant.step(command)
-        for signals in sources:
-            row = signals() | row
-        recorder.add(row)
-    speed = recorder.rows * plant.timestep / (perf_counter() - start)
-    metrics = {"fell": fell, "seconds": recorder.rows * plant.timestep, "realtime_factor": speed}
-    return finished_run(controller, plant, recorder.finish(), {"seconds": seconds}, metrics)
+        recorder.add(plant.signals() | controller.signals() | row)
+    elapsed = recorder.rows * plant.timestep
+    metrics = {"seconds": elapsed, "realtime_factor": elapsed / (perf_counter() - start)}
+    settings = {"seconds": seconds}
+    return finished_run(controller, plant, recorder.finish(), settings, falls.metrics() | metrics)
 
 
 def finished_run(
-    controller: Controller,
-    plant: Plant,
+    controller: BaseController,
+    plant: BasePlant,
     trajectory: dict[str, Array],
     settings: dict[str, Any],
     metrics: dict[str, Any],
@@ -99,17 +100,17 @@ def finished_run(
     settings = {"robot": robot.name, **settings, "timestep": plant.timestep}
     metrics = metrics | motion_metrics(trajectory)
     metrics.setdefault("seconds", float(trajectory["time"][-1] + plant.timestep))
-    for summary in map(summary_of, (controller, plant)):
-        settings |= summary["settings"]
-        metrics |= summary["metrics"]
+    for summary in (controller.summary(), plant.summary()):
+        settings |= summary.get("settings", {})
+        metrics |= summary.get("metrics", {})
     return Run(
         robot=robot,
-        mjcf=plant.to_mjcf() if hasattr(plant, "to_mjcf") else robot.to_mjcf(plant.timestep),
+        mjcf=plant.to_mjcf(),
         trajectory=trajectory,
         settings=settings,
         metrics=metrics,
-        terrain=getattr(plant, "terrain", None),
-        obstacles=getattr(plant, "obstacles", None),
+        terrain=plant.terrain,
+        obstacles=plant.obstacles,
     )
 
 
@@ -124,15 +125,3 @@ def _check_form(command: object, robot: Robot) -> None:
                 f"The controller's command has {np.size(value)} numbers in {name}. Give one, or "
                 f"{len(robot.joints)}: one for each joint of {robot.name}."
             )
-
-
-def _height(qpos: Array, terrain: Terrain | None) -> float:
-    """Return the base's height over the ground, m. An obstacle under it may be one it straddles."""
-    return float(qpos[2] - terrain.height(qpos[0], qpos[1]) if terrain else qpos[2])
-
-
-def _has_fallen(qpos: Array, terrain: Terrain | None, lowest: float) -> bool:
-    x, y = qpos[4:6].tolist()
-    return not (
-        _height(qpos, terrain) >= lowest and 1 - 2 * (x * x + y * y) > math.cos(_FALLEN_TILT)
-    )

@@ -53,7 +53,7 @@ class Run:
 
     @property
     def fell(self) -> bool:
-        """Whether it ended with the base tilted by 1 rad, or a quadruped's at half its height."""
+        """Whether it ended in what its controller counts as a fall."""
         return bool(self.metrics["fell"])
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:

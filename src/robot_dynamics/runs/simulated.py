@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from robot_dynamics._base.settings import Settings, bounded, finite_array, positive, to_table
 from robot_dynamics.errors import ConfigError, check_types
-from robot_dynamics.hardware import Actuators, Measurement, Sensors
+from robot_dynamics.hardware import Actuators, BasePlant, Measurement, Sensors
 from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.robot import (
     FLOOR_FRICTION,
@@ -55,7 +55,7 @@ class Push(Settings):
     duration: float = positive(0.1)  # s
 
 
-class SimulatedPlant:
+class SimulatedPlant(BasePlant):
     """The robot, at rest in its standing pose or at the `qpos` of `start`, on a terrain or a floor.
 
     With `sensors`, each measurement has `readings`, whose errors are drawn from `seed`. A
@@ -64,6 +64,9 @@ class SimulatedPlant:
     """
 
     engine: str
+    is_simulated = True
+    terrain: Terrain | None
+    obstacles: Obstacles | None
 
     def __init__(
         self,

@@ -1,6 +1,6 @@
 """A simulated plant whose motors, delays and sensors are worked out here, round a bare engine."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from robot_dynamics.robot import Robot
 from robot_dynamics.runs.simulated import MAX_TIMESTEP, SimulatedPlant
 
 
-class SteppedPlant(SimulatedPlant, ABC):
+class SteppedPlant(SimulatedPlant):
     """A subclass holds the state, and advances it under torques."""
 
     def __init__(self, robot: Robot, **options: Any) -> None:

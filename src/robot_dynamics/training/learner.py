@@ -18,7 +18,7 @@ class Learner:
     def __init__(self, worlds: Worlds, settings: PpoSettings, seed: int) -> None:
         task, count = worlds.task, worlds.count
         self.worlds, self.rng = worlds, np.random.default_rng(seed)
-        self._traced, joints = Traced(task), len(task.robot.joints)
+        self._traced, joints = Traced(task, worlds.program.now), len(task.robot.joints)
         mirrors = task_mirrors(task, self._traced) if settings.symmetry else None
         self.is_symmetric = mirrors is not None
         self.ppo = Ppo(settings, (worlds.observed, worlds.viewed, joints), mirrors, self.rng)

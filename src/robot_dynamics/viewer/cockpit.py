@@ -14,7 +14,7 @@ import numpy as np
 from robot_dynamics._base.settings import to_table
 from robot_dynamics.errors import InputError, check_types
 from robot_dynamics.estimation import Estimated
-from robot_dynamics.hardware import Controller, Goal, Measurement, Plant, Velocity
+from robot_dynamics.hardware import Controller, Goal, Measurement, Plant, Velocity, as_controller
 from robot_dynamics.mpc import Mpc
 from robot_dynamics.orientation import heading_velocity, quat_to_yaw
 from robot_dynamics.runs import MAX_STEPS, EndRun, NativePlant, Push, Run, SimulatedPlant, run
@@ -66,7 +66,7 @@ def drive(
 
 class _Cockpit:
     def __init__(self, window: Window, controller: Any, plant: Any) -> None:
-        self._window, self._outer, self._plant = window, controller, plant
+        self._window, self._outer, self._plant = window, as_controller(controller), plant
         self._controller: Any = (
             controller.controller if isinstance(controller, Estimated) else controller
         )
@@ -79,7 +79,7 @@ class _Cockpit:
         self._running = window.buttons("Run", {"Pause": self._pause, **ends})
         self._paused = window.buttons("Run", {"Resume": self._pause, **ends})
         self._sliders: dict[str, Any] = {}
-        if hasattr(self._controller, "target"):
+        if self._outer.is_steered:
             self._add_steering()
         size = gui.add_slider(
             "Push, m/s", 0.1, 3.0, 0.1, 0.6 if plant.robot.is_statically_stable else 0.3
@@ -198,7 +198,7 @@ class _Cockpit:
 
     def _draw(self, state: str) -> None:
         now, controller, server = self._now, self._controller, self._window.server
-        signals = self._plant.signals() | getattr(self._outer, "signals", dict)()
+        signals = self._plant.signals() | self._outer.signals()
         vx, _, turn = heading_velocity(now.qpos[None], now.qvel[None])[0]
         asked = signals.get("reference_velocity", (math.nan,) * 3)
         self._speeds.add(now.time, vx, asked[0], turn, asked[2])

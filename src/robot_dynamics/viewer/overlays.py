@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from robot_dynamics._base.types import Array
-from robot_dynamics.hardware import LOADED, Goal
+from robot_dynamics.hardware import LOADED, Goal, as_controller
 from robot_dynamics.mpc import CONTACTS, Mpc
 from robot_dynamics.orientation import zyx_to_quat
 from robot_dynamics.robot import Axle, Pose, unit, world_poses
@@ -78,7 +78,7 @@ class Overlays:
         shadow = np.r_[com[:2], scene.ground_height(*com[:2]) + 0.005 * size]
         arms = feet - feet.sum(axis=0) / max(len(feet), 1)
         corners = feet[np.argsort(np.arctan2(arms[:, 1], arms[:, 0]))] + 0.005 * size * _UP
-        target = getattr(controller, "target", None)
+        target = controller and as_controller(controller).target
         layers = {
             "forces": [np.stack([feet, feet + pulls], axis=1)],
             "cones": [self._cone(foot) for foot in feet],

@@ -1,6 +1,5 @@
 """Tasks as Gymnasium environments: one world, or many in one compiled batch."""
 
-import inspect
 import os
 from collections.abc import Mapping
 from copy import deepcopy
@@ -46,7 +45,7 @@ class _Base:
             settings = {**(settings or {}), "episode_steps": steps}
         robot = robot if isinstance(robot, Robot) else load_robot(robot)
         self._make_worlds(robot, task, terrain, settings, options)
-        self.render_mode = render_mode
+        self.render_mode, self._length = render_mode, self.task.settings.episode_steps
         self._is_seeded = False
         self.metadata: Info = {**self.metadata, "render_fps": round(1 / self.task.settings.period)}
         return (
@@ -75,6 +74,7 @@ class _Base:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._make_worlds(*state["_recipe"])
+        self._worlds.batch["episode_steps"] = self._length
         for name, values in state["_worlds"].items():
             self._worlds.batch[name] = values
 
@@ -112,10 +112,6 @@ class TaskEnv(_Base, gym.Env[Floats, Floats]):
         render_mode: str | None = None,
         max_episode_steps: int | None = None,
     ) -> None:
-        # `gym.make` keeps its `max_episode_steps` for a wrapper, which can only shorten an episode.
-        caller = (here := inspect.currentframe()) and here.f_back
-        if caller and caller.f_code is gym.make.__code__:
-            max_episode_steps = caller.f_locals.get("max_episode_steps") or max_episode_steps
         self.observation_space, self.action_space = self._build(
             robot, task, terrain, settings, render_mode, max_episode_steps, count=1, autoreset=False
         )
@@ -137,6 +133,10 @@ class TaskEnv(_Base, gym.Env[Floats, Floats]):
         info = {name: float(values[0]) for name, values in self._figures().items()}
         observation = worlds.view(worlds.observed)[0]
         return observation, float(reward[0]), bool(terminated[0]), bool(truncated[0]), info
+
+    def _never_truncate(self) -> None:
+        """Leave the length of episodes to a wrapper, such as `TimeLimit`."""
+        self._worlds.batch["episode_steps"] = self._length = MAX_EPISODE_STEPS
 
     def render(self) -> Any:
         """Return a picture (height, width, 3), with an arrow for the command."""
@@ -228,19 +228,3 @@ class TaskVectorEnv(_Base, VectorEnv[Floats, Floats, NDArray[Any]]):
     def close_extras(self, **_: Any) -> None:
         """Stop the threads."""
         self._worlds.close()
-
-
-def register() -> None:
-    """Register the built-in tasks' ids."""
-    for name, task, robot in (
-        ("QuadrupedVelocity", "velocity", "go2"),
-        ("QuadrupedGoal", "goal", "dog"),
-        ("QuadrupedStand", "stand", "dog"),
-        ("Balancer", "balance", "balancer"),
-    ):
-        gym.register(
-            f"RobotDynamics/{name}-v0",
-            entry_point=f"{__package__}:TaskEnv",
-            vector_entry_point=f"{__package__}:TaskVectorEnv",
-            kwargs={"robot": robot, "task": task},
-        )

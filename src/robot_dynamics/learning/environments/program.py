@@ -115,7 +115,7 @@ class TaskProgram:
         qvel = sized("reset gives, for qvel,", given.pop("qvel", np.zeros(robot.nv)), robot.nv)
         qpos[:2] = random.clear(qpos[:2] + random.origin)
         variables = {name: layout.field(f"task.{name}", x.numel()) for name, x in given.items()}
-        self._now = State(
+        self.now = State(
             robot=world.robot,
             qpos=ca.vertcat(world.position, world.qpos[3:]),
             qvel=world.qvel,
@@ -144,7 +144,7 @@ class TaskProgram:
 
     def _probe(self) -> Program:
         """Return the steps that find the ground under the base and the feet."""
-        program, now = Program(self.layout), self._now
+        program, now = Program(self.layout), self.now
         if self._course:
             [points] = program.keep(ca.horzcat(now.position, now.foot_positions.T))
             heights = [
@@ -186,7 +186,7 @@ class TaskProgram:
         program.assign((held, self._sent))
 
     def _sense(self, program: Program) -> None:
-        now, seen = self._now, self._seen
+        now, seen = self.now, self._seen
         errors = self._varied.sensor_errors(Random(program, self._keys))
         wobble = ca.vertcat(1, errors["orientation"] / 2)
         program.assign(
@@ -211,7 +211,7 @@ class TaskProgram:
         )
 
     def _judge(self, program: Program) -> None:
-        task, now, layout, settings = self.task, self._now, self.layout, self.task.settings
+        task, now, layout, settings = self.task, self.now, self.layout, self.task.settings
         program.include(self._probing)
         terms = scalars("rewards", task.rewards(now))
         measures = scalars("measures", task.measures(now))

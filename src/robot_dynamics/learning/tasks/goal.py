@@ -187,6 +187,10 @@ class StandTask(LeggedTask):
         """End when the tilt is that of a fall."""
         return {"tilt": now.tilt > FALLING}
 
+    def falls(self, now: State) -> Terms:
+        """Count sinking as a fall too, though it does not end an episode."""
+        return self.terminations(now) | {"sunk": now.height < 0.5 * self.robot.standing_height}
+
     def privileged(self, now: State) -> Terms:
         """Return the true motion."""
         motion = {"velocity": now.velocity, "spin": now.spin, "height": now.height}

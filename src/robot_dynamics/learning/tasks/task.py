@@ -151,6 +151,13 @@ class Task(ABC):
         """Return conditions, any of which ends the episode as a fall."""
         return {}
 
+    def falls(self, now: State) -> Terms:
+        """Return conditions, any of which ends a run of the trained policy as a fall.
+
+        Only those on the base's height and orientation and on the joints' positions are kept.
+        """
+        return self.terminations(now)
+
     def privileged(self, now: State) -> Terms:
         """Return what the critic sees in training, beside the observations."""
         return {}

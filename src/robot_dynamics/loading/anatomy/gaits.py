@@ -14,7 +14,7 @@ _LEAST_LEVER = 0.1  # of a leg's length per radian
 
 
 def find_gait(robot: Robot, hints: Hints) -> GaitPattern | None:
-    """Return a gait in which neighbours take turns. A robot on wheels, or with no legs, has none."""
+    """Return a gait in which neighbours take turns. A robot with no feet has none."""
     count = len(robot.legs)
     if hints.phases is not None and len(hints.phases) != count:
         names = ", ".join(leg.name for leg in robot.legs) or "there are none"

@@ -40,8 +40,7 @@ def with_segments(skeleton: Skeleton, leg: Leg) -> Leg:
         return min(np.linalg.norm(across_joint(bodies[body], x)) for x in arms) + 1e3 * is_slide
 
     if not (choices := chain[1 : -1 if contact.is_flat else None]):
-        length = np.linalg.norm(end - origin(chain[0]))
-        return replace(leg, hip=chain[0] - 1, length=float(length))
+        return replace(leg, hip=chain[0] - 1, length=float(np.linalg.norm(end - origin(chain[0]))))
     is_short = len(chain) <= 3 and not contact.is_flat
     knee = chain[-1] if is_short else max(choices, key=leverage)
     knee = next((body for body in choices if skeleton.joint(body).role == "knee"), knee)  # stated

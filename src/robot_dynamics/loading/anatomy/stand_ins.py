@@ -11,7 +11,7 @@ _TRUNK_PADDING, _KNEE_RADIUS = 0.08, 0.04  # of a leg's length
 
 
 def with_stand_ins(robot: Robot) -> Robot:
-    """Return the legged robot with a box round a bare trunk's hips, and a ball on each bare knee."""
+    """Return the robot with a box round a bare trunk's hips, and a ball on each bare knee."""
     bodies, poses = list(robot.bodies), robot.body_poses(robot.standing_joints)
     length = robot.leg_length
     hips = np.array([poses[leg.bodies[0]].position for leg in robot.legs])

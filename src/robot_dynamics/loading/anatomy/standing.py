@@ -118,7 +118,7 @@ def _splayed(robot: Robot, leg: Leg, poses: list[Pose], droop: float) -> Array:
 
 
 def _ankle(robot: Robot, leg: Leg, poses: Poses) -> Array:
-    """Return where the shank ends: at the last joint that pitches a flat foot, or at the contact."""
+    """Return where the shank ends: at the joint that pitches a flat foot, or at the contact."""
     contact = leg.contact
     if not contact.is_flat or leg.knee is None:
         return poses[contact.body].apply(contact.center)

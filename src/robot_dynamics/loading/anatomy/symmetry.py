@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.robot import ROTATION_FLIP, VECTOR_FLIP, Mirror, Robot, center_of_mass
@@ -37,7 +38,7 @@ def find_mirror(robot: Robot, stated: Mapping[int, int], is_forced: bool) -> Mir
     return Mirror(partners, signs, standing - signs * standing[partners])
 
 
-def _partners(robot: Robot, origins: Array, stated: Mapping[int, int]) -> Array | None:
+def _partners(robot: Robot, origins: Array, stated: Mapping[int, int]) -> NDArray[np.intp] | None:
     """Pair each joint with the child of its parent's partner that is nearest to its image."""
     bodies, known = robot.bodies, dict(stated)
     for leg in robot.legs:

@@ -59,4 +59,4 @@ def _wired(definition: Definition, robot: Robot | None) -> Definition:
     outputs |= {name: signs * outputs[name] for name in ("position", "velocity", "torque")}
     outputs["position"] += offsets
     observe = to_graph(raw, on_symbols(definition.observe, seen))
-    return replace(definition, robot=real, observe=observe, act=to_graph(raw, outputs))
+    return replace(definition, robot=real, observe=observe, act=to_graph(raw, outputs), falls=None)

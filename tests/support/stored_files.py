@@ -30,7 +30,7 @@ from robot_dynamics.sweeps.running import _stored
 from robot_dynamics.training.checkpoint import earlier_settings, read_recipe
 from robot_dynamics.training.settings import PpoSettings
 
-DATA = Path(__file__).parent / "data"
+DATA = Path(__file__).parents[1] / "data"
 TRIAL = "0ad201fe4a6d7606-3"
 URDF = builders.quadruped(knee=builders.LIMIT.format(-2.6, -0.5))
 builtin = cache(load_robot)

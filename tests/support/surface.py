@@ -1,6 +1,6 @@
 """The surface that programs rely on: public names, their arguments, flags and JSON keys.
 
-`python tests/surface.py FILE.json` records it, as is done once at each release.
+`python tests/support/surface.py FILE.json` records it, as is done once at each release.
 """
 
 import contextlib
@@ -16,7 +16,7 @@ from pathlib import Path
 
 from robot_dynamics.cli import main
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path(__file__).parents[2]
 POLICY = str(ROOT / "tests/data/policy_v1.npz")
 COMMANDS = "inspect", "walk", "balance", "train", "evaluate", "sweep", "export", "view"
 # Short jobs whose JSON has every key of its kind. Each runs in an empty folder.

@@ -1,15 +1,14 @@
-"""What passes between a controller and a plant, whether simulated or real."""
+"""What a plant tells a controller, whether it is simulated or real."""
 
 import math
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import MeasurementError
-from robot_dynamics.hardware.actuators import JointCommand
 from robot_dynamics.hardware.sensors import Readings
 from robot_dynamics.hardware.wiring import base_rotation
 from robot_dynamics.robot import Robot
@@ -78,49 +77,3 @@ class Measurement:
                     f"At {self.time:.4f} s, {name}[{index}] ({parts[index]}) is {values[index]}. "
                     "Check that sensor, or the estimator."
                 )
-
-
-class Controller(Protocol):
-    """Anything that turns measurements into commands.
-
-    It may also have `signals()`, a dictionary of numbers or arrays to record at each step, and
-    `summary()`, a dictionary of its "settings" and "metrics" to store at the end of a run. If it
-    has `fit(robot)`, a run first tells it the plant's robot.
-    """
-
-    @property
-    def period(self) -> float:
-        """The time between calls of `step`, s."""
-
-    def reset(self) -> Any:
-        """Forget the past, before a run."""
-
-    def step(self, measurement: Measurement) -> JointCommand:
-        """Return the command to hold until the next call."""
-
-
-class Plant(Protocol):
-    """Anything that turns commands into measurements.
-
-    Like a controller, it may have `signals()` and `summary()`. It may have `to_mjcf()` too, if its
-    world is not the robot's own flat floor, and then `terrain`, for judging falls.
-    """
-
-    @property
-    def robot(self) -> Robot:
-        """The robot that it is, or simulates."""
-
-    @property
-    def timestep(self) -> float:
-        """The time that one `step` takes, s."""
-
-    def reset(self) -> Measurement:
-        """Get ready for a run, and return the first measurement."""
-
-    def step(self, command: JointCommand) -> tuple[Measurement, Array]:
-        """Apply a command for one time step. Return the new state, and the torques applied."""
-
-
-def summary_of(part: Any) -> dict[str, Any]:
-    """Return the "settings" and "metrics" of a controller or a plant, which may have none."""
-    return {"settings": {}, "metrics": {}} | (part.summary() if hasattr(part, "summary") else {})

@@ -54,6 +54,11 @@ class Pinocchio:
         self.joints = [model.joints[model.getJointId(name)] for name in robot.joint_names]
         self.order = [*range(6), *(joint.idx_v for joint in self.joints)]
         model.armature[self.order[6:]] = robot.joint_values("armature")
+        pin.forwardKinematics(model, zero := model.createData(), pin.neutral(model))
+        for leg in (leg for leg in robot.legs if not model.existFrame(leg.foot_name)):
+            joint = self.joints[leg.joints[-1]].id  # the file has no frame at this foot
+            place = pin.SE3(np.eye(3), zero.oMi[joint].rotation.T @ leg.foot)
+            model.addFrame(pin.Frame(leg.foot_name, joint, 0, place, pin.OP_FRAME))
         self.data = model.createData()
         self.feet = [model.getFrameId(leg.foot_name) for leg in robot.legs]
 

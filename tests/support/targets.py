@@ -1,6 +1,6 @@
 """The same physics steps and MPC solves, with kernels that are compiled for a chosen CPU.
 
-    python acceptance/targets.py TARGET RESULTS.npz [OTHER ...]
+    python tests/support/targets.py TARGET RESULTS.npz [OTHER ...]
 
 Each target needs a process of its own, because it stands in for the host from then on. Kernels that
 are not in the cache are compiled for the other targets too. If this machine cannot run the target's
