@@ -13,6 +13,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests/support"))
 
+from anatomies import is_found, real_bodies
 from balancers import balancer_checks
 from engine import stands_still, survives_abuse, trots_agree
 from fieldwork import field_checks
@@ -38,6 +39,8 @@ def checks(data):
         for name, (check, arguments) in SCENARIOS.items():
             yield f"ocs2 {model} {name}", partial(check, walk, **arguments)
     with tempfile.TemporaryDirectory() as scratch:
+        for name, facts in real_bodies(data).items():
+            yield f"anatomy {name}", partial(is_found, Path(scratch), *facts)
         robots = {}
         for name, source in quadrupeds(data, Path(scratch)):
             robots[name] = source

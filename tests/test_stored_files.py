@@ -2,19 +2,24 @@
 
 import json
 import random
+import shutil
 import warnings
 import zipfile
 from contextlib import suppress
 
 import numpy as np
 import pytest
+from exported import EXPORTS, raw_inputs
 from stored_files import READERS, TRIAL, copied, open_policy, open_settings, spoilt
 
-from robot_dynamics import InputError, InputWarning, load_policy, load_robot, load_run
+from robot_dynamics import InputError, InputWarning, Measurement, load_policy, load_robot, load_run
 from robot_dynamics.cli import main
+from robot_dynamics.learning import find_task
 from robot_dynamics.mpc import derive_settings, read_ocs2
+from robot_dynamics.orientation import zyx_to_quat
 from robot_dynamics.sweeps import run_sweep
 from robot_dynamics.sweeps.plan import Plan
+from robot_dynamics.training import train
 
 RECORD = f"sweep_v1/trials/{TRIAL}.json"
 
@@ -65,6 +70,33 @@ def test_a_policy_with_range_beams(stored, dog):
     inputs |= {"orientation": [1, 0, 0, 0], "joint_positions": dog.standing_joints}
     inputs |= {"memory": definition.memory, "ranges": [0.3, 0.4, 0.5, 2]}
     assert definition(inputs)["torque"][:4] == pytest.approx([0.03, 0.04, 0.05, 0.2])
+
+
+def test_a_run_and_a_policy_of_a_robot_whose_legs_were_not_found(stored, tmp_path):
+    """Its file faces -x, and version 1 left it so."""
+    folder = stored / "other_v1"
+    robot, run = load_robot(folder / "biped.urdf"), load_run(folder / "run")
+    assert (robot.kind, run.robot.kind) == ("biped", "other")
+    assert run.robot.standing_qpos == pytest.approx(run.trajectory["qpos"][0])
+
+    policy = load_policy(folder / "policy.npz", robot)
+    assert not policy.robot.standing_joints.any()
+    # Version 1 gave these for a pitch of 0.3, a roll of 0.2 and a gyro of (1, 2, 3), in its frame.
+    expected = [0.0113386, -0.0369104, 0.0050234, 0.0170026, 0.0524712, 0.0131315]
+    quat, gyro = zyx_to_quat(np.array([0, -0.3, -0.2])), np.array([-1.0, -2, 3])
+    now = Measurement(0, np.r_[0, 0, 0.5, quat, np.full(6, 0.1)], np.r_[0, 0, 0, gyro, np.zeros(6)])
+    assert policy.step(now).position == pytest.approx(expected, abs=1e-6)
+    inputs = {name: x for name, x in raw_inputs(now, None).items() if name != "command"}
+    exported = EXPORTS["python"](policy, tmp_path).step(inputs)
+    assert exported["position"] == pytest.approx(expected, abs=1e-6)
+
+
+def test_its_training_resumes_with_no_mirror(stored, tmp_path):
+    folder = stored / "other_v1"
+    shutil.copy(folder / "checkpoint.npz", tmp_path)
+    task = find_task(folder / "task.py")(load_robot(folder / "biped.urdf"))
+    training = train(task, steps=3500, out=tmp_path, resume=True, threads=1)
+    assert 3500 <= training.metrics["steps"] < 4000 and not training.settings["is_symmetric"]
 
 
 def test_a_sweep_ranks_its_stored_trial_without_running_it(folder):

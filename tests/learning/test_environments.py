@@ -5,6 +5,7 @@ from functools import partial
 import gymnasium as gym
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers.vector import DictInfoToList, NormalizeObservation, RecordEpisodeStatistics
@@ -84,13 +85,30 @@ def test_a_world_that_only_restarts_reports_no_figures():
 
 
 @pytest.mark.parametrize(
-    ("limit", "last"),
-    [(520, 520), *(slow(*pair) for pair in ((None, 500), (7, 7), (-1, None)))],
+    ("options", "last"),
+    [
+        ({}, 500),
+        ({"max_episode_steps": 520}, 520),
+        ({"settings": {"episode_steps": 510}}, 510),
+        slow({"settings": {"episode_steps": 9}}, 9),
+        slow({"settings": {"episode_steps": 9}, "max_episode_steps": 12}, 12),
+        slow({"max_episode_steps": -1}, None),
+    ],
 )
-def test_make_sets_the_length_of_an_episode(limit, last):
-    env = gym.make(VELOCITY, max_episode_steps=limit)
+def test_the_spec_has_the_true_length_of_an_episode_and_keeps_it(options, last):
+    first = gym.make(VELOCITY, **options)
+    assert gym.spec(VELOCITY).max_episode_steps == 500
+    for env in (first, gym.make(EnvSpec.from_json(first.spec.to_json()))):
+        env.reset(seed=0)
+        ended = next((i for i in range(1, 530) if env.step(np.zeros(12))[3]), None)
+        assert ended == env.spec.max_episode_steps == last
+
+
+@pytest.mark.slow
+def test_a_vector_environment_has_its_tasks_length():
+    env = gym.make_vec(VELOCITY, 2, settings={"episode_steps": 3})
     env.reset(seed=0)
-    assert next((i for i in range(1, 530) if env.step(np.zeros(12))[3]), None) == last
+    assert [env.step(np.zeros((2, 12)))[3].all() for _ in range(3)] == [False, False, True]
 
 
 @pytest.mark.parametrize("is_vector", [False, slow(True)])

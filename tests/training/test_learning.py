@@ -9,8 +9,8 @@ from robot_dynamics.learning import BalanceTask, StandTask, TaskVectorEnv, Veloc
 from robot_dynamics.training import train
 
 
-@pytest.mark.slow
 def test_go2_learns_a_trot_that_neither_skates_nor_shakes_in_mujoco(go2):
+    """With every weight and every setting of PPO as shipped."""
     training = train(VelocityTask(go2), steps=1_200_000, threads=1)
     assert training.advice == []
     for command in (Velocity(0.5, 0, 0.6), Velocity()):

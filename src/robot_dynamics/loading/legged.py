@@ -56,13 +56,14 @@ def on_legs(
 def _faces_back(robot: Robot, frame: Pose) -> bool:
     """Return whether toes, or knees that can bend only one way, say that +x is the back."""
     leg, ahead = robot.legs[0], knees_ahead(robot)
+    is_usual = np.allclose(frame.rotation, np.eye(3))  # x forward and z up, as most files are
     if leg.is_splayed or not ahead:
         return False
     if leg.contact.is_flat:
         toe = leg.contact.center[0] / leg.length
-        return toe < 0 if abs(toe) > _LEAST_TOE else not any(ahead) and frame.rotation[0, 0] < 0.99
-    # Two legs on balls are built with knees either way, so a file that faces +x is believed.
-    return all(ahead) and (len(ahead) > 2 or frame.rotation[0, 0] < 0.99)
+        return toe < 0 if abs(toe) > _LEAST_TOE else not any(ahead) and not is_usual
+    # Two legs on balls are built with knees either way, so a usual file is believed.
+    return all(ahead) and (len(ahead) > 2 or not is_usual)
 
 
 def _knee_guesses(robot: Robot, hints: Hints) -> list[str]:

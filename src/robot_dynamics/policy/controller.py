@@ -40,6 +40,7 @@ from robot_dynamics.robot import Robot, lowest_points
 
 _APPROACH = 2.0  # 1/s: the speed towards a goal, per distance left
 _ARRIVED = 0.05  # m, and rad
+_SAME_POSE = 0.05  # rad
 
 
 class Policy(BaseController):
@@ -61,7 +62,7 @@ class Policy(BaseController):
         self._solids: Solids | None = None  # until it has been told
         self.reset()
 
-    robot: Robot | None  # the one that it was last fitted to
+    robot: Robot | None  # the one that it was last fitted to, in the pose that it learnt
     _is_fallen: bool | None  # by its task, or None if that has not been asked since the last step
 
     @property
@@ -140,6 +141,9 @@ class Policy(BaseController):
         self._order, turn = self.definition.robot.match(robot)
         self._trained_R_base = None if (turn == np.eye(3)).all() else turn
         self.robot, self._limits = robot, Motors(robot).torque_limits
+        pose = self.definition.robot.standing_joints[np.argsort(self._order)]
+        if np.abs(pose - robot.standing_joints).max() > _SAME_POSE:
+            self.robot = robot.standing_at(pose)
 
     def survey(self, obstacles: Obstacles | None) -> None:
         """Take note of a simulated world's obstacles, or that it has none. `run` calls this.

@@ -89,7 +89,7 @@ def _surround(hips: Array, plane: Array) -> bool:
 def up_over_two(skeleton: Skeleton, legs: list[Limb], hints: Hints, *, has_arms: bool) -> Array:
     """Return up, for two limbs that carry all the rest side by side, or refuse them as legs."""
     first, second = legs
-    left = unit((first.origins - second.origins).mean(axis=0))
+    left = unit(_across(legs))
     feet, length = (first.tip + second.tip) / 2, first.length
     rough = (first.origins[0] + second.origins[0]) / 2 - feet
     if len(first.chain) >= _WITH_ANKLE:  # the tip is a toe, which is ahead of the leg
@@ -112,6 +112,11 @@ def up_over_two(skeleton: Skeleton, legs: list[Limb], hints: Hints, *, has_arms:
     return up
 
 
+def _across(pair: list[Limb]) -> Array:
+    """Return the way from the second leg to the first, over the joints that both have, m."""
+    return np.mean([a - b for a, b in zip(pair[0].origins, pair[1].origins, strict=False)], axis=0)
+
+
 def _squared_up(skeleton: Skeleton, rough: Array, left: Array) -> Array:
     """Return the file's axis near a rough up, or else the direction that most joints agree on."""
     axis = snapped(rough, _CROUCHED)
@@ -121,7 +126,7 @@ def _squared_up(skeleton: Skeleton, rough: Array, left: Array) -> Array:
     axes = axes[np.abs(axes @ left) < 0.02]
     votes = np.vstack([axes, np.cross(axes, left)])
     votes = (votes * np.sign(votes @ rough)[:, None])[np.abs(votes @ rough) > np.cos(_CROUCHED)]
-    return max(votes, key=lambda x: ((votes @ x > 0.9999).sum(), x @ rough), default=rough)
+    return max(votes, key=lambda x: ((votes @ x > 1 - 1e-8).sum(), x @ rough), default=rough)
 
 
 def up_over_named(skeleton: Skeleton, legs: list[Limb], hints: Hints) -> Array:
@@ -147,7 +152,7 @@ def _forward(legs: list[Limb], up: Array) -> Array:
     usual = np.eye(3)[0 if abs(up[0]) < 0.7 else 1]
     choices = [usual, *(np.cross(x, up) for x in across)]
     if len(legs) == 2:
-        choices[0] = np.cross((legs[0].origins - legs[1].origins).mean(axis=0), up)
+        choices[0] = np.cross(_across(legs), up)
     _, extents, principal = np.linalg.svd(hips - hips.mean(axis=0))
     if len(legs) > 2 and extents[0] > _ELONGATED * extents[1]:
         choices.insert(0, principal[0])

@@ -147,7 +147,7 @@ def named_limbs(skeleton: Skeleton, feet: Sequence[str]) -> list[Limb]:
 
 def in_order(limbs: list[Limb]) -> list[Limb]:
     """Return legs as `leg_names` lists them. The robot must already face +x."""
-    pairs, across = len(limbs) // 2, sorted(limbs, key=lambda x: (-x.hip[1], -x.tip[1]))
+    pairs, across = len(limbs) // 2, sorted(limbs, key=lambda x: (-x.hip[1], -x.tip[1], x.chain))
     left, right = (
         sorted(side, key=lambda limb: -limb.hip[0])
         for side in (across[:pairs], across[len(limbs) - pairs :])
