@@ -119,7 +119,7 @@ class Obstacles:
 
 
 def near(obstacles: Obstacles | None, path: Array, reach: float) -> list[Shape]:
-    """Return those that may be within `reach` m of points (n, 2), from above, nearest first."""
+    """Return obstacles that may be within `reach` m of points (n, 2), from above, nearest first."""
     if not obstacles:
         return []
     (x, y, radii), squares = obstacles._circles, np.full(len(obstacles), np.inf)

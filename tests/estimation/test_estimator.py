@@ -18,7 +18,7 @@ def test_one_covariance_for_three_axes_is_the_textbook_filter():
     mean, root = rng.normal(size=(7, 3)), 0.01 * rng.normal(size=(7, 7))
     (offsets, velocities), trust = rng.normal(size=(2, 4, 3)), rng.random(4)
     given = map(ca.SX, (mean, root @ root.T, offsets, velocities, trust))
-    ours = [ca.evalf(x).full() for x in filters.corrected(*given, dt, noise)]
+    ours = [ca.evalf(x).full() for x in filters.correct(*given, dt, noise)]
 
     seen = np.vstack([np.eye(7)[3:] - np.eye(7)[0], np.tile(np.eye(7)[1], (4, 1))])
     variances = np.r_[

@@ -71,7 +71,7 @@ def test_watching_changes_nothing_and_serves_only_loopback(go2, trot, capsys, mo
 def test_a_goal_is_offered_only_to_a_controller_with_a_target(go2, monkeypatch, extra):
     told = {}
     monkeypatch.setattr(window._Server, "get_clients", lambda _: {0: None})
-    monkeypatch.setattr(window.Window, "tell", lambda _, rows: told.update(rows))
+    monkeypatch.setattr(window.Window, "show_status", lambda _, rows: told.update(rows))
     limp = SimpleNamespace(period=0.01, reset=list, step=lambda _: JointCommand(), **extra)
     drive(limp, MujocoPlant(go2), seconds=0.01, port=0)
     assert "Time" in told and ("Goal" in told) == bool(extra)

@@ -19,7 +19,7 @@ def folder() -> Path:
     return Path(chosen) if chosen else user_cache_path("robot-dynamics", appauthor=False)
 
 
-def _seal(key: str, code: bytes) -> bytes:
+def _checksum(key: str, code: bytes) -> bytes:
     return hashlib.sha256(key.encode() + code).digest()
 
 
@@ -30,8 +30,8 @@ def fetch(key: str) -> bytes | None:
         content = path.read_bytes()
     except OSError:
         return None
-    seal, code = content[:32], content[32:]
-    if seal != _seal(key, code):
+    checksum, code = content[:32], content[32:]
+    if checksum != _checksum(key, code):
         return None
     with suppress(OSError):
         os.utime(path)  # marks it as used
@@ -42,7 +42,7 @@ def store(key: str, code: bytes) -> None:
     """Keep code under a key if the folder allows, and drop the least used beyond MAX_BYTES."""
     with suppress(OSError):
         folder().mkdir(parents=True, exist_ok=True, mode=0o700)
-        write_atomically(folder() / f"{key}{_SUFFIX}", _seal(key, code) + code)
+        write_atomically(folder() / f"{key}{_SUFFIX}", _checksum(key, code) + code)
         entries = [(path.stat(), path) for path in folder().glob(f"*{_SUFFIX}")]
         total = 0
         for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):

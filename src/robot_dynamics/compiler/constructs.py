@@ -1,4 +1,4 @@
-"""The steps of a program. Each can write its machine code, and can run itself as a reference."""
+"""The steps of a program. Each emits LLVM IR, and has an interpreter as a reference."""
 
 import hashlib
 from dataclasses import dataclass, field, replace
@@ -46,7 +46,7 @@ class Frame:
         return addresses, stride
 
 
-# For the reference, every space is (slots, problems), and all problems form one block.
+# For the interpreter, every space is (slots, problems), and all problems form one block.
 Memory = dict[str, Array]
 
 
@@ -54,7 +54,7 @@ class Step(Protocol):
     """One entry of a program."""
 
     def recipe(self) -> str:
-        """Return text that determines the machine code."""
+        """Return the step's cache key: text that determines its machine code."""
 
     def emit(self, frame: Frame) -> None:
         """Write the machine code."""
@@ -147,14 +147,14 @@ class Loop:
     def emit(self, frame: Frame) -> None:
         records, count = self.records, self.count and frame.load(self.count)
 
-        def goes_on(done: Value) -> Value:
+        def condition(done: Value) -> Value:
             is_left = done < (records.count if records else 2**62)
             if not isinstance(count, Value):
                 return is_left
             passes = done.cast("sitofp", count.type.element).broadcast(count.type.lanes)
             return is_left & (count > passes).any()
 
-        with frame.function.loop(goes_on) as done:
+        with frame.function.loop(condition) as done:
             if records:
                 kind = frame.kind.scalar if records.space == "shared" else frame.kind
                 address = frame.pointers[records.space].at(

@@ -29,7 +29,7 @@ class BatchFunction:
     def __call__(self, *arrays: Array) -> NDArray[np.float64]:
         """Return the result's entries row by row, in a last axis after the batch's."""
         if all(array.shape[:-1] == (1,) for array in arrays):
-            return self._one(arrays)
+            return self._call_single(arrays)
         leading = np.broadcast_shapes(*(array.shape[:-1] for array in arrays))
         total, batch = math.prod(leading), self._batch
         rows = [
@@ -46,8 +46,8 @@ class BatchFunction:
                 result[start : start + batch.count] = batch["output"]
         return result.reshape(*leading, result.shape[1])
 
-    def _one(self, arrays: Sequence[Array]) -> NDArray[np.float64]:
-        """Do the same for one problem, as a plant does at every step, with less overhead."""
+    def _call_single(self, arrays: Sequence[Array]) -> NDArray[np.float64]:
+        """Evaluate a single problem, as a plant does at every step, with less overhead."""
         with self._lock:
             self._batch.count = 1
             for i, values in enumerate(arrays):

@@ -39,7 +39,7 @@ class Type:
         """The type of one lane."""
         return Type(self.element)
 
-    def spell(self, number: float) -> str:
+    def literal(self, number: float) -> str:
         """Return a constant of this type, the same in every lane."""
         if self.is_real:
             with np.errstate(over="ignore"):
@@ -189,7 +189,7 @@ class Value:
         self.function.module.declarations[call] = f"declare {call}(ptr, i32, i32, i32)"
         self.function.lines.append(f"call {call}({self}, i32 1, i32 3, i32 1)")
 
-    def claim(self) -> "Value":
+    def fetch_and_add(self) -> "Value":
         """Add one to the counter at this pointer, atomically, and return what it was."""
         return self.function.emit(INDEX, f"atomicrmw add {self}, i64 1 monotonic")
 
@@ -238,7 +238,7 @@ class Function:
 
     def constant(self, kind: Type, number: float) -> Value:
         """Return a number as a value."""
-        return Value(self, kind, kind.spell(number))
+        return Value(self, kind, kind.literal(number))
 
     def allocate(self, kind: Type, count: int) -> Value:
         """Return the address of `count` items on the stack. Call it outside any loop."""
@@ -253,12 +253,12 @@ class Function:
         self.lines.append("fence seq_cst")
 
     @contextmanager
-    def loop(self, goes_on: Callable[[Value], Value]) -> Iterator[Value]:
-        """Repeat the body while `goes_on` holds for the number of passes made, which it gets."""
+    def loop(self, condition: Callable[[Value], Value]) -> Iterator[Value]:
+        """Repeat the body while `condition(passes made)` holds. Yield the number of passes."""
         label = f"loop{len(self.lines)}"
         self.lines += [f"br label %{label}", f"{label}:"]
         index = self.emit(INDEX, f"phi i64 [0, %{self._label}], [%{label}.index, %{label}.next]")
-        self._branch(goes_on(index), label)
+        self._branch(condition(index), label)
         yield index
         self.lines += [f"br label %{label}.next", f"{label}.next:"]
         self.lines += [f"%{label}.index = add {index}, 1", f"br label %{label}", f"{label}.end:"]

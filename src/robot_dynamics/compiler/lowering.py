@@ -11,10 +11,12 @@ from robot_dynamics.compiler.steps import SELECT, Node, Operation
 
 # LLVM's time grows faster than a function's length, so a graph is cut into parts of this size.
 _OPERATIONS_PER_PART = 1000
-_BUSY = 48  # operations since a loaded value's last use, within which it is not loaded again
+_RELOAD_AFTER = (
+    48  # operations since a loaded value's last use, within which it is not loaded again
+)
 
 
-def _cathetus(x: Value) -> Value:
+def _sqrt_one_minus_square(x: Value) -> Value:
     return ((1 - x) * (1 + x)).intrinsic("sqrt")
 
 
@@ -46,8 +48,8 @@ _ARITHMETIC: dict[int, Callable[..., Value]] = {
     ca.OP_SIN: maths.sin,
     ca.OP_COS: maths.cos,
     ca.OP_TAN: lambda x: maths.sin(x) / maths.cos(x),
-    ca.OP_ASIN: lambda x: maths.atan2(x, _cathetus(x)),
-    ca.OP_ACOS: lambda x: maths.atan2(_cathetus(x), x),
+    ca.OP_ASIN: lambda x: maths.atan2(x, _sqrt_one_minus_square(x)),
+    ca.OP_ACOS: lambda x: maths.atan2(_sqrt_one_minus_square(x), x),
     ca.OP_ATAN: lambda x: maths.atan2(x, x.like(1)),
     ca.OP_ATAN2: maths.atan2,
     ca.OP_EXP: maths.exp,
@@ -74,7 +76,7 @@ def write_in_place(
 
 
 def lower(module: Module, kind: Type, steps: list[Operation]) -> Function:
-    """Write a function of the addresses in POINTERS that takes some steps."""
+    """Write a function of the addresses in POINTERS that runs the given steps."""
     parts = [
         steps[i : i + _OPERATIONS_PER_PART] for i in range(0, len(steps), _OPERATIONS_PER_PART)
     ]
@@ -163,7 +165,7 @@ class _PartWriter:
             return node.value
         # Loading again is cheaper than a spill.
         memory, (space, slot) = self._memory[node.place.space], node.place
-        if node in self._loaded and self._now - self._loaded[node][0] < _BUSY:
+        if node in self._loaded and self._now - self._loaded[node][0] < _RELOAD_AFTER:
             value = self._loaded[node][1]
         elif space in SCALAR_SPACES:
             value = memory.load(self.kind.scalar, slot).broadcast(self.kind.lanes)

@@ -17,7 +17,7 @@ from robot_dynamics.compiler import cache as disk
 
 @dataclass(frozen=True)
 class Cpu:
-    """A target, in LLVM's words."""
+    """A target CPU, as LLVM names it."""
 
     triple: str
     name: str

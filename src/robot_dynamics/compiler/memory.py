@@ -56,8 +56,8 @@ class Field:
 class Records:
     """`count` records of `width` slots each, one after another.
 
-    `current` is the symbol of the one that a loop is at. Those of a lane's own are in `symbols`,
-    one to a column; shared ones can be too many to have any.
+    `current` is the symbol of the record that a loop is at. Per-lane records have `symbols`, one
+    column each. Shared records have none, since they can be too many.
     """
 
     space: Literal["state", "local", "shared"]
@@ -68,7 +68,7 @@ class Records:
     symbols: Expr = None
 
     def part(self, first: int, count: int) -> "Records":
-        """Return some consecutive ones."""
+        """Return `count` consecutive records, from `first`."""
         symbols = None if self.symbols is None else self.symbols[:, first : first + count]
         return replace(self, start=self.start + first * self.width, count=count, symbols=symbols)
 
@@ -127,7 +127,8 @@ class Layout:
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """Return zeros that start on a cache line, so that no vector load straddles two.
 
-    Many start on a huge page, which NumPy asks Linux for from 4 MiB: that fills the caches evenly.
+    Large arrays start on a huge page, which NumPy asks Linux for from 4 MiB: that fills the caches
+    evenly.
     """
     size = int(np.prod(shape)) * np.dtype(dtype).itemsize
     unit = 2**21 if size > 2**16 else 64

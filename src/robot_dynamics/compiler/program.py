@@ -69,7 +69,7 @@ class Program:
         return self.stage("local", **{f"kept{first + i}": value for i, value in enumerate(values)})
 
     def settle(self, *values: Expr) -> list[Expr]:
-        """Do as `keep`, but give no slot to a constant, and one to all entries that are the same.
+        """Like `keep`, but constants get no slot, and identical entries share a slot.
 
         Later stages then fold the constants in. Such entries cannot be assigned.
         """
@@ -114,14 +114,15 @@ class Program:
     def draw(self, keys: Expr, symbols: Expr) -> None:
         """Append the filling of local symbols with random numbers, uniform in [0, 1).
 
-        They depend on `keys` alone: symbols that hold whole numbers below 2²⁴.
+        The numbers depend on `keys` alone: symbols that hold whole numbers below 2²⁴.
         """
         self._steps.append(Draw(self.layout.places(keys), self.layout.places(symbols)))
 
     def when(self, needed: Expr) -> AbstractContextManager[None]:
         """Skip the steps inside unless a symbol is positive in some lane of the block.
 
-        They must leave the other lanes' results as they are, or those would depend on neighbours.
+        The steps must not change the other lanes, or a lane's result would depend on its
+        neighbours.
         """
         return self._nested(Skip(self.layout.places(needed)[0]))
 
@@ -135,7 +136,7 @@ class Program:
     def counting(self, first: Expr, count: Expr) -> Iterator[tuple[Expr, Expr]]:
         """Repeat the steps inside for `count` numbers from `first`, both of which differ by lane.
 
-        They are given the number, and a flag that is 0 in the lanes that have finished.
+        Yields the number, and a flag that is 0 in the lanes that have finished.
         """
         number, end, passes = self.keep(first, first + count, count)
         with self.loop(count=passes):
@@ -175,11 +176,11 @@ class Program:
         local, state, shared, counter, blocks, stride = main.arguments
         claimed: list[Value] = []
 
-        def goes_on(_: Value) -> Value:
-            claimed.append(counter.claim())
+        def condition(_: Value) -> Value:
+            claimed.append(counter.fetch_and_add())
             return claimed[0] < blocks
 
-        with main.loop(goes_on):
+        with main.loop(condition):
             block = state.at(kind, claimed[0] * stride)
             pointers = {
                 "state": block,
@@ -194,7 +195,7 @@ class Program:
         return str(module)
 
     def interpret(self, batch: Batch) -> None:
-        """Do what the kernel does, with CasADi's interpreter in float64: the reference."""
+        """Run the program with CasADi's interpreter in float64, as a reference for the kernel."""
         if not batch.count:
             return
         blocks, lanes = batch.blocks, self.layout.lanes

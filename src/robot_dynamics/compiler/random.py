@@ -15,7 +15,7 @@ _GOLDEN = 0x9E3779B9
 _ROUNDS = ((16, 0x7FEB352D), (15, 0x846CA68B), (16, 1))
 
 
-def _mixed(bits: Any) -> Any:
+def _hash(bits: Any) -> Any:
     for shift, factor in _ROUNDS:
         bits = (bits ^ (bits >> shift)) * factor
     return bits
@@ -29,10 +29,10 @@ class Draw:
     targets: list[Place]
 
     def _bits(self, keys: Sequence[Any]) -> list[Any]:
-        seed = _mixed(keys[0] + _GOLDEN)  # the hash of zero is zero
+        seed = _hash(keys[0] + _GOLDEN)  # the hash of zero is zero
         for key in keys[1:]:
-            seed = _mixed(seed ^ key)
-        return [_mixed(seed + slot * _GOLDEN % 2**32) >> 8 for _, slot in self.targets]
+            seed = _hash(seed ^ key)
+        return [_hash(seed + slot * _GOLDEN % 2**32) >> 8 for _, slot in self.targets]
 
     def recipe(self) -> str:
         """Return text that determines the machine code."""

@@ -21,7 +21,7 @@ class Node:
     constant: float | None = None
     place: Place | None = None  # in memory
     value: Value | None = None  # in a register of the part that computed it
-    last_part: int = -1  # that uses it
+    last_part: int = -1  # the last part that uses the value
     origin: "Operation | None" = None
 
 
@@ -40,8 +40,8 @@ def read_operations(
 ) -> list[Operation]:
     """Return the graph's operations in single-assignment form.
 
-    It has one input and one output, whose entries live at `sources` and `targets`. All reads happen
-    as if before any write.
+    The graph has one input and one output, whose entries live at `sources` and `targets`. All reads
+    happen as if before any write.
     """
     registers: dict[int, Node] = {}
     steps, last_steps, read = [], [], set(sources)
@@ -104,7 +104,7 @@ def _with_reciprocals(steps: list[Operation]) -> list[Operation]:
 
 
 def _in_order(steps: list[Operation]) -> list[Operation]:
-    """Take the steps in turn, but bring forward any that can run and is a value's last user."""
+    """Keep the steps' order, but bring forward any ready step that is a value's last user."""
     users: dict[Node, dict[Operation, None]] = defaultdict(dict)
     readers: dict[Place | None, set[Operation]] = defaultdict(set)
     missing = {step.result for step in steps if step.result}

@@ -52,7 +52,7 @@ def _power_of_two(exponent: Value, like: Value) -> Value:
     return biased.binary("shl", limits.nmant).cast("bitcast", like.type.element)
 
 
-def _sine_past(x: Value, quarter_turns: int) -> Value:
+def _shifted_sine(x: Value, quarter_turns: int) -> Value:
     r, quadrant = _reduce(x, _HALF_PI)
     square, reach = r * r, (math.pi / 4) ** 2
     sine = r * _series(square, lambda n: (-1) ** n / math.factorial(2 * n + 1), reach)
@@ -64,12 +64,12 @@ def _sine_past(x: Value, quarter_turns: int) -> Value:
 
 def sin(x: Value) -> Value:
     """Return the sine. Accuracy falls off beyond |x| = 1e4 in float32, and 1e8 in float64."""
-    return _sine_past(x, 0)
+    return _shifted_sine(x, 0)
 
 
 def cos(x: Value) -> Value:
     """Return the cosine, over the same range as `sin`."""
-    return _sine_past(x, 1)
+    return _shifted_sine(x, 1)
 
 
 def _exp_parts(x: Value) -> tuple[Value, Value, Value]:

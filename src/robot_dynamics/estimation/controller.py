@@ -23,7 +23,7 @@ from robot_dynamics.hardware import (
 )
 from robot_dynamics.robot import Robot
 
-_LONGEST_PERIOD = 0.0025  # s
+_MAX_PERIOD = 0.0025  # s
 
 
 class Estimated(BaseController):
@@ -40,11 +40,11 @@ class Estimated(BaseController):
     ) -> None:
         self.controller, self.estimator = controller, Estimator(robot, settings)
         self._motors = Motors(robot)
-        self._forget()
+        self._clear_history()
 
     @property
     def controller(self) -> Any:
-        """The controller that it was given."""
+        """The wrapped controller."""
         return self._given
 
     @controller.setter
@@ -53,8 +53,8 @@ class Estimated(BaseController):
 
     @property
     def period(self) -> float:
-        """The time between calls of `step`: a whole part of the controller's, 2.5 ms at most."""
-        return self._inner.period / math.ceil(self._inner.period / _LONGEST_PERIOD - 1e-9)
+        """The time between calls of `step`: 2.5 ms at most, and divides the controller's."""
+        return self._inner.period / math.ceil(self._inner.period / _MAX_PERIOD - 1e-9)
 
     @property
     def target(self) -> Velocity | Goal | None:
@@ -67,12 +67,12 @@ class Estimated(BaseController):
 
     @property
     def is_steered(self) -> bool:
-        """Whether the controller is."""
+        """Whether the controller follows a `target`."""
         return self._inner.is_steered
 
     @property
     def can_get_up(self) -> bool:
-        """Whether the controller can."""
+        """Whether the controller can get up from a fall."""
         return self._inner.can_get_up
 
     def fit(self, robot: Robot) -> None:
@@ -102,9 +102,9 @@ class Estimated(BaseController):
     def reset(self) -> None:
         """Forget the past, before a run."""
         self._inner.reset()
-        self._forget()
+        self._clear_history()
 
-    def _forget(self) -> None:
+    def _clear_history(self) -> None:
         self.estimator.reset()
         self._sent: deque[tuple[float, JointCommand]] = deque()
         self._time, self._cadence = -math.inf, Cadence()
@@ -118,10 +118,10 @@ class Estimated(BaseController):
                 "plant `sensors`, such as Sensors.typical()."
             )
         if time < self._time:
-            self._forget()
+            self._clear_history()
         readings.check(self.estimator.robot, time)
-        felt = (time + self._time) / 2 - self.estimator.settings.latency
-        while len(sent) > 1 and sent[1][0] < felt:
+        acted_at = (time + self._time) / 2 - self.estimator.settings.latency
+        while len(sent) > 1 and sent[1][0] < acted_at:
             sent.popleft()
         state = readings.joint_positions, readings.joint_velocities
         torques = self._motors.torques(sent[0][1], *state) if sent else None

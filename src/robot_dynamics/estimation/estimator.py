@@ -1,4 +1,4 @@
-"""The estimator: one compiled step of all its filters, and what starts them."""
+"""The estimator: one compiled step of all its filters, and their initialisation."""
 
 import math
 
@@ -23,8 +23,8 @@ from robot_dynamics.orientation import (
 )
 from robot_dynamics.robot import Robot, contact_centers
 
-_FIRST_VARIANCES = (0, 0.01, 0.01)  # of the rows before the feet, which have none
-_LONGEST_GAP = 0.1  # s; over more, the accelerometer is not integrated
+_INITIAL_VARIANCES = (0, 0.01, 0.01)  # of position, velocity and bias; the feet's are zero
+_MAX_GAP = 0.1  # s: the longest time over which the accelerometer is integrated
 _SENSED = "orientation", "gyro", "accelerometer", "joint_positions", "joint_velocities"
 
 
@@ -52,21 +52,21 @@ def _trace(robot: Robot, layout: Layout, settings: Expr) -> Program:
     at_base = force - ca.cross(change[:3], arm) - ca.cross(spin, ca.cross(spin, arm))
     forces = filters.foot_forces(tree, velocity, ca.vertcat(at_base, change), torques)
     upward = (world_R_base[2, :] @ ca.horzcat(*forces)).T / robot.weight
-    loads = filters.smoothed(loads, has_torques * upward, dt, settings.load_lag)
+    loads = filters.low_pass(loads, has_torques * upward, dt, settings.load_lag)
     is_pressed = ca.if_else(has_torques, loads > settings.contact_load, 1)
     contacts = ca.if_else(has_sensors, sensed >= settings.contact_threshold, is_pressed)
-    firmness = ca.fmin(ca.fmax(loads / (2 * settings.contact_load), 0), 1) ** 2
+    load_trust = ca.fmin(ca.fmax(loads / (2 * settings.contact_load), 0), 1) ** 2
 
     offsets, rolls, velocities = filters.leg_odometry(tree, velocity, world_R_base)
     acceleration = world_R_base @ force - ca.vertcat(0, 0, robot.gravity)
-    trust = contacts * ca.if_else(has_torques, firmness, 1)
+    trust = contacts * ca.if_else(has_torques, load_trust, 1)
     expected = mean[VELOCITY, :].T + dt * acceleration
-    trust = filters.doubted(trust, velocities, expected, settings.slip_speed)
+    trust = filters.innovation_gate(trust, velocities, expected, settings.slip_speed)
     # The bias is fixed in the robot, so it turns with it.
     mean = ca.SX(mean)
     mean[BIAS, :] = mean[BIAS, :] @ quat_to_rotmat(quat) @ world_R_base.T
-    both = filters.predicted(mean, covariance, acceleration, rolls, trust, dt, settings)
-    mean, covariance = filters.corrected(*both, offsets, velocities, trust, dt, settings)
+    both = filters.predict(mean, covariance, acceleration, rolls, trust, dt, settings)
+    mean, covariance = filters.correct(*both, offsets, velocities, trust, dt, settings)
     program.stage(
         quat=turned,
         rates=rates,
@@ -83,8 +83,8 @@ def _trace(robot: Robot, layout: Layout, settings: Expr) -> Program:
 class Estimator:
     """Turns a legged robot's `Readings` into its state.
 
-    Its world starts under the robot, with x along its heading and the lowest sole at z = 0.
-    Nothing on board can see position, so that drifts. Making one compiles it.
+    The world frame starts under the robot, with x along its heading and the lowest sole at z = 0.
+    Position is not observable, so it drifts. The constructor compiles the filters.
     """
 
     def __init__(self, robot: Robot, settings: EstimatorSettings | None = None) -> None:
@@ -122,7 +122,7 @@ class Estimator:
     def update_unchecked(
         self, time: float, readings: Readings, torques: ArrayLike | None
     ) -> Measurement:
-        """Do what `update` does, with readings that have passed their `check`."""
+        """Like `update`, for readings that have passed their `check`."""
         fields, settings = self._fields, self.settings
         if torques is not None and not np.isfinite(torques).all():
             raise MeasurementError(f"At {time:.4f} s the torques are {torques}; give finite ones.")
@@ -134,7 +134,7 @@ class Estimator:
             if has_sensors := settings.foot_sensors and len(readings.foot_contact) > 0:
                 fields["foot_contact"][:] = readings.foot_contact
             fields["torques"][:] = 0 if torques is None else torques
-            dt = min(max(time - self._time, 1e-6), _LONGEST_GAP)
+            dt = min(max(time - self._time, 1e-6), _MAX_GAP)
             fields["clock"][:] = dt, has_sensors, torques is not None
             self._kernel(self._batch)
             self._time = time
@@ -151,4 +151,4 @@ class Estimator:
         points = np.array([robot.imu.position, *soles]) @ quat_to_rotmat(fields["quat"]).T
         points[:, 2] -= (points[1:, 2] - [leg.contact.radius for leg in robot.legs]).min()
         fields["mean"][:] = np.vstack([points[0], np.zeros((2, 3)), points[1:]]).T.ravel()
-        fields["covariance"][:] = np.diag(np.pad(_FIRST_VARIANCES, (0, len(soles)))).ravel()
+        fields["covariance"][:] = np.diag(np.pad(_INITIAL_VARIANCES, (0, len(soles)))).ravel()

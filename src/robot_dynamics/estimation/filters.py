@@ -13,19 +13,19 @@ from robot_dynamics.orientation import quat_multiply
 # so they share one covariance matrix.
 POSITION, VELOCITY, BIAS, FEET = 0, 1, 2, 3
 _SWING_SLIP = 1.0  # m/√s
-_LEAST_TRUST = 1e-4  # enough to keep the estimate still when the robot lies on its belly
+_MIN_TRUST = 1e-4  # enough to keep the estimate still when the robot lies on its belly
 
 
 def fused_orientation(previous: Expr, gyro: Expr, measured: Expr, dt: Expr, lag: Expr) -> Expr:
-    """Return a quaternion turned by the gyro for `dt`, then drawn towards a measured one."""
+    """Integrate the gyro for `dt`, then blend towards the measured quaternion."""
     turned = quat_multiply(previous, ca.vertcat(1, gyro * dt / 2))
     turned, measured = turned / ca.norm_2(turned), measured / ca.norm_2(measured)
     nearest = ca.if_else(ca.dot(turned, measured) < 0, -measured, measured)
-    blend = smoothed(turned, nearest, dt, lag)
+    blend = low_pass(turned, nearest, dt, lag)
     return blend / ca.norm_2(blend)
 
 
-def smoothed(previous: Expr, now: Expr, dt: Expr, lag: Expr) -> Expr:
+def low_pass(previous: Expr, now: Expr, dt: Expr, lag: Expr) -> Expr:
     """Return the next output of a first-order low-pass filter."""
     return previous + (now - previous) * dt / (dt + lag)
 
@@ -37,22 +37,22 @@ def foot_forces(tree: Tree, velocity: Expr, acceleration: Expr, torques: Expr) -
     """
     robot, speeds = tree.robot, velocity[6:]
     losses = constant(robot.joint_values("damping")) * speeds + dry_friction(robot, speeds)
-    unexplained = tree.inverse_dynamics(velocity, acceleration)[6:] + losses - torques
+    residual = tree.inverse_dynamics(velocity, acceleration)[6:] + losses - torques
     forces = []
     for leg in robot.legs:
         sole = tree.point(leg.contact.body, leg.contact.center)
         jacobian = tree.jacobian(leg.bodies[-1], sole)[:, [6 + joint for joint in leg.joints]]
         # Damped, so that a straight knee gives a finite force.
         damped = jacobian @ jacobian.T + (0.02 * leg.length) ** 2 * ca.SX.eye(3)
-        forces.append(inverse_3x3(damped) @ (jacobian @ unexplained[list(leg.joints)]))
+        forces.append(inverse_3x3(damped) @ (jacobian @ residual[list(leg.joints)]))
     return forces
 
 
 def leg_odometry(tree: Tree, velocity: Expr, world_R_base: Expr) -> tuple[Expr, Expr, Expr]:
     """Return three (legs, 3) matrices in world axes, with a row for each sole.
 
-    They are its centre relative to the IMU, m; the velocity at which that rolls, m/s; and the IMU's
-    velocity if the sole does not slip. `velocity` is the tree's, for an observer at the IMU.
+    They are the sole's centre relative to the IMU, m; that centre's rolling velocity, m/s; and the
+    IMU's velocity if the sole does not slip. `velocity` is the tree's, for an observer at the IMU.
     """
     robot, twists, rows = tree.robot, tree.twists(velocity), []
     imu = constant(robot.imu.position)
@@ -65,37 +65,43 @@ def leg_odometry(tree: Tree, velocity: Expr, world_R_base: Expr) -> tuple[Expr, 
     return offsets, rolls, velocities
 
 
-def doubted(trust: Expr, velocities: Expr, expected: Expr, slip_speed: Expr) -> Expr:
-    """Return each foot's trust, lowered as its odometry disagrees with a velocity (3,)."""
-    surprise = ca.sum2((velocities - ca.repmat(expected.T, trust.numel())) ** 2) / slip_speed**2
-    return trust / (1 + surprise**2)
+def innovation_gate(trust: Expr, velocities: Expr, expected: Expr, slip_speed: Expr) -> Expr:
+    """Return each foot's trust, lowered as its odometry departs from `expected` (3,), m/s."""
+    innovation = ca.sum2((velocities - ca.repmat(expected.T, trust.numel())) ** 2) / slip_speed**2
+    return trust / (1 + innovation**2)
 
 
-def predicted(
+def predict(
     mean: Expr, covariance: Expr, acceleration: Expr, rolls: Expr, trust: Expr, dt: Expr, noise: Any
 ) -> tuple[Expr, Expr]:
     """Return the mean (rows, 3) and covariance after `dt`, given the sensed acceleration."""
-    step = ca.SX.eye(mean.size1())
-    step[POSITION, VELOCITY], step[POSITION, BIAS], step[VELOCITY, BIAS] = dt, -(dt**2) / 2, -dt
-    driven = ca.vertcat(acceleration.T * dt / 2, acceleration.T, ca.SX(1, 3), rolls) * dt
+    transition = ca.SX.eye(mean.size1())
+    transition[POSITION, VELOCITY], transition[POSITION, BIAS], transition[VELOCITY, BIAS] = (
+        dt,
+        -(dt**2) / 2,
+        -dt,
+    )
+    forcing = ca.vertcat(acceleration.T * dt / 2, acceleration.T, ca.SX(1, 3), rolls) * dt
     slip = 1 / (trust**2 / noise.foot_slip**2 + 1 / _SWING_SLIP**2)
-    spread = ca.vertcat(0, noise.accelerometer_noise**2, noise.accelerometer_drift**2, slip)
-    return step @ mean + driven, step @ covariance @ step.T + ca.diag(spread * dt)
+    process_noise = ca.vertcat(0, noise.accelerometer_noise**2, noise.accelerometer_drift**2, slip)
+    return transition @ mean + forcing, transition @ covariance @ transition.T + ca.diag(
+        process_noise * dt
+    )
 
 
-def corrected(
+def correct(
     mean: Expr, covariance: Expr, offsets: Expr, velocities: Expr, trust: Expr, dt: Expr, noise: Any
 ) -> tuple[Expr, Expr]:
     """Return the mean and covariance after each leg's two measurements, taken one at a time."""
     rows = ca.SX.eye(mean.size1())
     for foot in range(trust.numel()):
-        unsure = noise.leg_velocity_noise**2 / (trust[foot] + _LEAST_TRUST)
-        for seen, value, density in (
+        velocity_noise = noise.leg_velocity_noise**2 / (trust[foot] + _MIN_TRUST)
+        for jacobian, value, density in (
             (rows[FEET + foot, :] - rows[POSITION, :], offsets, noise.leg_position_noise**2),
-            (rows[VELOCITY, :], velocities, unsure),
+            (rows[VELOCITY, :], velocities, velocity_noise),
         ):
-            shared = covariance @ seen.T
-            variance = seen @ shared + density / dt
-            mean += (shared / variance) @ (value[foot, :] - seen @ mean)
-            covariance -= (shared @ shared.T) / variance
+            cross_covariance = covariance @ jacobian.T
+            variance = jacobian @ cross_covariance + density / dt
+            mean += (cross_covariance / variance) @ (value[foot, :] - jacobian @ mean)
+            covariance -= (cross_covariance @ cross_covariance.T) / variance
     return mean, (covariance + covariance.T) / 2

@@ -12,7 +12,7 @@ from robot_dynamics.robot import DcMotor, Robot, StepperMotor, TorqueMotor, Whee
 
 _KINDS: dict[str, type[WheelMotor]] = {k.kind: k for k in (DcMotor, StepperMotor, TorqueMotor)}
 _RPM, _KG_CM = math.pi / 30, 0.0980665
-_FASTEST, _STRONGEST, _FEWEST_COUNTS = 8.0, 15.0, 50  # m/s; weights; in a turn
+_MAX_SPEED, _MAX_PULL, _MIN_COUNTS = 8.0, 15.0, 50  # m/s; times the weight; per turn
 # The units in which datasheets give these.
 _OTHER_UNITS = {
     "no_load_rpm": ("no_load_speed", _RPM),
@@ -35,23 +35,23 @@ def read_motor(file: SettingsFile, earlier: WheelMotor | None) -> WheelMotor | N
     return file.built(kind, "motor", other_units=_OTHER_UNITS, defaults=defaults, skip=("kind",))
 
 
-def _doubts(robot: Robot, motor: WheelMotor) -> Iterator[str]:
-    """Yield a sentence on each figure that looks like a slip in reading a datasheet."""
+def _warnings(robot: Robot, motor: WheelMotor) -> Iterator[str]:
+    """Yield a sentence on each figure that looks like a mistake in reading a datasheet."""
     wheel = robot.bodies[robot.wheels[0]]
     if not wheel.shapes:
         return
     radius = float(rim_reach(wheel.shapes, robot.joints[robot.wheels[0] - 1].axis).max())
-    if isinstance(motor, DcMotor) and (speed := motor.no_load_speed * radius) > _FASTEST:
+    if isinstance(motor, DcMotor) and (speed := motor.no_load_speed * radius) > _MAX_SPEED:
         yield (
             f"The motors would drive it at {speed:.3g} m/s. Give their speed after the gears: in "
             "rad/s as no_load_speed, or in rpm as no_load_rpm."
         )
-    if (pull := 2 * motor.max_torque / radius / robot.weight) > _STRONGEST:
+    if (pull := 2 * motor.max_torque / radius / robot.weight) > _MAX_PULL:
         yield (
             f"The motors would pull {pull:.0f} times its weight. Give torques in N·m; for kg·cm "
             "there are stall_torque_kgcm and holding_torque_kgcm."
         )
-    if 0 < (counts := getattr(motor, "encoder_counts", None) or 0) < _FEWEST_COUNTS:
+    if 0 < (counts := getattr(motor, "encoder_counts", None) or 0) < _MIN_COUNTS:
         yield (
             f"encoder_counts is {counts:g}. Give those in a turn of the wheel: the motor's pulses, "
             "times the gear ratio, times the edges that your code counts."
@@ -75,6 +75,6 @@ def with_wheel_motor(robot: Robot, description: Description) -> tuple[Robot, Des
         changes: Any = {k: x for k, x in values.items() if x and (joint.name, k) not in stated}
         bodies[wheel] = replace(bodies[wheel], joint=replace(joint, **changes))
         stated |= {(joint.name, key) for key in changes}
-    problems = (*robot.problems, *_doubts(robot, motor))
+    problems = (*robot.problems, *_warnings(robot, motor))
     robot = replace(robot, bodies=tuple(bodies), wheel_motor=motor, problems=problems)
     return robot, replace(description, stated=frozenset(stated))

@@ -1,10 +1,10 @@
-"""Judging inertias, and mending those that no real body could have."""
+"""Checking inertias, and repairing those that no real body could have."""
 
 import numpy as np
 
 from robot_dynamics.robot import Inertia, Shape
 
-_MARGIN = 1e-6  # relative; keeps a mended inertia valid through any rounding
+_MARGIN = 1e-6  # relative; keeps a repaired inertia valid through any rounding
 
 
 def inertia_fault(inertia: Inertia) -> str | None:
@@ -30,15 +30,19 @@ def mended(inertia: Inertia, length: float) -> Inertia:
         return Inertia(inertia.mass, inertia.com, ball * np.eye(3))
     # A moment is the sum of the second moments of mass along the other two axes, and an inertia
     # is physical exactly when none of those is negative.
-    spreads = np.maximum(moments.sum() / 2 - moments, max(_MARGIN * moments[2], 1e-13))
-    return Inertia(inertia.mass, inertia.com, axes * (spreads.sum() - spreads) @ axes.T)
+    second_moments = np.maximum(moments.sum() / 2 - moments, max(_MARGIN * moments[2], 1e-13))
+    return Inertia(
+        inertia.mass, inertia.com, axes * (second_moments.sum() - second_moments) @ axes.T
+    )
 
 
 def solid_inertia(shape: Shape, mass: float) -> Inertia:
     """Return the inertia of a uniform box or cylinder."""
     if shape.kind == "box":
-        spreads = np.square(shape.size) / 3
+        second_moments = np.square(shape.size) / 3
     else:
         radius, half_length = shape.size
-        spreads = np.array([radius**2 / 4, radius**2 / 4, half_length**2 / 3])
-    return Inertia(mass, matrix=mass * np.diag(spreads.sum() - spreads)).placed(shape.pose)
+        second_moments = np.array([radius**2 / 4, radius**2 / 4, half_length**2 / 3])
+    return Inertia(mass, matrix=mass * np.diag(second_moments.sum() - second_moments)).placed(
+        shape.pose
+    )

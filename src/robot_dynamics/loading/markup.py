@@ -107,7 +107,7 @@ def parse_xml(path: Path, expansion: bytes | None = None) -> Element:
         if fault.type_name not in _HARMLESS:
             raise ModelError(
                 f"{path}:{fault.line}: this is not well-formed XML ({fault.message.strip()}). "
-                "Mend that line, or give a URDF or MJCF file."
+                "Fix that line, or give a URDF or MJCF file."
             )
     if root is None:
         raise ModelError(f"{path} is empty. Give a URDF or MJCF file.")

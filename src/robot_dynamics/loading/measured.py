@@ -14,11 +14,11 @@ from robot_dynamics.robot import GRAVITY, Inertia, Joint, Pose, Shape, below_the
 TABLES = ("body", "part", "wheels")
 MAX_PARTS = 200
 
-# The most that a length can be in metres: outright, and in wheel radii.
-_LONGEST = {"radius": 0.8, "diameter": 1.6}
-_LONGEST_OTHER, _MOST_RADII = 3.0, 40
+# A longer length is probably not in metres. The limits are in m, and in wheel radii.
+_MAX_LENGTHS = {"radius": 0.8, "diameter": 1.6}
+_MAX_OTHER_LENGTH, _MAX_RADII = 3.0, 40
 _LENGTHS = ("track", "com_height", "com_forward", "swing_distance", "size", "at")
-_DENSEST = 25_000  # kg/m³; lead has 11,300
+_MAX_DENSITY = 25_000  # kg/m³; lead has 11,300
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,24 +74,24 @@ def read_measured(file: SettingsFile) -> Description:
 def _check_lengths(file: SettingsFile) -> None:
     if len(parts := file.table("part")) > MAX_PARTS:
         raise file.error(f"part has over {MAX_PARTS} tables. Weigh small parts together.")
-    longest = _LONGEST_OTHER
+    longest = _MAX_OTHER_LENGTH
     for keys in (("wheels",), ("body",), *(("part", name) for name in parts)):
         table = file.table(*keys)
-        for key in (*_LONGEST, *_LENGTHS):
+        for key in (*_MAX_LENGTHS, *_LENGTHS):
             given = table.get(key)
             numbers = given if isinstance(given, list) else [given]
             size = max((abs(x) for x in numbers if isinstance(x, int | float)), default=0)
-            if size > _LONGEST.get(key, longest):
+            if size > _MAX_LENGTHS.get(key, longest):
                 raise file.error(
                     f"{'.'.join(keys)}.{key} is {given}, which looks like millimetres or "
                     "centimetres. Give every length in metres: 65 mm is 0.065."
                 )
-            if size and key in _LONGEST:
-                longest = min(longest, _MOST_RADII * size)
+            if size and key in _MAX_LENGTHS:
+                longest = min(longest, _MAX_RADII * size)
 
 
 def _check_mass(file: SettingsFile, key: str, mass: float, volume: float) -> None:
-    if mass > _DENSEST * volume:
+    if mass > _MAX_DENSITY * volume:
         raise file.error(
             f"{key}.mass is {mass}, which for its size looks like grams. Give it in kilograms."
         )

@@ -128,7 +128,7 @@ def _drop_assets(spec: Any, folder: Path, repairs: list[str]) -> None:
 
 
 def _set_inertias_aside(spec: Any) -> list[tuple[Any, Any]]:
-    """Swap each stated inertia for a valid one, so that we judge it, after fusing, not MuJoCo."""
+    """Swap each stated inertia for one that MuJoCo accepts. We check the real one later."""
     spec.compiler.fusestatic = False
     spec.compiler.alignfree = False
     if spec.compiler.inertiafromgeom == 1 or spec.compiler.settotalmass > 0:

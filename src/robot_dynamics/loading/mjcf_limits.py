@@ -1,4 +1,4 @@
-"""Sizing up an MJCF file and all that it pulls in, before MuJoCo, which has no limits, reads it."""
+"""Checking the size of an MJCF file and its includes before MuJoCo, which has no limits."""
 
 import math
 import os
@@ -25,10 +25,10 @@ _COUNTED = {"body": "bodies", "joint": "joints", "key": "keyframes", "geom": "ge
 
 def check_mjcf(path: Path) -> None:
     """Refuse a model that includes itself, or that is past a limit once all of it is expanded."""
-    _Census(path).of_file(path, path.parent, ())
+    _PartCounter(path).of_file(path, path.parent, ())
 
 
-class _Census:
+class _PartCounter:
     def __init__(self, main: Path) -> None:
         self._main = main
         self._files: dict[Path, Counter[str]] = {}

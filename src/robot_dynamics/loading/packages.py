@@ -8,11 +8,11 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 _LEVELS = 5  # of folders above a robot's file that are searched
-_LONGEST = 64  # names in a path that is looked up
+_MAX_PATH_PARTS = 64  # names in a path that is looked up
 
 
 class Finder:
-    """Looks around a robot's file. `known` gives the folders of packages that are elsewhere."""
+    """Finds packages near a robot's file. `known` gives the folders of any that are elsewhere."""
 
     def __init__(self, file: Path, known: Mapping[str, Path]) -> None:
         self._folders, self._known = file.resolve().parents[:_LEVELS], known
@@ -36,7 +36,7 @@ class Finder:
         """
         scheme, _, rest = reference.replace("\\", "/").rpartition("://")
         parts = PurePosixPath(unquote(rest) if scheme else rest).parts
-        tails = [PurePosixPath(*parts[start:]) for start in range(len(parts))[-_LONGEST:]]
+        tails = [PurePosixPath(*parts[start:]) for start in range(len(parts))[-_MAX_PATH_PARTS:]]
         candidates = [folder / tail for tail in tails for folder in self._folders]
         if scheme == "package" and parts and (package := self.package(parts[0])):
             candidates.insert(0, package.joinpath(*parts[1:]))

@@ -9,7 +9,7 @@ from robot_dynamics.robot import Inertia, Pose, Shape
 
 @dataclass(frozen=True, kw_only=True)
 class Units(Settings):
-    """The table [units] of a robot TOML: what the file's 1 is worth."""
+    """The table [units] of a robot TOML: the file's units, in SI."""
 
     length: float = positive(1.0)  # m
     mass: float = positive(1.0)  # kg

@@ -15,7 +15,7 @@ from types import SimpleNamespace
 from typing import Any
 
 
-def _confine(memory: int, seconds: int) -> None:
+def _limit_resources(memory: int, seconds: int) -> None:
     """Bound this process, even if the one that waits for it is killed."""
     if sys.platform == "linux":
         import resource
@@ -68,7 +68,7 @@ def _expanded(path: Path, arguments: dict[str, str], packages: dict[str, str]) -
 
 if __name__ == "__main__":
     request = json.load(sys.stdin)
-    _confine(request["memory"], request["seconds"])
+    _limit_resources(request["memory"], request["seconds"])
     with redirect_stdout(sys.stderr):
         reply = _expanded(Path(request["path"]), request["arguments"], request["packages"])
     json.dump(reply, sys.stdout)

@@ -1,4 +1,4 @@
-"""All that a policy is, and its file: the whole way from sensors to joint targets."""
+"""A policy's definition, and its file: the whole way from sensors to joint targets."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ from robot_dynamics.policy.graph import Graph
 FORMAT_VERSION = 1
 MAX_BYTES = 256 * 2**20
 TARGETS = COMMAND_FIELDS  # what a policy puts out
-POSTURE = "height", "orientation", "joint_positions"  # by which its task judges a fall
+POSTURE = "height", "orientation", "joint_positions"  # the inputs of a task's test for a fall
 
 Follows: TypeAlias = Literal["velocity", "goal", "nothing"]
 
@@ -57,12 +57,12 @@ class Definition:
     period: float  # s
     robot: Fingerprint
     observations: Mapping[str, int]  # the layout of the network's input: names and lengths
-    memory: Array  # as it starts; the last entry is 1 once the policy has stopped itself
+    memory: Array  # initial values; the last entry is 1 once the policy has stopped itself
     observe: Graph = field(repr=False)
     act: Graph = field(repr=False)
     network: Network = field(repr=False)
     training: Mapping[str, Any] = field(default_factory=dict, repr=False)  # for the record only
-    beams: Beams | None = None  # what the input "ranges" is of, if it has that
+    beams: Beams | None = None  # the beams behind the input "ranges", if there is one
     falls: Graph | None = field(default=None, repr=False)  # from `POSTURE` to "fallen", if any
 
     def __post_init__(self) -> None:
@@ -142,4 +142,4 @@ def _beams(table: Mapping[str, Any]) -> Beams:
     try:
         return Beams(**table)
     except ConfigError as error:
-        raise ValueError("its beams are of no possible kind") from error
+        raise ValueError("its beams are not valid") from error

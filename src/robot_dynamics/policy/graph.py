@@ -60,7 +60,7 @@ class Graph:
                 raise ValueError(f"operation {known} is {name!r} of {operands}")
             known += 1
         if not all(_are_below(numbers, known) for numbers in self.outputs.values()):
-            raise ValueError("an output is no value of its graph")
+            raise ValueError("an output is not a value of its graph")
 
     def replay(self, inputs: Mapping[str, Any], apply: Callable[..., T]) -> dict[str, list[T]]:
         """Return the outputs, given a function of an operation's name and its operands."""

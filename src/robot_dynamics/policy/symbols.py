@@ -1,4 +1,4 @@
-"""Between a `Graph` and CasADi's symbols. Running a policy does not need this."""
+"""Converting between a `Graph` and CasADi's symbols. Running a policy does not need this."""
 
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -24,9 +24,14 @@ from robot_dynamics.viewer.scene import Scene
 from robot_dynamics.viewer.surroundings import Dents, add_obstacles
 from robot_dynamics.viewer.window import FRAME_TIME, PORT, Window, opened
 
-_LONGEST = 1800.0  # s of a run that was given no length
+_MAX_SECONDS = 1800.0  # s of a run that was given no length
 _PUSH_TIME = 0.1  # s
-_WAYS = {"Left": 0.5, "Right": -0.5, "Forward": 0, "Back": 1}  # half turns from the heading
+_PUSH_DIRECTIONS = {
+    "Left": 0.5,
+    "Right": -0.5,
+    "Forward": 0,
+    "Back": 1,
+}  # half turns from the heading
 _CATCH_UP = 0.25  # s behind the wall clock, past which the lost time is given up
 
 
@@ -38,13 +43,13 @@ def drive(
     port: int = PORT,
     scratch: str | os.PathLike[str] | None = None,
 ) -> Run:
-    """Do what `run` does on a simulated plant, in real time and in a web page.
+    """Like `run` on a simulated plant, in real time and in a web page.
 
     With `seconds` it ends as `run` does. Without, it goes on until Finish or Ctrl-C, and after a
     fall waits for Reset. Returns the run since the last reset.
     """
     check_types(plant=(plant, SimulatedPlant))
-    longest = min(_LONGEST, MAX_STEPS * plant.timestep) if seconds is None else seconds
+    longest = min(_MAX_SECONDS, MAX_STEPS * plant.timestep) if seconds is None else seconds
     with opened(plant.robot.name, port) as window:
         cockpit = _Cockpit(window, controller, plant)
         while True:
@@ -84,7 +89,7 @@ class _Cockpit:
         size = gui.add_slider(
             "Push, m/s", 0.1, 3.0, 0.1, 0.6 if plant.robot.is_statically_stable else 0.3
         )
-        window.buttons("Push", {way: partial(self._push, way, size) for way in _WAYS})
+        window.buttons("Push", {way: partial(self._push, way, size) for way in _PUSH_DIRECTIONS})
         self._speeds = Chart(window, ("speed", "asked", "turn", "asked"), "m/s and rad/s")
         self._costs = (
             Chart(window, ("MPC", "whole body"), "ms")
@@ -107,7 +112,7 @@ class _Cockpit:
             )
             window.on_change(slider, self._steer)
             self._sliders[name] = slider
-        window.buttons("Speeds", {"Stop": partial(self._aim, Velocity())})
+        window.buttons("Speeds", {"Stop": partial(self._set_target, Velocity())})
         window.on_click(self._click)
         if isinstance(controller, Mpc) and isinstance(controller.gait, str):
             gait = window.gui.add_dropdown(
@@ -118,16 +123,16 @@ class _Cockpit:
     def _steer(self, _: object) -> None:
         values = {name: slider.value for name, slider in self._sliders.items()}
         if all(isinstance(x, int | float) and abs(x) <= 20 for x in values.values()):
-            self._aim(Velocity(**values), moves_sliders=False)
+            self._set_target(Velocity(**values), moves_sliders=False)
 
     def _click(self, origin: Any, direction: Any) -> None:
         if (point := self._scene.hit(origin, direction)) is not None:
             way = point[:2] - self._now.qpos[:2]
             heading = None if self._plant.robot.balances else math.atan2(way[1], way[0])
-            self._aim(Goal(point[0], point[1], heading))
+            self._set_target(Goal(point[0], point[1], heading))
 
-    def _aim(self, target: Velocity | Goal, moves_sliders: bool = True) -> None:
-        """Set the target, and show in the page whatever the controller has against it."""
+    def _set_target(self, target: Velocity | Goal, moves_sliders: bool = True) -> None:
+        """Set the target, and show in the page any warning or error from the controller."""
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             try:
@@ -145,7 +150,7 @@ class _Cockpit:
     def _push(self, way: str, size: Any) -> None:
         if self._is_paused or self.is_over:
             return
-        angle = quat_to_yaw(self._now.qpos[3:7]) + math.pi * _WAYS[way]
+        angle = quat_to_yaw(self._now.qpos[3:7]) + math.pi * _PUSH_DIRECTIONS[way]
         force = self._plant.robot.mass * min(abs(size.value), size.max) / _PUSH_TIME
         parts = force * math.cos(angle), force * math.sin(angle)
         self._plant.pushes += (Push(self._now.time, *parts, _PUSH_TIME),)
@@ -222,7 +227,7 @@ class _Cockpit:
         rows.append(
             ("Pushes", f"{len(pushes)}, the last at {pushes[-1].time:.1f} s" if pushes else "none")
         )
-        self._window.tell(rows + [("Note", self._note)] * bool(self._note))
+        self._window.show_status(rows + [("Note", self._note)] * bool(self._note))
 
 
 def _goal_text(target: object, now: Measurement) -> str:

@@ -71,7 +71,7 @@ def show_robot(robot: Robot, *, port: int = PORT) -> None:
             ("Wheels", wheels),
             ("Left to you", " ".join(robot.problems)),
         )
-        window.tell((label, text) for label, text in facts if text)
+        window.show_status((label, text) for label, text in facts if text)
 
         def stand() -> None:
             for slider, position in zip(sliders, robot.standing_joints.tolist(), strict=True):

@@ -54,7 +54,7 @@ def show_run(run: Run, *, port: int = PORT) -> None:
             with window.server.atomic():
                 scene.show(qpos, follows.value * (0.2 if plays.value else 1))
                 down = overlays.show(qpos, {name: values[row] for name, values in rows.items()})
-            window.tell(
+            window.show_status(
                 [
                     ("Run", verdict(run.robot.name, run.metrics)),
                     ("Time", f"{times[row]:.2f} s"),

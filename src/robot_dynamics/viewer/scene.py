@@ -13,7 +13,7 @@ from robot_dynamics.viewer.meshes import Mesh, shape_mesh, terrain_meshes, visua
 from robot_dynamics.viewer.window import Window
 
 
-def _is_fleshed(body: Body, bone: Shape) -> bool:
+def _covers_bone(body: Body, bone: Shape) -> bool:
     """Return whether one of a body's own shapes runs along most of a bone."""
     along = bone.pose.rotation[:, 2]
     spans = (np.ptp(x.support(np.array([along, -along])) @ along) for x in body.shapes)
@@ -62,7 +62,7 @@ class Scene:
             for part, mesh in enumerate(meshes)
         ]
         for part, (index, shape, is_bone) in enumerate(outline_shapes(robot, self.size)):
-            if not (looks[index] or (is_bone and _is_fleshed(robot.bodies[index], shape))):
+            if not (looks[index] or (is_bone and _covers_bone(robot.bodies[index], shape))):
                 mesh = shape_mesh(shape)._replace(color=to_rgb(body_color(robot, index)))
                 self.looks.append(self.add(f"{self.bodies[index].name}/look{part}", mesh))
 

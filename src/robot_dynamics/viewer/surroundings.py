@@ -18,7 +18,7 @@ _SOIL = (226, 208, 170)
 _SHALLOWEST, _DEEPEST = np.array([0.6, 0.48, 0.3]), np.array([0.16, 0.1, 0.05])
 _DARKENING = 0.06  # picture sizes of depth, over which a dent goes 63% of the way to the darkest
 _REFRESH = 0.25  # s
-_MOST_DENTS = 20_000  # the nearest to the view's centre
+_MAX_DENTS = 20_000  # the nearest to the view's centre
 
 
 def _linear(colors: ArrayLike) -> NDArray[np.uint8]:
@@ -70,7 +70,7 @@ class Dents:
         )
 
     def show(self) -> None:
-        """Draw them afresh, unless that was done a moment ago."""
+        """Redraw the dents, unless that was done a moment ago."""
         if time.perf_counter() < self._shown_at + _REFRESH:
             return
         self._shown_at, scene, tiles = time.perf_counter(), self._scene, self._tiles
@@ -78,7 +78,7 @@ class Dents:
         tiles.visible = len(dents) > 0
         if not tiles.visible:
             return
-        nearest = np.hypot(*(dents[:, :2] - scene.center[:2]).T).argsort()[:_MOST_DENTS]
+        nearest = np.hypot(*(dents[:, :2] - scene.center[:2]).T).argsort()[:_MAX_DENTS]
         x, y, depth = dents[np.sort(nearest)].T
         lightness = np.exp(-depth / (_DARKENING * scene.size))
         tiles.batched_positions = np.c_[x, y, scene.ground_height(x, y) + 0.004 * scene.size]

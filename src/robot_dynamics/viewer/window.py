@@ -62,14 +62,14 @@ class Window:
         group.on_click(queue)
         return group
 
-    def act(self, patience: float = 0.0) -> None:
-        """Do what the user has asked for. With nothing to do, wait up to `patience`, s."""
+    def act(self, timeout: float = 0.0) -> None:
+        """Do what the user has asked for. With nothing to do, wait up to `timeout`, s."""
         with suppress(Empty):
-            self._actions.get(timeout=patience)()
+            self._actions.get(timeout=timeout)()
             while True:
                 self._actions.get_nowait()()
 
-    def tell(self, rows: Iterable[tuple[str, str]]) -> None:
+    def show_status(self, rows: Iterable[tuple[str, str]]) -> None:
         """Show labels and texts at the top of the panel."""
         cells = "".join(
             f'<tr><td style="opacity:.6;width:28%;vertical-align:top">{escape(label)}'

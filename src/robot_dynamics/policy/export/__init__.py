@@ -28,10 +28,10 @@ def exported(definition: Definition, path: Path, robot: Robot | None) -> bytes:
     """Return the content of a file of the kind that a path's ending asks for."""
     if not (writer := _WRITERS.get(path.suffix.lower())):
         raise InputError(f"{path} is of no known kind. End its name in {', '.join(_WRITERS)}.")
-    return import_module(f"{__name__}.{writer}").write(_wired(definition, robot))
+    return import_module(f"{__name__}.{writer}").write(_with_wiring(definition, robot))
 
 
-def _wired(definition: Definition, robot: Robot | None) -> Definition:
+def _with_wiring(definition: Definition, robot: Robot | None) -> Definition:
     """Return the policy with a robot's order of joints, signs, offsets and IMU folded in."""
     trained = definition.robot
     real, order = trained, list(range(len(trained.joint_names)))
