@@ -7,7 +7,7 @@ from robot_dynamics import Measurement, Mpc, MujocoPlant, Velocity, run
 from robot_dynamics.mpc import Ground, WbcSettings, derive_settings
 from robot_dynamics.mpc.problem.gait import GAITS, GaitScheduler, ModeSchedule
 from robot_dynamics.mpc.timings import Timings
-from robot_dynamics.mpc.wbc.footing import Footing
+from robot_dynamics.mpc.wbc.footing import TouchdownTracker
 from robot_dynamics.orientation import quat_to_zyx, zyx_to_rotmat
 from robot_dynamics.terrain import Terrain
 
@@ -35,7 +35,7 @@ def test_it_turns_on_a_slope_at_its_own_height_and_parallel_to_it(go2):
 
 
 def test_a_foot_that_lands_early_stays_and_one_that_is_late_reaches():
-    footing = Footing(WbcSettings())
+    footing = TouchdownTracker(WbcSettings())
     swinging, standing = [[0, 0, 1, 1], [0] * 4, [1] * 4], [[1] * 4, [0] * 4, [1] * 4]
     touching, clear = [True, False, True, True], [False, False, True, True]
     for time, footfalls, sensed, down, reaching in (
@@ -65,7 +65,7 @@ def test_a_plan_is_first_used_after_the_delay(anymal):
 
     def watch(now):
         if now.time > 0.1:
-            ages.append(now.time - controller.period - controller._followed.plan.times[0])
+            ages.append(now.time - controller.period - controller._active.plan.times[0])
 
     metrics = run(controller, MujocoPlant(anymal), seconds=3, on_step=watch).metrics
     assert (min(ages), max(ages)) == pytest.approx((0.03, 0.0475))
@@ -76,7 +76,7 @@ def test_a_plan_is_first_used_after_the_delay(anymal):
 def test_a_change_of_gait_cuts_no_swing_short(name):
     for time in np.linspace(2, 3.2, 41):
         scheduler = GaitScheduler(ModeSchedule([0.5], ["STANCE"] * 2), GAITS[name], 0, 0.4)
-        scheduler.switch(GAITS["stance"], moment := scheduler.calm_moment(time, 1))
+        scheduler.switch(GAITS["stance"], moment := scheduler.switch_time(time, 1))
         assert time <= moment < time + 1
         down, lift_offs, durations = scheduler.around(moment, 1).footfalls.transpose(1, 0, 2)
         assert (durations[(down == 0) & (lift_offs > moment - 0.5)] > 0.18).all()

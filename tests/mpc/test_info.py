@@ -55,7 +55,12 @@ def test_matrices_and_lists(parse):
     [
         ("// old a 1\na 2", lambda e: e.number(), 1, "x.info:1: a is read, because //"),
         ("a 1\na 2", lambda e: e.number(), 1, "x.info:2: a is ignored"),
-        ("a { (0,0) 1\n(1,0) 1,5 }", lambda e: e.matrix(2, 1).sum(), 1, "x.info:2: .* no number"),
+        (
+            "a { (0,0) 1\n(1,0) 1,5 }",
+            lambda e: e.matrix(2, 1).sum(),
+            1,
+            "x.info:2: .* not a number",
+        ),
         ("a { (0,0) 1\n(1, 0) 5\n}", lambda e: e.matrix(2, 1).sum(), 1, "x.info:2: .* no spaces"),
         ("a { (0,0) 1\n(2,0) 5 }", lambda e: e.matrix(2, 1).sum(), 1, r"x.info:2: \(2,0\)"),
         ("a { [0] 1\n[2] 5 }", lambda e: e.numbers(), [1], r"x.info:2: .* has no \[1\]"),

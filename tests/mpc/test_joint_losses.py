@@ -35,7 +35,7 @@ def test_joints_with_losses_accelerate_as_ideal_ones_do(anymal, method):
 
     def torques(robot):
         control = WholeBodyControl(CentroidalModel(robot), mpc.settings, wbc)
-        found = control.torques(now, mpc._followed)
+        found = control.torques(now, mpc._active)
         assert not control.fallbacks and np.abs(found).max() < 70  # no limit has a say
         return found
 

@@ -21,7 +21,7 @@ from robot_dynamics.hardware import (
     Velocity,
     assigned,
 )
-from robot_dynamics.mpc.planner import Outlook, Planner
+from robot_dynamics.mpc.planner import Planner, PlanUpdate
 from robot_dynamics.mpc.problem.gait import GAITS, Gait
 from robot_dynamics.mpc.problem.model import JOINTS
 from robot_dynamics.mpc.problem.plan import Plan
@@ -37,8 +37,8 @@ from robot_dynamics.robot import Robot
 class Mpc(BaseController):
     """A `Controller` that walks a quadruped. Assign `gait` and `target` at any time.
 
-    Settings that are not given come from `derive_settings`. Making one compiles it, which takes
-    seconds the first time for a robot, and then comes from the cache.
+    Settings that are not given come from `derive_settings`. The constructor compiles the
+    controller, which takes seconds the first time for a robot. After that the code is cached.
     """
 
     standing_gait = GAITS["stance"]
@@ -47,7 +47,7 @@ class Mpc(BaseController):
     _gait: str | Gait
     _cycle: Gait
     _thread: ThreadPoolExecutor | None = None
-    _job: Future[tuple[Outlook, float]] | None = None
+    _job: Future[tuple[PlanUpdate, float]] | None = None
 
     def __init__(
         self,
@@ -95,7 +95,7 @@ class Mpc(BaseController):
 
     @property
     def target(self) -> Velocity | Goal:
-        """Where to go. It is followed while the gait lifts every foot."""
+        """Where to go. The target is followed only if the gait lifts every foot."""
         return self._target
 
     @target.setter
@@ -117,10 +117,10 @@ class Mpc(BaseController):
         """Forget the plan, the schedule and the statistics. The gait, target and terms stay."""
         if self._job:
             wait([self._job])
-        self.plan: Plan | None = None  # the last good one
+        self.plan: Plan | None = None  # the last good plan
         self.failed_solves, self._job = 0, None
-        self._followed: Outlook | None = None
-        self._waiting: deque[Outlook] = deque()  # until their delay is over
+        self._active: PlanUpdate | None = None
+        self._delayed: deque[PlanUpdate] = deque()  # until their delay is over
         self._solved_at: float = -math.inf
         self._solves = Cadence()
         self._solve_ms, self._wbc_ms = Timings(), Timings()
@@ -142,7 +142,7 @@ class Mpc(BaseController):
             self._thread = self._job = None
 
     def halting(self) -> AbstractContextManager[None]:
-        """Return a context in which it stops, and puts all its feet down."""
+        """Return a context in which the robot stops, and puts all its feet down."""
         return assigned(self, target=Velocity(), gait=self.standing_gait)
 
     def check_ready(self) -> None:
@@ -163,31 +163,31 @@ class Mpc(BaseController):
         if measurement.time < self._solved_at:
             self.reset()
         self._solved_at = measurement.time
-        outlook = self._accept(*self._timed_plan(measurement))
-        return self.plan or outlook.plan
+        update = self._accept(*self._timed_plan(measurement))
+        return self.plan or update.plan
 
-    def _timed_plan(self, measurement: Measurement) -> tuple[Outlook, float]:
+    def _timed_plan(self, measurement: Measurement) -> tuple[PlanUpdate, float]:
         start = perf_counter()
-        outlook = self._planner.plan(measurement, self._cycle, self._target)
-        return outlook, 1e3 * (perf_counter() - start)
+        update = self._planner.plan(measurement, self._cycle, self._target)
+        return update, 1e3 * (perf_counter() - start)
 
-    def _accept(self, outlook: Outlook, ms: float) -> Outlook:
+    def _accept(self, update: PlanUpdate, ms: float) -> PlanUpdate:
         self._solve_ms.add(ms)
-        for timings, seconds in zip(self._stage_ms.values(), outlook.stage_seconds, strict=True):
+        for timings, seconds in zip(self._stage_ms.values(), update.stage_seconds, strict=True):
             timings.add(1e3 * seconds)
-        if outlook.plan.ok:
-            self.plan = outlook.plan
-            self._waiting.append(outlook)
-            self._release(outlook.plan.times[0])
+        if update.plan.ok:
+            self.plan = update.plan
+            self._delayed.append(update)
+            self._release(update.plan.times[0])
         else:
             self.failed_solves += 1
-        return outlook
+        return update
 
     def _release(self, time: float) -> None:
         """Follow the newest plan whose delay is over. The first has none."""
         ready = time - self.settings.delay + self.period / 2
-        while self._waiting and (not self._followed or self._waiting[0].plan.times[0] <= ready):
-            self._followed = self._waiting.popleft()
+        while self._delayed and (not self._active or self._delayed[0].plan.times[0] <= ready):
+            self._active = self._delayed.popleft()
 
     def step(self, measurement: Measurement) -> JointCommand:
         """Return finite joint torques within the motors' limits, solving first if it is due."""
@@ -209,16 +209,16 @@ class Mpc(BaseController):
             raise TimeoutError(f"The MPC has had no new plan for {age:.2f} s.")
         start = perf_counter()
         self._release(time)
-        torques = self._wbc.torques(measurement, self._followed)
+        torques = self._wbc.torques(measurement, self._active)
         self._wbc_ms.add(1e3 * (perf_counter() - start))
         return JointCommand(torque=torques)
 
     def signals(self) -> dict[str, Any]:
         """Return what a run records at each step."""
-        outlook = self._followed
+        update = self._active
         return {
-            "reference_velocity": outlook.velocity if outlook else (0, 0, 0),
-            "reference_height": outlook.height if outlook else self.settings.base_height,
+            "reference_velocity": update.velocity if update else (0, 0, 0),
+            "reference_height": update.height if update else self.settings.base_height,
             "planned_contacts": self._wbc.contacts,
             "planned_forces": self._wbc.forces,
             "mpc_ms": self._solve_ms.latest,

@@ -9,7 +9,7 @@ from robot_dynamics.mpc.problem.ground import Ground
 from robot_dynamics.mpc.problem.model import YAW, CentroidalModel
 from robot_dynamics.orientation import wrap_to_pi
 
-_GROUND_LAG = 0.1  # s
+_GROUND_TIME_CONSTANT = 0.1  # s
 
 
 class Observer:
@@ -28,9 +28,10 @@ class Observer:
     def update(
         self, time: Expr, qpos: Expr, qvel: Expr, down: Expr, sensed: Expr
     ) -> tuple[Expr, Ground, Expr]:
-        """Append a step. Return the state, the ground, and how far above it each foot last stood.
+        """Append a step. Return the state, the ground, and each foothold's height above it.
 
-        `down` (4,) is the schedule's word on each foot, and `sensed` a sensor's, or -1 with none.
+        `down` (4,) is each foot's scheduled contact, and `sensed` its measured one, or -1 if
+        unknown.
         """
         robot, knows = self._model.robot, self._knows
         at, state = FloatingTree.at(robot, qpos), self._model.state(qpos, qvel)
@@ -47,17 +48,17 @@ class Observer:
         lowest, footholds = ca.mmin(ca.horzcat(*soles)[2, :]), []
         for i, sole in enumerate(soles):
             first = ca.vertcat(sole[:2], ca.if_else(down[i], sole[2], lowest))
-            # With nothing to say so, a foot that is only now due is not yet counted as down.
+            # Without a sensor, a foot counts as down only from its second step in stance.
             stands = ca.logic_and(down[i], ca.if_else(sensed[i] < 0, self._were_down[i], sensed[i]))
             later = ca.if_else(stands, sole, self._footholds[:, i])
             footholds.append(ca.if_else(knows, later, first))
-        share = ca.if_else(knows, -ca.expm1((self._time - time) / _GROUND_LAG), 1)
+        share = ca.if_else(knows, -ca.expm1((self._time - time) / _GROUND_TIME_CONSTANT), 1)
         before = Ground(*ca.vertsplit(ca.vertcat(ca.if_else(knows, self._plane, 0), offset)))
         ground = before.towards(footholds, share, robot.leg_length / 20)
-        bumps = ca.vertcat(*(point[2] - ground.under(point) for point in footholds))
+        foothold_heights = ca.vertcat(*(point[2] - ground.under(point) for point in footholds))
 
-        state, plane, bumps, held = self._program.keep(
-            state, ca.vertcat(*ground), bumps, ca.horzcat(*footholds)
+        state, plane, foothold_heights, held = self._program.keep(
+            state, ca.vertcat(*ground), foothold_heights, ca.horzcat(*footholds)
         )
         self._program.assign(
             (self._yaw, state[YAW]),
@@ -67,4 +68,4 @@ class Observer:
             (self._footholds, held),
             (self._were_down, down),
         )
-        return state, Ground(*ca.vertsplit(plane)), bumps
+        return state, Ground(*ca.vertsplit(plane)), foothold_heights

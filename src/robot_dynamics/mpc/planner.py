@@ -1,4 +1,4 @@
-"""From a measurement to a plan: all that the MPC does at its own rate, and all it remembers."""
+"""From a measurement to a plan: the work and the state of the MPC at its own rate."""
 
 import math
 from collections.abc import Iterable
@@ -11,47 +11,47 @@ import numpy as np
 from robot_dynamics.compiler import Batch, Layout, Program
 from robot_dynamics.hardware import Goal, Measurement, Velocity
 from robot_dynamics.mpc.observer import Observer
-from robot_dynamics.mpc.problem.gait import FLIPS, Gait, GaitScheduler
+from robot_dynamics.mpc.problem.gait import TRAVEL_SWITCHES, Gait, GaitScheduler
 from robot_dynamics.mpc.problem.ground import Ground
 from robot_dynamics.mpc.problem.model import HEIGHT, STATES
 from robot_dynamics.mpc.problem.plan import Plan, Reference
 from robot_dynamics.mpc.problem.settings import MpcSettings
 from robot_dynamics.mpc.problem.terms import Term
 from robot_dynamics.mpc.solver.sqp import Solver
-from robot_dynamics.mpc.targets import KNOTS, TARGET, Guide, packed_target
+from robot_dynamics.mpc.targets import KNOTS, TARGET, ReferenceGenerator, packed_target
 from robot_dynamics.robot import Robot
 
 
-class Outlook(NamedTuple):
-    """A plan, and what it was made for. Nothing changes it later, so any thread may read it."""
+class PlanUpdate(NamedTuple):
+    """A plan, with its ground and reference. Immutable, so any thread may read it."""
 
     plan: Plan
     ground: Ground
-    bumps: list[float]  # (4,) m: how far above the ground's plane each foot last stood
-    velocity: list[float]  # being asked for: forwards, leftwards and turning
-    height: float  # m, being asked for
-    stage_seconds: list[float]  # that each of the solver's `STAGES` took
+    foothold_heights: list[float]  # (4,) m: how far above the ground's plane each foot last stood
+    velocity: list[float]  # the reference: forwards, leftwards and turning
+    height: float  # m, the reference
+    stage_seconds: list[float]  # the time of each of the solver's `STAGES`
 
 
 class Planner:
-    """Use it from one thread at a time."""
+    """The observer, the reference generator and the solver. Use from one thread at a time."""
 
     def __init__(self, robot: Robot, settings: MpcSettings, terms: Iterable[Term]) -> None:
         self.solver, self._settings = Solver(robot, settings, terms), settings
         model, layout = self.solver.model, Layout(lanes=1)
-        ends = np.cumsum([0, 1, robot.nq, robot.nv, 4, 4, TARGET, 1 + FLIPS])
+        ends = np.cumsum([0, 1, robot.nq, robot.nv, 4, 4, TARGET, 1 + TRAVEL_SWITCHES])
         time, *measured, target, travel = ca.vertsplit(layout.field("given", ends[-1]), ends)
         self.program = program = Program(layout)
-        state, ground, bumps = Observer(program, model).update(time, *measured)
-        guide = Guide(program, model, settings, target, travel)
-        times, states, velocity = guide.lead(time, state, ground)
-        few = ca.veccat(*ground, bumps, velocity, states[HEIGHT, 0])
-        found = {"few": few, "start": state, "times": times, "states": states}
+        state, ground, foothold_heights = Observer(program, model).update(time, *measured)
+        generator = ReferenceGenerator(program, model, settings, target, travel)
+        times, states, velocity = generator.advance(time, state, ground)
+        summary = ca.veccat(*ground, foothold_heights, velocity, states[HEIGHT, 0])
+        found = {"few": summary, "start": state, "times": times, "states": states}
         program.stage(**{name: ca.densify(value) for name, value in found.items()})
         self._kernel, self._batch = program.compile(), Batch(layout, 1)
-        guide.parameters.write(self._batch)
+        generator.parameters.write(self._batch)
         self._given, self._packing = self._batch.first("given").data, Struct(f"{ends[-1]}d")
-        self._few, self._state, self._times, states = map(self._batch.first, found)
+        self._summary, self._state, self._times, states = map(self._batch.first, found)
         self._states = states.reshape(KNOTS, STATES)
         self._reference = Reference(self._times, self._states)  # refilled, to skip its checks
         self.reset()
@@ -62,8 +62,8 @@ class Planner:
         self._time: float = -math.inf
         self._batch.state[:] = 0
 
-    def plan(self, measurement: Measurement, gait: Gait, target: Velocity | Goal) -> Outlook:
-        """Solve once, from the last plan. After a plan that is not `ok`, the next starts cold."""
+    def plan(self, measurement: Measurement, gait: Gait, target: Velocity | Goal) -> PlanUpdate:
+        """Solve, warm-started by the last plan. After a failure, the next solve starts cold."""
         time, settings = measurement.time, self._settings
         if time > self._time + 10 * settings.horizon:
             self._gait = gait
@@ -72,7 +72,7 @@ class Planner:
             )
         elif gait is not self._gait and gait != self._gait:
             self._gait = gait
-            moment = self._scheduler.calm_moment(self._time + settings.horizon, settings.horizon)
+            moment = self._scheduler.switch_time(self._time + settings.horizon, settings.horizon)
             self._scheduler.switch(gait, moment)
         schedule = self._scheduler.around(time, settings.horizon)
         down, sensed = schedule.footfalls[schedule.phase_at(time), 0], measurement.contacts
@@ -88,13 +88,15 @@ class Planner:
             *self._scheduler.travel(self._time),
         )
         self._kernel(self._batch)
-        few, reference = self._few.tolist(), self._reference
+        summary, reference = self._summary.tolist(), self._reference
         reference.times[:], reference.states[:] = self._times, self._states
-        ground = Ground(*few[:4])
+        ground = Ground(*summary[:4])
         plan = self.solver.solve(
             time, self._state, schedule, reference, guess=self._guess, ground=ground
         )
         self._guess, self._time = plan if plan.ok and not settings.cold_start else None, time
         if not plan.ok:
             self._batch["knows_ground"] = 0
-        return Outlook(plan, ground, few[4:8], few[8:11], few[11], self.solver.stage_seconds)
+        return PlanUpdate(
+            plan, ground, summary[4:8], summary[8:11], summary[11], self.solver.stage_seconds
+        )

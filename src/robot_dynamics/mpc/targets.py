@@ -13,8 +13,8 @@ from robot_dynamics.mpc.problem.settings import MpcSettings
 from robot_dynamics.orientation import wrap_to_pi
 
 KNOTS = 6  # over the horizon
-TARGET = 5  # numbers
-_YAW_LEASH = 0.3  # rad
+TARGET = 5  # the length of `packed_target`
+_MAX_YAW_ERROR = 0.3  # rad
 
 
 def packed_target(target: Velocity | Goal) -> tuple[float, ...]:
@@ -34,21 +34,21 @@ class _Motion(NamedTuple):
     yaw_rate: Expr
 
 
-def _limited(value: Expr, limit: Expr) -> Expr:
+def _clip_norm(value: Expr, limit: Expr) -> Expr:
     size = ca.norm_2(value)
     return ca.if_else(size <= limit, value, value * (limit / size))
 
 
-def _turned(vector: Expr, angle: Expr) -> Expr:
+def _rotated(vector: Expr, angle: Expr) -> Expr:
     return ca.cos(angle) * vector + ca.sin(angle) * ca.vertcat(-vector[1], vector[0])
 
 
-class Guide:
-    """A point that moves as the target asks, on a leash, for the robot to follow.
+class ReferenceGenerator:
+    """A reference pose that moves as the target asks, within `leash` of the robot.
 
-    Because it does not restart from the measured pose, a steady error in speed turns into an error
-    in position, which the MPC removes. The leash stops that error growing when the robot is pushed
-    or cannot keep up. Its memory is all zeros at first.
+    The pose does not restart from the measured one, so a steady error in speed becomes an error in
+    position, which the MPC removes. `leash` bounds that error when the robot is pushed or cannot
+    keep up. The generator's memory starts at zero.
 
     `target` is as `packed_target` gives it, and `travel` as `GaitScheduler.travel` does.
     """
@@ -68,10 +68,10 @@ class Guide:
         spin = model.nominal_inertia[2:, 2] / model.robot.mass  # m², per yaw rate
         self._spin = self.parameters.matrix("spin", spin)
 
-    def lead(self, time: Expr, state: Expr, ground: Ground) -> tuple[Expr, Expr, Expr]:
-        """Append the moving on to `time`, and return the reference's times and states (24, KNOTS).
+    def advance(self, time: Expr, state: Expr, ground: Ground) -> tuple[Expr, Expr, Expr]:
+        """Append a step to `time`. Return the reference's times and states (24, KNOTS).
 
-        Last come the speeds being asked for now: forwards, leftwards and turning.
+        The third result is the present reference velocity: forwards, leftwards and turning.
         """
         settings, field = self._settings, self._program.layout.field
         memory, has_begun = field("motion", 7), field("has_begun")
@@ -79,8 +79,8 @@ class Guide:
         last = ca.if_else(has_begun, memory, ca.vertcat(time, position, yaw, 0, 0, 0))
         now = self._advanced(_Motion(*ca.vertsplit(last, [0, 1, 3, 4, 6, 7])), time)
         now = now._replace(
-            position=position + _limited(now.position - position, settings.leash),
-            yaw=yaw + _limited(now.yaw - yaw, _YAW_LEASH),
+            position=position + _clip_norm(now.position - position, settings.leash),
+            yaw=yaw + _clip_norm(now.yaw - yaw, _MAX_YAW_ERROR),
         )
         self._program.assign((memory, ca.vertcat(*now)), (has_begun, 1))
 
@@ -91,7 +91,7 @@ class Guide:
         return ca.vertcat(*(motion.time for motion in path)), states, memory[4:]
 
     def _state(self, motion: _Motion, ground: Ground) -> Expr:
-        way = _turned(motion.velocity, motion.yaw)
+        way = _rotated(motion.velocity, motion.yaw)
         momentum = way, ground.rise(way), 0, 0, self._spin * motion.yaw_rate
         height = ground.under(motion.position) + self._settings.base_height
         pose = motion.position, height, motion.yaw, *ground.attitude(motion.yaw)
@@ -108,22 +108,22 @@ class Guide:
         # Slow down early enough to be still when the feet stop stepping.
         stop = time + ca.norm_2(now.velocity) / acceleration
         goes = ca.logic_and(self._can_travel(now.time), self._can_travel(stop))
-        wanted = ca.if_else(goes, self._wanted(now), 0)
-        velocity = now.velocity + _limited(wanted[:2] - now.velocity, acceleration * dt)
+        wanted = ca.if_else(goes, self._desired_velocity(now), 0)
+        velocity = now.velocity + _clip_norm(wanted[:2] - now.velocity, acceleration * dt)
         turning = acceleration / self._settings.base_height
-        yaw_rate = now.yaw_rate + _limited(wanted[2] - now.yaw_rate, turning * dt)
+        yaw_rate = now.yaw_rate + _clip_norm(wanted[2] - now.yaw_rate, turning * dt)
         turn = (now.yaw_rate + yaw_rate) / 2 * dt
-        travel = _turned((now.velocity + velocity) / 2 * dt, now.yaw + turn / 2)
+        travel = _rotated((now.velocity + velocity) / 2 * dt, now.yaw + turn / 2)
         return _Motion(time, now.position + travel, now.yaw + turn, velocity, yaw_rate)
 
-    def _wanted(self, now: _Motion) -> Expr:
+    def _desired_velocity(self, now: _Motion) -> Expr:
         settings, target = self._settings, self._target
         # The approach slows in proportion to the distance left, gently enough not to overshoot.
         settling = ca.fmax(settings.horizon / 2, settings.travel_speed / settings.acceleration)
-        way = _turned(target[:2] - now.position, -now.yaw)
+        way = _rotated(target[:2] - now.position, -now.yaw)
         turn = ca.if_else(target[4], wrap_to_pi(target[2] - now.yaw), 0)
         to_goal = ca.vertcat(
-            _limited(way / settling, settings.travel_speed),
-            _limited(turn / settling, settings.turn_rate),
+            _clip_norm(way / settling, settings.travel_speed),
+            _clip_norm(turn / settling, settings.turn_rate),
         )
         return ca.if_else(target[3], to_goal, target[:3])

@@ -1,4 +1,4 @@
-"""Checking the pose and height in OCS2's files against the robot, and mending what does not fit."""
+"""Checking the pose and height in OCS2's files against the robot, and correcting them."""
 
 from dataclasses import replace
 

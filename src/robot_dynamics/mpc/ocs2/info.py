@@ -36,7 +36,7 @@ class Entry:
     where: str  # "file:line"
     value: str = ""
     children: list["Entry"] = field(default_factory=list)
-    after_slashes: bool = False  # on its line, which its author took for a comment
+    after_slashes: bool = False  # it follows // on its line, which was meant as a comment
 
     def error(self, problem: str) -> ConfigError:
         """Return an error about this entry; `problem` continues the sentence."""
@@ -118,7 +118,9 @@ class Entry:
         if (child := self.find(key)) is None:
             return default
         if not DECIMAL.fullmatch(child.value):
-            child.warn(f"is {child.value!r}, which is no number, so its default is used instead.")
+            child.warn(
+                f"is {child.value!r}, which is not a number, so its default is used instead."
+            )
             return default
         return child.number()
 

@@ -147,7 +147,7 @@ def _with_whole_body_tasks(wbc: WbcSettings, task: Entry) -> WbcSettings:
 
 
 def _set(settings: Any, source: Entry, setting: str, value: Any) -> Any:
-    """Change a setting, given by its dotted name, and blame the file's entry if that fails."""
+    """Change a setting, given by its dotted name, with any error reported at the file's entry."""
     for name in reversed(setting.split(".")):
         value = {name: value}
     try:

@@ -23,8 +23,8 @@ MODE_NAMES = (
     *("_".join(np.compress(CONTACTS[mode], leg_names(4))) for mode in range(1, STANCE)),
     "STANCE",
 )
-_SHORTEST_PHASE = 1e-3  # s
-FLIPS = 4
+_MIN_PHASE = 1e-3  # s
+TRAVEL_SWITCHES = 4  # how many upcoming starts and stops of travel the reference knows
 _NEARLY_OVER = 0.6  # of a swing
 
 
@@ -48,7 +48,7 @@ class Gait:
         durations = finite_array("durations", self.durations)
         if np.ndim(self.modes) != 1 or durations.shape != (len(self.modes),) or not durations.size:
             raise ConfigError("A gait needs a list of modes, and one duration for each.")
-        if durations.min() < _SHORTEST_PHASE:
+        if durations.min() < _MIN_PHASE:
             raise ConfigError(f"A gait has a phase of {durations.min():g} s; use 0.001 or more.")
         object.__setattr__(self, "modes", tuple(MODE_NAMES[mode_number(m)] for m in self.modes))
         object.__setattr__(self, "durations", tuple(durations.tolist()))
@@ -129,7 +129,7 @@ class ModeSchedule:
 
     @cached_property
     def unfinished(self) -> set[int]:
-        """The phases in which some foot is in such a swing."""
+        """The phases with a swing that the schedule does not both begin and end."""
         return set(np.flatnonzero(~np.isfinite(self.footfalls).all(axis=(1, 2))).tolist())
 
 
@@ -146,7 +146,9 @@ class GaitScheduler:
         self._modes = [STANCE, *opening.modes[opening.phase_at(0) : -1]]
         self._gait, self._transition = gait, transition
         self._schedule: ModeSchedule | None = None
-        self._flips = [self._events[-1]] * gait.can_travel  # when travel starts and stops, in turn
+        self._travel_switches = [
+            self._events[-1]
+        ] * gait.can_travel  # when travel starts and stops, in turn
 
     def switch(self, gait: Gait, time: float) -> None:
         """Drop what was scheduled from `time` on, and begin another gait there."""
@@ -156,19 +158,19 @@ class GaitScheduler:
         if self._modes[-1] != STANCE and self._transition > 0:
             self._events.append(time + self._transition)
             self._modes.append(STANCE)
-        del self._flips[bisect_left(self._flips, time) :]
-        if len(self._flips) % 2 != gait.can_travel:
-            self._flips.append(self._events[-1] if gait.can_travel else time)
+        del self._travel_switches[bisect_left(self._travel_switches, time) :]
+        if len(self._travel_switches) % 2 != gait.can_travel:
+            self._travel_switches.append(self._events[-1] if gait.can_travel else time)
         self._gait, self._schedule = gait, None
 
-    def calm_moment(self, time: float, patience: float) -> float:
+    def switch_time(self, time: float, max_wait: float) -> float:
         """Return when to switch: `time`, or an event soon after, when each swing is nearly over.
 
         A swing that is cut short would have to be made in a few milliseconds.
         """
-        self._fill(time + 2 * patience)
+        self._fill(time + 2 * max_wait)
         schedule = ModeSchedule(self._events, [*self._modes, STANCE])
-        for moment in (time, *(x for x in self._events if time < x <= time + patience)):
+        for moment in (time, *(x for x in self._events if time < x <= time + max_wait)):
             down, lift_offs, durations = schedule.footfalls[bisect_left(self._events, moment)]
             if ((down > 0) | (moment - lift_offs > _NEARLY_OVER * durations)).all():
                 return moment
@@ -177,10 +179,12 @@ class GaitScheduler:
     def travel(self, time: float) -> list[float]:
         """Return whether the gait at a time lifts every foot, and when that next changes.
 
-        There are always `FLIPS` such times; those that are not needed never come.
+        There are always `TRAVEL_SWITCHES` such times; unused ones are 1e300.
         """
-        past = bisect_right(self._flips, time)
-        return [past % 2, *self._flips[past:], *[1e300] * FLIPS][: 1 + FLIPS]
+        past = bisect_right(self._travel_switches, time)
+        return [past % 2, *self._travel_switches[past:], *[1e300] * TRAVEL_SWITCHES][
+            : 1 + TRAVEL_SWITCHES
+        ]
 
     def around(self, time: float, horizon: float) -> ModeSchedule:
         """Return a schedule that covers from one horizon before `time` to two after it."""

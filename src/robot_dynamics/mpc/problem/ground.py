@@ -16,14 +16,14 @@ class Ground(NamedTuple):
     height: Expr = 0.0  # m, at the world's origin
     slope_x: Expr = 0.0
     slope_y: Expr = 0.0
-    foot_offset: Expr = 0.0  # m, of a foot's frame above it when the foot is down
+    foot_offset: Expr = 0.0  # m, of a foot's frame above the plane when the foot is down
 
     def rise(self, way: Expr) -> Expr:
-        """Return how much higher it gets along a displacement or a velocity (x, y, ...)."""
+        """Return how much the plane rises along a displacement or a velocity (x, y, ...)."""
         return self.slope_x * way[0] + self.slope_y * way[1]
 
     def under(self, point: Expr) -> Expr:
-        """Return its height under a point (x, y, ...), m."""
+        """Return the plane's height under a point (x, y, ...), m."""
         return self.height + self.rise(point)
 
     def local(self, vector: Expr) -> Expr:
@@ -33,7 +33,7 @@ class Ground(NamedTuple):
         return ca.horzcat(along, ca.cross(normal, along), normal).T @ vector
 
     def attitude(self, yaw: Expr) -> tuple[Expr, Expr]:
-        """Return the pitch and roll of a base that is parallel to it, at a heading, rad."""
+        """Return the pitch and roll of a base that is parallel to the plane, at a heading, rad."""
         cos, sin = ca.cos(yaw), ca.sin(yaw)
         pitch = -ca.atan(self.rise((cos, sin)))
         return pitch, ca.atan(self.rise((-sin, cos)) * ca.cos(pitch))

@@ -49,7 +49,7 @@ LIMITS = {term.name: term for term in (joint_position_limits, joint_speed_limits
 
 
 def named_terms(names: Iterable[str]) -> dict[str, Term]:
-    """Return those of ours that are named, and all those of each FILE.py, which is run."""
+    """Return the named built-in terms, and all the terms of each FILE.py, which is run."""
     terms: list[Term] = []
     for name in dict.fromkeys(names):
         if name not in LIMITS and not name.lower().endswith(".py"):
@@ -59,7 +59,7 @@ def named_terms(names: Iterable[str]) -> dict[str, Term]:
 
 
 def tuned_terms(terms: Mapping[str, Term], table: Mapping[str, Any]) -> dict[str, Term]:
-    """Return terms with a table's parameters. Naming one of ours there turns it on."""
+    """Return terms with a table's parameters. Naming a built-in term there turns it on."""
     known, tuned = LIMITS | dict(terms), dict(terms)
     for name, changes in table.items():
         if name not in known:

@@ -75,18 +75,18 @@ class CentroidalModel:
         return [self.robot.joints[joint].name for joint in self.joints]
 
     @cached_property
-    def _frozen_inertia(self) -> SpatialInertia:
+    def _nominal_inertia(self) -> SpatialInertia:
         return Tree(self.robot, self._all_positions(constant(self.default_joints))).composites[0]
 
     @property
     def nominal_com(self) -> Array:
         """The centre of mass (3,) in the base at the default joints, m."""
-        return ca.evalf(self._frozen_inertia.com).full().ravel()
+        return ca.evalf(self._nominal_inertia.com).full().ravel()
 
     @property
     def nominal_inertia(self) -> Array:
         """The inertia (3, 3) about that centre, in the base's axes, kg·m²."""
-        return ca.evalf(self._frozen_inertia.about_com).full()
+        return ca.evalf(self._nominal_inertia.about_com).full()
 
     def standing_at(self, joints: ArrayLike) -> Robot:
         """Return the robot standing with its legs at positions (12,) in the state's order."""
@@ -110,17 +110,19 @@ class CentroidalModel:
         joints = self._all_positions(state[JOINTS])
         return FloatingTree(self.robot, state[POSITION], zyx_to_rotmat(state[ZYX]), joints)
 
-    def _carried(self, tree: Tree, joint_rates: Expr) -> tuple[SpatialInertia, Expr, Expr]:
+    def _inertia_and_momentum(
+        self, tree: Tree, joint_rates: Expr
+    ) -> tuple[SpatialInertia, Expr, Expr]:
         """Return the inertia, and the linear and centroidal momentum of the legs' own motion."""
         if self.kind == "srbd":
-            return self._frozen_inertia, ca.SX.zeros(3), ca.SX.zeros(3)
+            return self._nominal_inertia, ca.SX.zeros(3), ca.SX.zeros(3)
         whole, momentum = tree.composites[0], tree.joint_momenta @ joint_rates
         return whole, momentum[:3], momentum[3:] - ca.cross(whole.com, momentum[:3])
 
     def _motion(self, at: FloatingTree, state: Expr, inputs: Expr) -> tuple[Expr, Expr]:
         """Return `qvel`, and the centre of mass in the base."""
         rates, mass = self.spread(inputs[JOINTS]), self.robot.mass
-        whole, linear, angular = self._carried(at.tree, rates)
+        whole, linear, angular = self._inertia_and_momentum(at.tree, rates)
         spin = inverse_3x3(whole.about_com) @ (
             mass * (at.world_R_base.T @ state[ANGULAR]) - angular
         )
@@ -180,7 +182,7 @@ class CentroidalModel:
     def state(self, qpos: Expr, qvel: Expr) -> Expr:
         """Return the state of a measured robot. Its yaw is in [-pi, pi]."""
         at, mass = FloatingTree.at(self.robot, qpos), self.robot.mass
-        whole, linear, angular = self._carried(at.tree, qvel[6:])
+        whole, linear, angular = self._inertia_and_momentum(at.tree, qvel[6:])
         relative = ca.cross(qvel[3:6], whole.com) + linear / mass
         return ca.vertcat(
             qvel[:3] + at.world_R_base @ relative,

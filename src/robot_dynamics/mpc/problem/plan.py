@@ -17,12 +17,12 @@ from robot_dynamics.errors import ConfigError
 from robot_dynamics.mpc.problem.gait import ModeSchedule
 from robot_dynamics.mpc.problem.model import FORCES, JOINTS, STATES
 
-_SHORTEST_INTERVAL = 1e-5  # s; a node nearer than this to the one before takes its place
+_SHORTEST_INTERVAL = 1e-5  # s; a node nearer than this to the one before replaces it
 
 
 @lru_cache(maxsize=256)
 def _nodes(begin: float, dt: float, count: int) -> bytes:
-    """Return evenly spaced times, packed. Those after an event come again in the next solves."""
+    """Return evenly spaced times, packed. Cached, since the times after an event recur."""
     return pack(f"{count}d", *[begin + dt * step for step in range(count)])
 
 

@@ -1,7 +1,7 @@
 """Settings for any quadruped, scaled from those that OCS2 publishes for ANYmal C.
 
 Robots of one shape move alike under gravity when times scale with the root of their size. So each
-error is weighted in units of the robot's own size, mass and pace, as ANYmal's is in its own.
+error is weighted in units of the robot's own size, mass and pace, so that it matches ANYmal's.
 Height and tilt weigh more than in OCS2, which lets the base ride high, and landings are slowed.
 """
 

@@ -171,7 +171,7 @@ def _weights(name: str, value: Any, size: int, definite: bool) -> Array:
 
 
 def as_matrix(weights: Array) -> Array:
-    """Return weights as a matrix, whether they are one or its diagonal."""
+    """Return weights as a matrix, given a matrix or its diagonal."""
     return weights if weights.ndim == 2 else np.diag(weights)
 
 

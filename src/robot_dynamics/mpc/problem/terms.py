@@ -64,7 +64,7 @@ class Moment:
 
 @dataclass(frozen=True, eq=False)
 class Term:
-    """A function of a `Moment`, and what the plan must do about it. The decorators make these.
+    """A function of a `Moment`, as a cost or a constraint. The decorators make these.
 
     `parameters` are the function's other arguments, and the decorator's "weight" or "scale".
     """
@@ -120,7 +120,7 @@ class _Decorator:
     def __call__(self, function: Any = None, /, **strength: float) -> Any:
         own = self.strength
         if strength.keys() - {own} or not (function is None or callable(function)):
-            raise ConfigError(f"@{self.kind} takes one thing. Write @{self.kind}({own}=...).")
+            raise ConfigError(f"@{self.kind} takes one keyword. Write @{self.kind}({own}=...).")
         if function is None:
             return replace(self, value=strength.get(own, self.value))
         name, arguments = function.__name__, list(inspect.signature(function).parameters.values())
@@ -136,7 +136,7 @@ class _Decorator:
 
 # Adds ½ `weight` times the sum of the squares of a function's values.
 cost = _Decorator("cost", "weight", 1.0)
-# Hold its values at zero, or at zero or above. `scale` is an error that matters, in their unit.
+# Constrain a function's values to be = 0, or >= 0. `scale` is a significant error, in their unit.
 equality = _Decorator("equality", "scale", 0.01)
 inequality = _Decorator("inequality", "scale", 0.01)
 
@@ -146,7 +146,9 @@ def by_name(terms: Iterable[Term]) -> dict[str, Term]:
     named: dict[str, Term] = {}
     for term in terms:
         if not isinstance(term, Term):
-            raise ConfigError(f"{term!r} is no Term. Put @cost, @equality or @inequality above it.")
+            raise ConfigError(
+                f"{term!r} is not a Term. Put @cost, @equality or @inequality above it."
+            )
         if named.setdefault(term.name, term) is not term:
             raise ConfigError(f"Two terms are named {term.name}. Rename one, or leave it out.")
     return named

@@ -1,7 +1,7 @@
-"""How machine code that takes one interval at a time reaches what the lanes have left.
+"""Access to lane-interleaved matrices, for machine code that takes one interval at a time.
 
-In lanes, each of an interval's numbers is in a cache line of its own. Reading them so would take
-longer than the arithmetic, so a whole block's matrices are first regrouped by interval.
+In lanes, each of an interval's numbers is in a cache line of its own. Reading them in place would
+take longer than the arithmetic, so a whole block's matrices are first regrouped by interval.
 """
 
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ class IntervalRows:
         return (row, column) in self._layout.fields[field].entries
 
     def in_lanes(self, field: str, row: int, column: int) -> int:
-        """Return where an entry is."""
+        """Return an entry's offset in the lane-interleaved layout."""
         return self._layout.fields[field].entries[row, column] * self._layout.lanes
 
     def regrouped(self, row: int, column: int) -> int:

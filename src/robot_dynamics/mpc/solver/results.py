@@ -1,4 +1,4 @@
-"""Machine code that takes a trial step's results out of the lanes, and sums its figures."""
+"""Machine code that takes a trial step's results out of the lanes, and sums its merit values."""
 
 from ctypes import addressof, c_char, c_int64, c_void_p
 from typing import NamedTuple
@@ -11,14 +11,14 @@ from robot_dynamics.mpc.problem.model import INPUTS, STATES
 from robot_dynamics.mpc.solver.intervals import interval_address
 
 _REAL = Type("double")
-_FIGURES = {"merit": 2, "progress": 3, "next_merit": 2}
-_COUNT, _WIDTH = sum(_FIGURES.values()), STATES + INPUTS + 12
+_SUMS = {"merit": 2, "progress": 3, "next_merit": 2}
+_COUNT, _WIDTH = sum(_SUMS.values()), STATES + INPUTS + 12
 
 
 class Results(NamedTuple):
-    """Over n intervals."""
+    """A trial step's results, over n intervals."""
 
-    figures: list[float]  # the sums of "merit", "progress" and "next_merit"
+    sums: list[float]  # the sums of "merit", "progress" and "next_merit"
     nodes: Array  # (n + 1, 60): the state, and at all but the last the inputs and feet's velocities
 
 
@@ -58,6 +58,6 @@ def _write_module(layout: Layout) -> Module:
         write(index + 1, STATES, read(index, "trial", STATES, INPUTS))
         write(index + 1, STATES + INPUTS, read(index, "foot_velocities", 0, 12))
         write(index + 2, 0, read(index, "trial", STATES + INPUTS, STATES))
-        figures = [x for name, size in _FIGURES.items() for x in read(index, name, 0, size)]
-        write(zero, 0, [rows.load(_REAL, k) + figure for k, figure in enumerate(figures)])
+        sums = [x for name, size in _SUMS.items() for x in read(index, name, 0, size)]
+        write(zero, 0, [rows.load(_REAL, k) + value for k, value in enumerate(sums)])
     return module

@@ -60,15 +60,21 @@ class RiccatiSweep:
         sources = (Path(file).read_bytes() for file in (__file__, intervals.__file__))
         recipe = repr((layout.lanes, patterns)).encode() + b"".join(sources)
         arguments = [c_void_p, c_char_p, c_void_p, c_void_p, c_int64, c_int64]
-        self._main, self._room = load_main(recipe, lambda: str(_write_module(layout)), arguments), 0
+        self._main, self._capacity = (
+            load_main(recipe, lambda: str(_write_module(layout)), arguments),
+            0,
+        )
 
     def __call__(self, batch: Batch, start: Array) -> Array:
         """Write each interval's steps, from a state (24,). Return the gains (count, 24, 24).
 
-        It leaves G in disorder.
+        Overwrites G.
         """
-        if batch.count > self._room:
-            self._room, self._policies = batch.capacity, aligned_zeros((batch.capacity, FREE, _ROW))
+        if batch.count > self._capacity:
+            self._capacity, self._policies = (
+                batch.capacity,
+                aligned_zeros((batch.capacity, FREE, _ROW)),
+            )
             self._address = self._policies.ctypes.data
         raw, sizes = (
             np.empty(batch.count * INPUTS * STATES + 8),
@@ -92,8 +98,8 @@ def _write_module(layout: Layout) -> Module:
     backward = [
         *(part(_Interval.multiply, tile) for tile in range(0, _ROW, rows.width)),
         *(part(_Interval.eliminate, first) for first in range(0, _ONE, 4)),
-        part(_Interval.slope),
-        part(_Interval.mirror),
+        part(_Interval.gradient),
+        part(_Interval.symmetrise),
         part(_Interval.substitute),
     ]
     forward, regroup = part(_Interval.advance), rows.regrouping(module)
@@ -193,7 +199,7 @@ class _Interval:
                     for tile, total in tiles.items():
                         tiles[tile] = total + factor * loaded(tile)
 
-    def _together(self, tiles: Sized) -> int:
+    def _rows_at_once(self, tiles: Sized) -> int:
         """Return how many rows of some tiles fit in the registers, beside one that is loaded."""
         registers = 4 * self._width
         return next((n for n in (4, 2) if (n + 1) * len(tiles) < registers), 1)
@@ -206,7 +212,7 @@ class _Interval:
 
     def multiply(self, first: int) -> None:
         """Write one tile's columns of P G + p, as rows of Gᵀ P that are then transposed."""
-        columns, together = _ENTRIES[first : first + self._width], self._together(self._states)
+        columns, together = _ENTRIES[first : first + self._width], self._rows_at_once(self._states)
         for start in range(0, self._width, together):
             sums = {
                 column: {
@@ -231,7 +237,7 @@ class _Interval:
         """Write four rows of M from the diagonal on, with the earlier free inputs eliminated."""
         place, width = _ENTRIES.index(first), self._width
         wanted = range(place - place % width, _ROW, width)
-        together = self._together(wanted)
+        together = self._rows_at_once(wanted)
         self._prefetch(first // 4, _ONE // 4)
         for start in range(first, first + 4, together):
             rows = range(start, start + together)
@@ -260,16 +266,16 @@ class _Interval:
             if self._has("G", *(entry := (own, k) if by_rows else (k, own))):
                 totals[own] = totals[own] + self._entry("G", *entry) * vector[k]
 
-    def slope(self) -> None:
+    def gradient(self) -> None:
         """Write p. In tiles, that one column of M would cost as much as eight."""
-        pulled = [self._at("PG", row, FREE).load(_REAL, 0) for row in range(STATES)]
+        next_gradient = [self._at("PG", row, FREE).load(_REAL, 0) for row in range(STATES)]
         for first in range(FREE, _ONE, 8):
             totals = {row: self._entry("H", row, _ONE) for row in range(first, first + 8)}
-            self._products(totals, pulled, False)
+            self._products(totals, next_gradient, False)
             for row, total in totals.items():
                 self._at("P", STATES, _ENTRIES.index(row)).store(0, total)
 
-    def mirror(self) -> None:
+    def symmetrise(self) -> None:
         """Copy P's upper triangle to its lower one. Exact symmetry keeps the sweep stable."""
         lanes = range(self._width)
         for i, j in itertools.combinations_with_replacement(self._states, 2):
@@ -281,9 +287,11 @@ class _Interval:
 
     def substitute(self) -> None:
         """Write the policy, from the last free input up, and then the gains of the true inputs."""
-        slope = {tile: self._load("P", STATES, tile) for tile in self._states}
-        self._accumulate(slope, "eliminated", range(FREE), partial(self._factor, place=FREE), True)
-        self._store("P", STATES, slope)
+        gradient = {tile: self._load("P", STATES, tile) for tile in self._states}
+        self._accumulate(
+            gradient, "eliminated", range(FREE), partial(self._factor, place=FREE), True
+        )
+        self._store("P", STATES, gradient)
         for row in reversed(range(FREE)):
             tiles = {tile: -self._load("factors", row, tile) for tile in (self._one, *self._states)}
             later = reversed(range(row + 1, FREE))

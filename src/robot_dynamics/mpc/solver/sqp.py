@@ -49,7 +49,7 @@ def _is_better(new: _Merit, old: _Merit, slope: float, sqp: SqpSettings) -> bool
 class Solver:
     """Solves the MPC's problem for any start, schedule and reference. It keeps no history.
 
-    Making one compiles it, or loads it from the cache. Use it from one thread at a time.
+    The constructor compiles the solver, or loads it from the cache. Use from one thread at a time.
     """
 
     def __init__(self, robot: Robot, settings: MpcSettings, terms: Iterable[Term] = ()) -> None:
@@ -84,8 +84,8 @@ class Solver:
     ) -> Plan:
         """Return a plan for one horizon from a state (24,). Check its `ok` before following it.
 
-        `guess` is an earlier plan to start from. `ground` may be one number: the height of a
-        level one, m.
+        `guess` is an earlier plan to start from. `ground` may be one number: the height of level
+        ground, m.
         """
         start, sqp = np.asarray(state, dtype=float), self.settings.sqp
         if start.shape != (STATES,) or not math.isfinite(time + sum(start.tolist())):
@@ -95,7 +95,7 @@ class Solver:
         self._warm_start(batch, (times, phases), schedule, reference, start, guess)
         plane = ground if isinstance(ground, Ground) else Ground(ground)
         _GROUND.pack_into(self._ground, 0, *plane)
-        multipliers, terms = self._first_multipliers(times, guess), list(self.terms.values())
+        multipliers, terms = self._initial_multipliers(times, guess), list(self.terms.values())
 
         status: Any = "iterating"
         iterations = updates = 0
@@ -140,16 +140,16 @@ class Solver:
         self._batch.count = count
         return self._batch
 
-    def _first_multipliers(self, times: Array, guess: Plan | None) -> Array:
-        """Take those of an earlier plan's interval at each time."""
+    def _initial_multipliers(self, times: Array, guess: Plan | None) -> Array:
+        """Return the multipliers of an earlier plan at each time, or zeros."""
         count = self._programs.node.terms.count
         if guess is None or not count or guess.multipliers.shape[1] != count:
             return np.zeros((len(times) - 1, count))
         middles = (guess.times[:-1] + guess.times[1:]) / 2
         return guess.multipliers.take(middles.searchsorted(times[:-1]), axis=0, mode="clip")
 
-    def _tried(self, batch: Batch, fraction: float) -> Results:
-        """Take a share of the step, into "trial"."""
+    def _try_step(self, batch: Batch, fraction: float) -> Results:
+        """Evaluate a fraction of the step, and write the result to "trial"."""
         self._fraction[0] = fraction
         self._evaluate(batch)
         return self._collect(batch)
@@ -173,7 +173,9 @@ class Solver:
         """Shorten the step until the filter accepts it."""
         sqp, gap = self.settings.sqp, math.hypot(*self._first_step.tolist())
         gap *= gap
-        (cost, squares, slope, state_squares, input_squares, *tried), rows = self._tried(batch, 1.0)
+        (cost, squares, slope, state_squares, input_squares, *tried), rows = self._try_step(
+            batch, 1.0
+        )
         old, fraction = _Merit(cost, math.sqrt(squares + gap)), 1.0
         if not math.isfinite(cost + slope + state_squares + input_squares):
             batch["trial"] = batch["iterate"]
@@ -188,9 +190,9 @@ class Solver:
             fraction *= sqp.step_decay
             if fraction < sqp.min_step or fraction * length < sqp.step_tolerance:
                 status = "stalled" if old.violation > sqp.high_violation else "converged"
-                return status, old, 0.0, self._tried(batch, 0.0).nodes
-            figures, rows = self._tried(batch, fraction)
-            tried = figures[-2:]
+                return status, old, 0.0, self._try_step(batch, 0.0).nodes
+            sums, rows = self._try_step(batch, fraction)
+            tried = sums[-2:]
         is_settled = (
             abs(new.cost - old.cost) < sqp.cost_tolerance and new.violation < sqp.low_violation
         )

@@ -20,7 +20,7 @@ from robot_dynamics.mpc.problem.terms import Term
 FREE = 12
 WIDTH = FREE + STATES + 1
 
-# For each pass: how far along the previous slope it looks, and its slope's share of the step.
+# The Butcher tableau: for each stage, its node c and its weight b.
 _RUNGE_KUTTA = {
     "euler": ((0, 1),),
     "rk2": ((0, 1 / 2), (1, 1 / 2)),

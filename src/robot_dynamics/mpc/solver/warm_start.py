@@ -1,6 +1,7 @@
 """Machine code that gives each interval its times, its footfalls, its reference and a first guess.
 
-It is a hundred small copies and blends, which in NumPy take longer than linearising the problem.
+The work is a hundred small copies and blends, which in NumPy take longer than linearising the
+problem.
 """
 
 from bisect import bisect_right
@@ -40,8 +41,8 @@ class WarmStart:
         ir = str(_write_module(layout))
         arguments = [c_void_p, *[c_char_p] * _ARRAYS, *[c_int64] * _COUNTS]
         self._main = load_main(ir.encode(), lambda: ir, arguments)
-        carrying = [weight_compensating_input(robot.mass, c, robot.gravity) for c in CONTACTS]
-        self._carrying = np.array(carrying).tobytes()
+        nominal_inputs = [weight_compensating_input(robot.mass, c, robot.gravity) for c in CONTACTS]
+        self._nominal_inputs = np.array(nominal_inputs).tobytes()
 
     def __call__(
         self,
@@ -64,10 +65,12 @@ class WarmStart:
                 raise ConfigError("The guess's arrays do not fit together. Give a solver's plan.")
         arrays = times, phases, schedule.footfalls, reference.times, reference.states, *earlier
         counts = batch.state.shape[1], batch.count, len(reference.times), knots, known
-        self._main(batch.state_address, *[x.tobytes() for x in arrays], self._carrying, *counts)
+        self._main(
+            batch.state_address, *[x.tobytes() for x in arrays], self._nominal_inputs, *counts
+        )
 
 
-def _least(a: Value, b: Value) -> Value:
+def _minimum(a: Value, b: Value) -> Value:
     return a.where(b < a, b)
 
 
@@ -84,13 +87,13 @@ class _Cursor:
 
         def is_behind(_: Value) -> Value:
             after = self._index.load(INDEX, 0) + 1
-            is_passed = ~(time < self._knots.load(_REAL, _least(after, self._last)))
+            is_passed = ~(time < self._knots.load(_REAL, _minimum(after, self._last)))
             return (after < self._last) & is_passed
 
         with self._main.loop(is_behind):
             self._index.store(0, self._index.load(INDEX, 0) + 1)
         before = self._index.load(INDEX, 0)
-        after = _least(before + 1, self._last)
+        after = _minimum(before + 1, self._last)
         first, second = (self._knots.load(_REAL, index) for index in (before, after))
         share = ((time - first) / (second - first)).where(~(time > first), 0)
         return before, after, share.where(~(time < second), 1)
@@ -109,7 +112,7 @@ def _write_module(layout: Layout) -> Module:
     module = Module()
     main = module.function([POINTER] * (1 + _ARRAYS) + [INDEX] * _COUNTS, "main")
     memory, times, phases, footfalls, wanted_times, wanted_states = main.arguments[:6]
-    old_times, old_states, old_inputs, old_phases, carrying = main.arguments[6:11]
+    old_times, old_states, old_inputs, old_phases, nominal_inputs = main.arguments[6:11]
     stride, count, wanted_knots, old_knots, known = main.arguments[11:]
     wanted, old = _Cursor(main, wanted_times, wanted_knots), _Cursor(main, old_times, old_knots)
 
@@ -125,17 +128,17 @@ def _write_module(layout: Layout) -> Module:
         feet = _row(footfalls, _FOOTFALLS, phases.load(INDEX, index))
         write("node", 0, _blend(wanted_states, *wanted.locate(time)), time, end - time, feet)
 
-        before, after, share = old.locate(times.load(_REAL, _least(index, known)))
+        before, after, share = old.locate(times.load(_REAL, _minimum(index, known)))
         write("iterate", 0, _blend(old_states, before, after, share))
         with main.only_if(index < known):  # as in `Plan.at`, an input is held up to an event
-            after = _least(after, old_knots - 2)
+            after = _minimum(after, old_knots - 2)
             is_event = old_phases.load(INDEX, before).compare("ne", old_phases.load(INDEX, after))
             write(
                 "iterate", STATES, _blend(old_inputs, before, after.where(is_event, before), share)
             )
         with main.only_if(~(index < known)):
             mode = sum((feet.lane(k) * (8 >> k) for k in range(3)), feet.lane(3))
-            write("iterate", STATES, _row(carrying, _ROW, mode.cast("fptosi", "i64")))
-        located = old.locate(times.load(_REAL, _least(index + 1, known)))
+            write("iterate", STATES, _row(nominal_inputs, _ROW, mode.cast("fptosi", "i64")))
+        located = old.locate(times.load(_REAL, _minimum(index + 1, known)))
         write("iterate", 2 * STATES, _blend(old_states, *located))
     return module

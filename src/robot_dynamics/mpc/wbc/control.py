@@ -7,17 +7,17 @@ import numpy as np
 from robot_dynamics._base.types import Array
 from robot_dynamics.compiler import Batch, Layout, Program
 from robot_dynamics.hardware import UNLIMITED, JointCommand, Measurement, Motors
-from robot_dynamics.mpc.planner import Outlook
+from robot_dynamics.mpc.planner import PlanUpdate
 from robot_dynamics.mpc.problem.model import FORCES, CentroidalModel
 from robot_dynamics.mpc.problem.settings import MpcSettings, WbcSettings
 from robot_dynamics.mpc.wbc.direct import trace_jacobian, trace_rnea
-from robot_dynamics.mpc.wbc.footing import Footing
+from robot_dynamics.mpc.wbc.footing import TouchdownTracker
 from robot_dynamics.mpc.wbc.instant import Instant, InstantWriter
 from robot_dynamics.mpc.wbc.qp import TorqueQp, trace_qp
 
 
 class WholeBodyControl:
-    """Follows plans. `contacts` (4,) and `forces` (4, 3) show what the last step aimed for."""
+    """Turns plans into torques. `contacts` (4,) and `forces` (4, 3) are the last step's aims."""
 
     def __init__(self, model: CentroidalModel, mpc: MpcSettings, wbc: WbcSettings) -> None:
         layout = Layout(lanes=1)
@@ -33,7 +33,7 @@ class WholeBodyControl:
         now.parameters.write(self._batch)
         self._writer = InstantWriter(self._batch)
         self._qp = TorqueQp(self._batch, len(model.robot.joints)) if wbc.method == "qp" else None
-        self._footing = Footing(wbc)
+        self._touchdowns = TouchdownTracker(wbc)
         caps = np.full(len(model.robot.joints), UNLIMITED)
         if wbc.torque_limits:
             caps[model.joints] = wbc.torque_limits * 4
@@ -43,12 +43,12 @@ class WholeBodyControl:
         self.reset()
 
     def reset(self) -> None:
-        """Stand on all feet, and start counting afresh the steps at which the method failed."""
-        self._footing.reset()
+        """Stand on all feet, and zero `fallbacks`, the count of steps where the method failed."""
+        self._touchdowns.reset()
         self.fallbacks = 0
 
     @np.errstate(over="ignore", invalid="ignore")  # these end in a fallback
-    def torques(self, measurement: Measurement, outlook: Outlook | None) -> Array:
+    def torques(self, measurement: Measurement, update: PlanUpdate | None) -> Array:
         """Return finite torques that the motors can give, N·m.
 
         If the QP fails, its unconstrained answer is clipped. With no answer at all, or no plan for
@@ -56,8 +56,8 @@ class WholeBodyControl:
         """
         least, most = self._motors.bounds(measurement.qvel[6:])
         torques, is_solved = None, False
-        if outlook and measurement.time <= outlook.plan.times[-1]:
-            self._writer.write(measurement, outlook, self._footing if self._qp else None)
+        if update and measurement.time <= update.plan.times[-1]:
+            self._writer.write(measurement, update, self._touchdowns if self._qp else None)
             self._kernel(self._batch)
             if self._qp:
                 torques, is_solved = self._qp.solve(least, most)

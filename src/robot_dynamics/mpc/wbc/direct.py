@@ -56,7 +56,7 @@ def joint_inertias(robot: Robot) -> Array:
 
 
 def _joint_feedback(now: Instant) -> Expr:
-    """Return the joint accelerations of a PD law about the plan, with its feet's heights mended."""
+    """Return the joint accelerations of a PD law about the plan, with foot heights corrected."""
     model, planned = now.model, now.planned
     positions = model.qpos(now.state)[7:]
     for foot, leg in enumerate(model.robot.legs):

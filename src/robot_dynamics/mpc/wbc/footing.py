@@ -5,7 +5,7 @@ from robot_dynamics.mpc.problem.settings import WbcSettings
 _SWINGING, _EARLY, _DUE, _LANDED = range(4)
 
 
-class Footing:
+class TouchdownTracker:
     """Follows each foot through its step, given what is sensed."""
 
     def __init__(self, settings: WbcSettings) -> None:

@@ -6,12 +6,12 @@ from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler import Batch, Layout, Parameters
 from robot_dynamics.dynamics import FloatingTree, dry_friction
 from robot_dynamics.hardware import Measurement
-from robot_dynamics.mpc.planner import Outlook
+from robot_dynamics.mpc.planner import PlanUpdate
 from robot_dynamics.mpc.problem.formulas import swing_height
 from robot_dynamics.mpc.problem.ground import Ground
 from robot_dynamics.mpc.problem.model import FORCES, INPUTS, JOINTS, STATES, YAW, CentroidalModel
 from robot_dynamics.mpc.problem.settings import MpcSettings, WbcSettings
-from robot_dynamics.mpc.wbc.footing import Footing
+from robot_dynamics.mpc.wbc.footing import TouchdownTracker
 from robot_dynamics.orientation import wrap_to_pi
 
 
@@ -31,7 +31,10 @@ class Instant:
         self.measured = FloatingTree.at(robot, self.qpos)
         self._time, share, dt = ca.vertsplit(layout.field("clock", 3))
         self.ground = Ground(*ca.vertsplit(layout.field("ground", 4)))
-        self._bumps, self.reaching = layout.field("bumps", 4), layout.field("reaching", 4)
+        self._foothold_heights, self.reaching = (
+            layout.field("bumps", 4),
+            layout.field("reaching", 4),
+        )
         footfalls = layout.field("footfalls", 12)
         self.contacts, self._lift_off, self._swing_duration = ca.vertsplit(footfalls, 4)
 
@@ -65,7 +68,7 @@ class Instant:
         elapsed, duration = self._time - self._lift_off[foot], self._swing_duration[foot]
         height, speed, acceleration = swing_height(elapsed, duration, self._swing)
         # The foot leaves from wherever it stood, and lands on the plane.
-        sinking = self._bumps[foot] / duration
+        sinking = self._foothold_heights[foot] / duration
         lift = height + sinking * (duration - elapsed), speed - sinking, acceleration
         height, speed, acceleration = (ca.if_else(self.contacts[foot], 0, term) for term in lift)
         ground, radius = self.ground, self.model.robot.legs[foot].contact.radius
@@ -85,8 +88,8 @@ class Instant:
     def sole_target(self, foot: int) -> tuple[Expr, Expr, Expr]:
         """Return the position, velocity and acceleration that a sole's centre should have.
 
-        The height comes from the swing curve and the ground. The plan's own starts wherever the
-        foot was measured, so following it would let errors add up from one solve to the next.
+        The height comes from the swing curve and the ground. The plan's own height starts wherever
+        the foot was measured, so following it would let errors add up from one solve to the next.
         """
         pairs = zip(self._planned_sole(foot), self.sole_height(foot), strict=True)
         x, v, a = (ca.vertcat(xy[:2], z) for xy, z in pairs)
@@ -103,18 +106,20 @@ class InstantWriter:
             if field.space == "state"
         }
 
-    def write(self, measurement: Measurement, outlook: Outlook, footing: Footing | None) -> None:
+    def write(
+        self, measurement: Measurement, update: PlanUpdate, touchdowns: TouchdownTracker | None
+    ) -> None:
         """Write a measurement, and the nodes of the plan on either side of it."""
-        fields, time, plan = self._fields, measurement.time, outlook.plan
+        fields, time, plan = self._fields, measurement.time, update.plan
         index, following, share = plan.interval(time)
         fields["qpos"][:], fields["qvel"][:] = measurement.qpos, measurement.qvel
         fields["clock"][:] = time, share, plan.times[index + 1] - plan.times[index]
         footfalls = plan.schedule.footfalls[plan.phases[index]]
         fields["footfalls"][:], fields["reaching"][:] = footfalls.ravel(), 0
-        if footing and measurement.contacts is not None:
-            feet = footing.update(time, footfalls.tolist(), list(measurement.contacts))
+        if touchdowns and measurement.contacts is not None:
+            feet = touchdowns.update(time, footfalls.tolist(), list(measurement.contacts))
             fields["footfalls"][:4], fields["reaching"][:] = feet
-        fields["ground"][:], fields["bumps"][:] = outlook.ground, outlook.bumps
+        fields["ground"][:], fields["bumps"][:] = update.ground, update.foothold_heights
         fields["states"][:] = plan.states[index : index + 2].ravel()
         fields["inputs"][:], fields["next_inputs"][:] = plan.inputs[index], plan.inputs[following]
         fields["velocities"][:] = plan.foot_velocities[index].ravel()
