@@ -16,7 +16,7 @@ from tensordict import TensorDict
 
 from robot_dynamics.learning.environments.worlds import Worlds
 from robot_dynamics.learning.mirror import task_mirrors
-from robot_dynamics.learning.tracing import Traced
+from robot_dynamics.learning.tracing import TracedPolicy
 from robot_dynamics.policy import Policy
 from robot_dynamics.policy.definition import Network
 
@@ -127,7 +127,8 @@ class Baseline:
     """Has the methods of our `Learner` that the benchmark uses."""
 
     def __init__(self, task, seed, settings):
-        self.settings, self.traced, self.unit = settings, Traced(task), task.settings.exploration
+        self.settings, self.traced = settings, TracedPolicy(task)
+        self.unit = task.settings.exploration
         torch.manual_seed(seed)
         torch.set_num_threads(settings["torch_threads"])
         self.worlds = MujocoWorlds(task, settings["worlds"], seed, settings["solver"])

@@ -12,7 +12,7 @@ import pytest
 from robot_dynamics import InputError, load_run
 from robot_dynamics._base.files import temporary_beside, write_new_files
 from robot_dynamics.cli import main
-from robot_dynamics.jobs.parcel import Parcel
+from robot_dynamics.jobs.parcel import CodeBundle
 from robot_dynamics.runs import report
 from robot_dynamics.training.folder import FILES, Folder
 
@@ -125,7 +125,7 @@ def test_files_that_belong_together_are_replaced_together(tmp_path):
 
 
 def test_a_worker_with_no_room_for_the_users_code_says_so():
-    parcel = Parcel(".", (("task.py", bytes(101)),))
+    parcel = CodeBundle(".", (("task.py", bytes(101)),))
     with pytest.raises(InputError, match="File too large"), room_for(100), parcel.opened():
         pass
 

@@ -61,7 +61,7 @@ def needing_extra(extra: str, purpose: str) -> Iterator[None]:
 
 
 def check_types(**arguments: tuple[object, Any]) -> None:
-    """Refuse the first argument, given as its value and its type, that is of another type."""
+    """Raise an `InputError` for the first argument, given as (value, type), of a wrong type."""
     for name, (value, kind) in arguments.items():
         if not isinstance(value, kind):
             wanted = (get_args(kind) or (kind,))[0].__name__

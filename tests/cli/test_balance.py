@@ -26,7 +26,7 @@ def test_a_fall_exits_with_one_and_too_much_speed_is_pointed_out(capsys):
         main(["balance", "--push", "0.1", "60", "0", "0.2", "--vx", "5", "--engine", "model"]) == 1
     )
     printed = capsys.readouterr()
-    assert "fell after" in printed.out and "It will go at 0.8" in printed.err
+    assert "fell after" in printed.out and "robot will go at 0.8" in printed.err
 
 
 def test_an_existing_header_is_kept(tmp_path, capsys):

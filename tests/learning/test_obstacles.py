@@ -13,7 +13,7 @@ from robot_dynamics.hardware.ranges import Beams, Solids, distance_along
 from robot_dynamics.learning import GoalTask, TaskEnv, VelocityTask
 from robot_dynamics.learning.environments.worlds import Worlds
 from robot_dynamics.learning.mirror import task_mirrors
-from robot_dynamics.learning.tracing import Traced
+from robot_dynamics.learning.tracing import TracedPolicy
 from robot_dynamics.orientation import quat_to_yaw, rotmat_to_quat, zyx_to_quat, zyx_to_rotmat
 from robot_dynamics.physics.collision.prisms import WIDTH, Prism, prism_rows
 from robot_dynamics.robot import Shape
@@ -157,7 +157,7 @@ def test_any_task_can_observe_ranges_and_stay_symmetric(go2):
             return super().observe(seen) | {"ranges": seen.ranges}
 
     task = Wary(go2, {"obstacles": {"beams": 4}})
-    partners = task_mirrors(task, Traced(task))[0].partners
+    partners = task_mirrors(task, TracedPolicy(task))[0].partners
     assert (partners[-4:] - len(partners) + 4).tolist() == [0, 3, 2, 1]
 
 

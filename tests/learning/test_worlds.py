@@ -11,7 +11,7 @@ from robot_dynamics.dynamics import Dynamics
 from robot_dynamics.learning import Variation, VelocityTask
 from robot_dynamics.learning.environments.worlds import Worlds
 from robot_dynamics.learning.mirror import task_mirrors
-from robot_dynamics.learning.tracing import Traced
+from robot_dynamics.learning.tracing import TracedPolicy
 from robot_dynamics.physics import Simulator
 
 
@@ -88,7 +88,7 @@ def test_worlds_vary_by_default_and_the_actor_sees_only_what_a_robot_can(go2):
     ]
     assert 0.6 < np.sum(pushes) / 64 < 1.4  # one in 3 s
     inputs = {"orientation", "gyro", "joint_positions", "joint_velocities", "command", "memory"}
-    assert Traced(worlds.task).observe.inputs.keys() == inputs
+    assert TracedPolicy(worlds.task).observe.inputs.keys() == inputs
 
 
 def test_a_command_arrives_after_its_worlds_own_delay(go2):
@@ -130,7 +130,7 @@ def test_the_curriculum_moves_those_who_succeed_to_rougher_ground(go2, trot):
 def test_the_lift_raises_a_foot_straight_up_and_can_be_turned_off(anymal):
     for is_on in (True, False):
         task = VelocityTask(anymal, {"foot_lift": is_on})
-        traced, targets = Traced(task), []
+        traced, targets = TracedPolicy(task), []
         inputs = {"orientation": [1, 0, 0, 0], "gyro": np.zeros(3), "command": [0.5, 0, 0]}
         inputs |= {"joint_velocities": np.zeros(12), "action": np.zeros(12)}
         outputs = {"memory": traced.memory(), "position": anymal.standing_joints}
@@ -161,7 +161,7 @@ def test_symmetry_is_found_in_a_task_and_not_in_a_lopsided_one(go2):
             return super().observe(seen) | {"left": ca.exp(seen.gyro[2])}
 
     task = VelocityTask(go2)
-    assert task_mirrors(task, Traced(task))[0].signs[:11].tolist() == [
+    assert task_mirrors(task, TracedPolicy(task))[0].signs[:11].tolist() == [
         -1,
         1,
         -1,
@@ -174,9 +174,9 @@ def test_symmetry_is_found_in_a_task_and_not_in_a_lopsided_one(go2):
         -1,
         1,
     ]
-    assert task_mirrors(Lopsided(go2), Traced(Lopsided(go2))) is None
+    assert task_mirrors(Lopsided(go2), TracedPolicy(Lopsided(go2))) is None
     crooked = VelocityTask(go2.standing_at(go2.standing_joints + 0.3 * np.eye(12)[1]))
-    assert task_mirrors(crooked, Traced(crooked)) is None
+    assert task_mirrors(crooked, TracedPolicy(crooked)) is None
 
 
 @pytest.mark.slow

@@ -105,7 +105,7 @@ def test_from_lying_down_to_walking_and_back(go2, trot, kind):
         (lambda: sys.exit(3), "SystemExit"),
         (lambda: signal.raise_signal(signal.SIGINT), "interrupted"),
         (lambda: signal.raise_signal(signal.SIGTERM), "interrupted"),
-        (lambda: JointCommand(torque=np.nan), "Mend the controller"),
+        (lambda: JointCommand(torque=np.nan), "Fix the controller"),
         (lambda: JointCommand(torque=[1, 2]), "ValueError"),
     ],
 )

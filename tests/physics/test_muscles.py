@@ -118,7 +118,7 @@ def test_legs_in_the_air_come_to_rest_at_long_steps(name, cocontraction):
 def test_a_plant_starts_relaxed_after_a_reset_and_refuses_nan(dog, plant):
     plant, command = plant(dog, actuators=MUSCLES), JointCommand(torque=3.0)
     first = plant.step(command)[1]
-    with pytest.raises(InputError, match="Mend the controller"):
+    with pytest.raises(InputError, match="Fix the controller"):
         plant.step(JointCommand(torque=np.nan))
     plant.reset()
     np.testing.assert_array_equal(plant.step(command)[1], first)

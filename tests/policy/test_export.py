@@ -12,7 +12,7 @@ from robot_dynamics import InputError, JointCommand, Measurement, MujocoPlant, V
 from robot_dynamics.evaluation import judge_walk
 from robot_dynamics.hardware import Wiring
 from robot_dynamics.learning import GoalTask, Task
-from robot_dynamics.learning.tracing import Traced
+from robot_dynamics.learning.tracing import TracedPolicy
 from robot_dynamics.orientation import quat_to_rotmat, rotmat_to_quat, zyx_to_quat, zyx_to_rotmat
 from robot_dynamics.policy import Policy
 from robot_dynamics.policy.definition import Network
@@ -27,7 +27,7 @@ def export(request, tmp_path):
 
 
 def untrained(task):
-    traced, rng = Traced(task), np.random.default_rng(0)
+    traced, rng = TracedPolicy(task), np.random.default_rng(0)
     size = len(traced.observe.outputs["observation"])
     layers = [(rng.normal(0, 0.1, (i, j)), rng.normal(0, 0.1, j)) for i, j in ((size, 8), (8, 12))]
     return Policy(traced.definition(Network(np.zeros(size), np.ones(size), layers), {}))
@@ -132,7 +132,7 @@ def test_a_stored_graph_computes_what_casadi_does(dog):
     task, gyro = Everything(dog), ca.SX.sym("gyro", 3)
     terms = task.observe(SimpleNamespace(gyro=gyro)).values()
     oracle = ca.Function("oracle", [gyro], [ca.vertcat(*(x for term in terms for x in term))])
-    graph = Traced(task).observe
+    graph = TracedPolicy(task).observe
     for point in [np.zeros(3), *np.random.default_rng(0).uniform(-1, 1, (30, 3))]:
         np.testing.assert_allclose(
             graph({"gyro": point})["observation"], oracle(point).full()[:, 0]

@@ -6,7 +6,7 @@ import pytest
 from robot_dynamics import Measurement, MujocoPlant
 from robot_dynamics.hardware import Sensors
 from robot_dynamics.learning import GoalTask
-from robot_dynamics.learning.tracing import Traced
+from robot_dynamics.learning.tracing import TracedPolicy
 from robot_dynamics.orientation import zyx_to_quat
 from robot_dynamics.policy import Policy
 from robot_dynamics.policy.definition import Network
@@ -18,7 +18,7 @@ def policy(dog):
     weights = np.zeros((38, 12))
     weights[36, 0] = 1 / dog.joint_values("torque_limit")[0]
     network = Network(np.zeros(38), np.ones(38), [(weights, np.zeros(12))])
-    policy = Policy(Traced(GoalTask(dog)).definition(network, {}))
+    policy = Policy(TracedPolicy(GoalTask(dog)).definition(network, {}))
     policy.fit(dog)
     return policy
 

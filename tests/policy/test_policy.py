@@ -126,7 +126,7 @@ def edited(path, change):
     ("change", "message"),
     [
         (lambda header, _: header.update(format_version=2), "Upgrade"),
-        (lambda header, _: header.pop("format"), "is no policy"),
+        (lambda header, _: header.pop("format"), "is not a policy"),
         (lambda header, _: header["act"]["operations"].append(["eval", 0]), "damaged.*'eval'"),
         (lambda header, _: header["act"]["operations"].insert(0, ["neg", 9999]), "damaged"),
         (lambda header, _: header["observe"]["inputs"].update({"x; y": 0}), "damaged"),

@@ -9,7 +9,7 @@ from robot_dynamics import Measurement, MujocoPlant, NativePlant, load_policy, r
 from robot_dynamics.errors import MeasurementError
 from robot_dynamics.hardware import Readings, Sensors
 from robot_dynamics.learning import GoalTask
-from robot_dynamics.learning.tracing import Traced
+from robot_dynamics.learning.tracing import TracedPolicy
 from robot_dynamics.obstacles import Obstacles, box, cylinder
 from robot_dynamics.policy import Policy
 from robot_dynamics.policy.definition import Network
@@ -20,7 +20,8 @@ WALL_AND_POST = Obstacles([box((1.1, 0, 0.5), (0.2, 1, 1)), cylinder((0, 1.6, 0.
 @pytest.fixture
 def policy(dog, tmp_path):
     """One whose first four torques are a tenth of its ranges, after a way through its file."""
-    traced, weights = Traced(GoalTask(dog, {"obstacles": {"beams": 4}})), np.eye(42, 12, -38) / 25
+    traced = TracedPolicy(GoalTask(dog, {"obstacles": {"beams": 4}}))
+    weights = np.eye(42, 12, -38) / 25
     network = Network(np.zeros(42), np.ones(42), [(weights, np.zeros(12))])
     Policy(traced.definition(network, {})).save(tmp_path / "policy.npz")
     return load_policy(tmp_path / "policy.npz", dog)

@@ -96,7 +96,7 @@ def test_noise_and_bias_have_their_size_and_depend_on_the_world_alone(go2):
 
 @both
 def test_a_nan_command_is_refused(go2, plant):
-    with pytest.raises(InputError, match="Mend the controller"):
+    with pytest.raises(InputError, match="Fix the controller"):
         steps(plant(go2), [JointCommand(torque=np.nan)])
 
 

@@ -12,7 +12,7 @@ import pytest
 from cluster import ENVIRONMENT, cluster, free_port, is_working, kill
 
 from robot_dynamics.cli import main
-from robot_dynamics.jobs.pool import as_they_end, workers
+from robot_dynamics.jobs.pool import completed_jobs, workers
 from robot_dynamics.sweeps import run_sweep
 
 TASK = """
@@ -79,7 +79,7 @@ def wait_for(condition):
 def test_a_job_that_raises_or_dies_stops_no_other():
     jobs = {"dies": partial(os._exit, 1), "raises": partial(int, "x"), "works": partial(int, "3")}
     with workers(1, None) as submit:
-        ends = {key: (result, str(error)) for key, result, error in as_they_end(submit, jobs)}
+        ends = {key: (result, str(error)) for key, result, error in completed_jobs(submit, jobs)}
     assert ends["works"] == (3, "None")
     assert "the process died" in ends["dies"][1]
     assert "ValueError: invalid literal" in ends["raises"][1]

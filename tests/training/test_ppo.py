@@ -5,7 +5,7 @@ from robot_dynamics.robot import Mirror
 from robot_dynamics.training import PpoSettings
 from robot_dynamics.training.history import History
 from robot_dynamics.training.normaliser import Normaliser
-from robot_dynamics.training.ppo import Ppo, Rollout, advantages
+from robot_dynamics.training.ppo import Ppo, Rollout, gae
 
 SWAP = Mirror(np.array([1, 0, 2]), np.array([1.0, 1, -1]), np.array([0.5, -0.5, 0]))
 
@@ -14,7 +14,7 @@ def test_advantages_by_hand_bootstrap_a_time_out_and_not_a_fall():
     rewards, values = np.ones((3, 3), np.float32), np.float32([[2, 4, 8, 16]] * 3).T
     terminated, truncated = np.zeros((2, 3, 3), bool)
     terminated[1, 1] = truncated[1, 2] = True
-    gains = advantages(rewards, values, np.full(3, 20.0), terminated, truncated, 0.5, 0.5)
+    gains = gae(rewards, values, np.full(3, 20.0), terminated, truncated, 0.5, 0.5)
     # The surprises are all 1, but 1 - 4 at the fall and 1 + 10 - 4 at the time-out.
     expected = [[1 + 0.25 * 1.25, 1.25, 1], [1 - 0.25 * 3, -3, 1], [1 + 0.25 * 7, 7, 1]]
     np.testing.assert_allclose(np.transpose(gains), expected)
@@ -62,7 +62,7 @@ def test_it_solves_a_bandit_stays_symmetric_and_bounds_its_deviation():
     np.testing.assert_allclose(network(SWAP(views)), SWAP(network(views)) - SWAP.offsets, atol=1e-5)
     assert figures["deviation"] == pytest.approx(0.5, abs=0.01)
 
-    for part, value in (("rewards", np.inf), ("views", np.nan)):
+    for part, value in (("rewards", np.inf), ("observations", np.nan)):
         before, rollout = bandit.ppo.actor + bandit.ppo.critic, bandit.rollout()
         getattr(rollout, part)[0, 5] = value
         figures = bandit.update(rollout)

@@ -63,7 +63,7 @@ def read_arrays(path: Path, max_bytes: int) -> Arrays:
 
 
 def parse_json(text: str | bytes) -> Any:
-    """Return what JSON stands for. A whole number too large for a float is a `ValueError`."""
+    """Parse JSON. An integer too large for a float is a `ValueError`."""
 
     def whole(digits: str) -> int:
         if len(digits) > 100:
@@ -74,7 +74,7 @@ def parse_json(text: str | bytes) -> Any:
 
 
 def pack(kind: str, number: int, header: Mapping[str, Any], arrays: Mapping[str, Any]) -> bytes:
-    """Return a file of some format and version. Its array "header" holds the JSON's bytes."""
+    """Return the bytes of an .npz file. Its array "header" holds the JSON, as bytes."""
     text = json.dumps({"format": f"robot-dynamics {kind}", "format_version": number, **header})
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, header=np.frombuffer(text.encode(), np.uint8), **arrays)
@@ -85,7 +85,7 @@ def pack(kind: str, number: int, header: Mapping[str, Any], arrays: Mapping[str,
 def unpack(
     path: Path, kind: str, number: int, max_bytes: int
 ) -> Iterator[tuple[dict[str, Any], Arrays]]:
-    """Give a file's header and arrays. Whatever goes wrong in making sense of them is its fault."""
+    """Yield a file's header and arrays. An error in the `with` block reports the file damaged."""
     arrays = read_arrays(path, max_bytes)
     try:
         text = arrays.pop("header", np.frombuffer(b"{}", np.uint8))
@@ -93,7 +93,7 @@ def unpack(
             raise ValueError(f"its header is past the limit of {MAX_HEADER_BYTES >> 20} MiB")
         header = parse_json(text.tobytes())
         if header.get("format") != f"robot-dynamics {kind}":
-            raise InputError(f"{path} is no {kind}. Give the {kind}.npz that training leaves.")
+            raise InputError(f"{path} is not a {kind}. Give a training's {kind}.npz.")
         if header["format_version"] != number:
             raise InputError(
                 f"{path} has format_version {header['format_version']!r}, and this release reads "

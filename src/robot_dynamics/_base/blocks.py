@@ -12,7 +12,7 @@ _BLOCK = 16_384  # rows that are read back at a time
 
 
 def blocks(column: Array, first: int = 0, skip: int = 1) -> Iterator[Array]:
-    """Yield `column[first::skip]` in pieces, without ever holding all of a streamed one."""
+    """Yield `column[first::skip]` in pieces, never holding all of a memory-mapped column."""
     size = skip * max(_BLOCK // skip, 1)
     memory: Any = column
     while isinstance(memory, np.memmap) and memory.mode == "r":

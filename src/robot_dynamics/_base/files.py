@@ -16,12 +16,12 @@ DECIMAL = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
-    """Return a path with its ~ expanded. A name such as ~draft.urdf, which is no user's, stays."""
+    """Return a path with its ~ expanded. A name such as ~draft.urdf (no such user) stays."""
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for those)
 
 
 def read_bytes(path: Path, error: type[InputError]) -> bytes:
-    """Return a file's content, or raise `error` with the reason why it cannot be had."""
+    """Return a file's content, or raise `error` with the reason why it cannot be read."""
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)
@@ -72,17 +72,17 @@ def write_together(contents: Mapping[Path, bytes]) -> None:
 
     An `OSError` names the file that was asked for.
     """
-    drafts = {path: temporary_beside(path) for path in contents}
+    temporaries = {path: temporary_beside(path) for path in contents}
     try:
-        for path, draft in drafts.items():
-            draft.write_bytes(contents[path])
-        for path, draft in drafts.items():
-            draft.replace(path)
+        for path, temporary in temporaries.items():
+            temporary.write_bytes(contents[path])
+        for path, temporary in temporaries.items():
+            temporary.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+        for temporary in temporaries.values():
+            temporary.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -91,7 +91,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def write_new_files(contents: Mapping[Path, bytes], overwrite: bool) -> None:
-    """Write each file atomically, or none if one does not fit or would replace another unasked."""
+    """Write all the files atomically, or none. Replacing a different file needs `overwrite`."""
     try:
         for path, content in contents.items():
             if path.exists() and not overwrite and path.read_bytes() != content:

@@ -17,8 +17,8 @@ from robot_dynamics.errors import ConfigError, suggest
 
 FORMAT_VERSION = 1
 
-_ENDLESS_KEY = re.compile(r"(?:\.[^.,=#\n]++){100}")  # tomllib's time grows with its square
-_SLIPS = {  # what a line that is no TOML looks like, and what to do about it
+_DEEP_KEY = re.compile(r"(?:\.[^.,=#\n]++){100}")  # tomllib's time is quadratic in the depth
+_TOML_HINTS = {  # patterns of common mistakes in TOML, and how to fix each
     r'"[^"]*\\': "In a path, write / for each backslash.",
     r"[\u2018\u2019\u201c\u201d]": 'Use straight quotes: ".',
     r"[\u00a0\u2013\u2212]": "Retype its spaces and minus signs, which are typographic ones.",
@@ -74,7 +74,7 @@ class Settings:
             object.__setattr__(self, attribute.name, checked)
 
     def updated(self: S, table: Mapping[str, Any], prefix: str = "") -> S:
-        """Return a copy with some values changed. A nested table changes part of a nested one."""
+        """Return a copy with some values changed. A nested table updates nested settings."""
         current: Any = self
         names, changes = [attribute.name for attribute in fields(current)], {}
         for name, value in table.items():
@@ -139,7 +139,7 @@ def _checked_number(
 
 
 def merged(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any]:
-    """Return one table of changes that does what two do, one after the other."""
+    """Merge two tables of changes recursively. The second takes precedence."""
     both = dict(first)
     for name, value in second.items():
         is_nested = isinstance(value, Mapping) and isinstance(both.get(name), Mapping)
@@ -148,7 +148,7 @@ def merged(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Any
 
 
 def to_table(value: Any) -> Any:
-    """Return settings as plain dictionaries, lists and numbers, which `updated` takes back."""
+    """Return settings as plain dictionaries, lists and numbers, as `updated` accepts them."""
     if is_dataclass(value):
         return {item.name: to_table(getattr(value, item.name)) for item in fields(value)}
     if isinstance(value, Mapping):
@@ -164,7 +164,7 @@ class SettingsFile:
     def __init__(self, path: Path, known: Collection[str]) -> None:
         self.path, self._text = path, read_text(path, ConfigError)
         try:
-            if _ENDLESS_KEY.search(self._text):
+            if _DEEP_KEY.search(self._text):
                 raise RecursionError
             self.content = tomllib.loads(self._text)
         except RecursionError:
@@ -176,7 +176,8 @@ class SettingsFile:
             number = int(found[1]) if found else len(self._text.splitlines())
             line = "".join(lines[number - 1 : number])[:1000]
             fix = next(
-                (x for slip, x in _SLIPS.items() if re.search(slip, line)), "Mend that line."
+                (x for pattern, x in _TOML_HINTS.items() if re.search(pattern, line)),
+                "Fix that line.",
             )
             raise ConfigError(f"{path}:{number}: this is not valid TOML: {error}. {fix}") from None
         if (version := self.content.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
@@ -199,7 +200,7 @@ class SettingsFile:
         return ConfigError(f"{self.path}{f':{line}' if position >= 0 else ''}: {message}")
 
     def located(self, reference: str) -> Path:
-        """Return the path that the file means: from its own folder, with either kind of slash."""
+        """Resolve a path in the file against the file's folder. Either kind of slash works."""
         if re.search(r"[\0-\x1f]", reference):
             raise ConfigError(
                 f"{self.path}: the path {reference!r} holds a control character, as a backslash "
@@ -221,7 +222,7 @@ class SettingsFile:
         return self.changed(".".join(keys), lambda x: settings.updated(x, f"{'.'.join(keys)}."))
 
     def changed(self, key: str, change: Callable[[dict[str, Any]], T]) -> T:
-        """Return what a function makes of the table under a dotted key; errors get their line."""
+        """Return `change(table)` for the table under a dotted key. Errors get file and line."""
         table = self.table(*key.split("."))
         try:
             return change(table)
@@ -243,7 +244,7 @@ class SettingsFile:
         prefix, table = ".".join(keys), self.table(*keys)
         known = {item.name: item for item in fields(kind)}  # type: ignore[arg-type]
         others = {key: pair for key, pair in (other_units or {}).items() if pair[0] in known}
-        values, spelt = dict(defaults or {}), dict[str, str]()
+        values, given_as = dict(defaults or {}), dict[str, str]()
         try:
             for key, value in table.items():
                 if key in skip:
@@ -251,12 +252,14 @@ class SettingsFile:
                 name, factor = others.get(key, (key, 1))
                 if name not in known:
                     raise ConfigError(f"{key} is not a setting. {suggest(key, [*known, *others])}")
-                if name in spelt:
-                    raise ConfigError(f"{key} is given as well as {spelt[name]}. Keep one of them.")
+                if name in given_as:
+                    raise ConfigError(
+                        f"{key} is given as well as {given_as[name]}. Keep one of them."
+                    )
                 if key in others:
-                    most = known[name].metadata["high"] / factor
-                    value = factor * _checked_number(key, value, False, 0, most, exclusive=True)
-                values[name], spelt[name] = value, key
+                    high = known[name].metadata["high"] / factor
+                    value = factor * _checked_number(key, value, False, 0, high, exclusive=True)
+                values[name], given_as[name] = value, key
             for name, item in known.items():
                 if name not in values and item.default is MISSING:
                     also = "".join(f", or {key}" for key in others if others[key][0] == name)

@@ -15,7 +15,7 @@ from robot_dynamics.errors import ConfigError, InputError
 
 
 def run_file(path: Path, name: str) -> ModuleType:
-    """Run a file as the module of a given name, and return that."""
+    """Run a Python file as a module with the given name, and return the module."""
     source = read_bytes(path, ConfigError)
     module = sys.modules[name] = importlib.util.module_from_spec(
         importlib.machinery.ModuleSpec(name, None)
@@ -23,37 +23,37 @@ def run_file(path: Path, name: str) -> ModuleType:
     module.__file__ = str(path)
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)  # for the modules beside it; last, so that they hide none of ours
-    with blaming(path):
+    with locating_errors(path):
         exec(compile(source, str(path), "exec"), vars(module))
     return module
 
 
-def made_by(path: Path, kind: str, needs: tuple[str, ...], robot: object) -> Any:
-    """Return what a file's function `make_KIND(robot)` does, which must have some attributes."""
+def call_factory(path: Path, kind: str, required: tuple[str, ...], robot: object) -> Any:
+    """Return the result of a file's `make_KIND(robot)`, which must have `required` attributes."""
     maker = f"make_{kind}"
     function = getattr(run_file(path, f"robodyn_user_{kind}"), maker, None)
-    if not (callable(function) and _takes_one(function)):
+    if not (callable(function) and _takes_one_argument(function)):
         raise ConfigError(f"{path} has no {maker}(robot). Define it, to return your {kind}.")
-    with blaming(path):
+    with locating_errors(path):
         made = function(robot)
-        missing = [name for name in needs if not hasattr(made, name)]
+        missing = [name for name in required if not hasattr(made, name)]
     if missing:
         raise ConfigError(
             f"{path}: {maker} returned a {type(made).__name__}, which lacks {', '.join(missing)}. "
-            f"A {kind} has {', '.join(needs)}."
+            f"A {kind} has {', '.join(required)}."
         )
     return made
 
 
-def users_controller(path: Path, robot: object) -> Any:
-    """Run a Python file, and return what its `make_controller(robot)` does."""
-    controller = made_by(path, "controller", ("period", "reset", "step", "target"), robot)
+def load_controller(path: Path, robot: object) -> Any:
+    """Run a Python file, and return the result of its `make_controller(robot)`."""
+    controller = call_factory(path, "controller", ("period", "reset", "step", "target"), robot)
     if not (isinstance(controller.period, int | float) and 1e-4 <= controller.period <= 1):
         raise ConfigError(f"{path}: period is {controller.period!r}; use 0.0001 to 1 s.")
     return controller
 
 
-def _takes_one(function: Any) -> bool:
+def _takes_one_argument(function: Any) -> bool:
     try:
         inspect.signature(function).bind(None)
     except TypeError:
@@ -62,8 +62,8 @@ def _takes_one(function: Any) -> bool:
 
 
 @contextmanager
-def blaming(*paths: Path) -> Iterator[None]:
-    """Turn an exception that came through one of some files into an error at its line."""
+def locating_errors(*paths: Path) -> Iterator[None]:
+    """Turn an exception raised in one of these files into a `ConfigError` with file and line."""
     try:
         yield
     except InputError:
@@ -72,18 +72,23 @@ def blaming(*paths: Path) -> Iterator[None]:
         if not error.lineno:
             raise ConfigError(f"{paths[0]}: {error.msg}. Save it as UTF-8 text.") from error
         raise ConfigError(
-            f"{error.filename}:{error.lineno}: {error.msg}. Mend that line."
+            f"{error.filename}:{error.lineno}: {error.msg}. Fix that line."
         ) from error
     except Exception as error:
         files = set(map(str, paths))
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in files]
         if not frames:
             raise
+        where = f"{frames[-1].filename}:{frames[-1].lineno}"
+        if isinstance(error, ModuleNotFoundError) and error.name:
+            raise ConfigError(
+                f"{where}: {error.name} is not installed. Install it with `pip install` and its "
+                "package's name, in the Python environment that runs robodyn."
+            ) from error
         reason = str(error).strip().splitlines()[-1:] or [""]
-        advice = "Mend that line."
+        advice = "Fix that line."
         if "truth value" in reason[0]:
             advice = "Use casadi.if_else, fmin and fmax in place of if, min and max."
-        where = f"{frames[-1].filename}:{frames[-1].lineno}"
         raise ConfigError(
             f"{where}: {type(error).__name__}: {reason[0].rstrip('.')}. {advice}"
         ) from error

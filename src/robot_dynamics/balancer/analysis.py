@@ -1,4 +1,4 @@
-"""How safe a design is: the very code that is exported, closed round the model and its hardware."""
+"""A design's stability margins: the exported code, in closed loop with the model and hardware."""
 
 import math
 from dataclasses import dataclass
@@ -16,14 +16,16 @@ from robot_dynamics.balancer.stateful import Named, Stateful, stack, symbols
 from robot_dynamics.hardware import Motors, torque_bounds
 
 _FREQUENCIES = 800
-_NO_GROWTH = 0.01  # 1/s: position and heading are free, and rounding must not count as growth
-_MOST_GAIN = 100.0
+_GROWTH_TOLERANCE = (
+    0.01  # 1/s: position and heading are free, and rounding must not count as growth
+)
+_MAX_GAIN = 100.0
 _SETTLING = 20  # of the body's time constants
 
 
 @dataclass(frozen=True)
 class Margins:
-    """What the linearised loop stands. One that is not stable stands nothing."""
+    """The gain and delay margins of the linearised loop. An unstable loop has none."""
 
     is_stable: bool
     gain: tuple[float, float]  # the least and the most that the motors' commands can be scaled by
@@ -37,11 +39,11 @@ class _Loop:
         self._design, self._rolling = design, Rolling(design.robot)
         self._electronics = Electronics(design, is_real=is_real)
         self._substeps = round(design.settings.period / design.timestep)
-        self._lateness = round(design.settings.delay / design.timestep)  # substeps
+        self._delay_steps = round(design.settings.delay / design.timestep)  # substeps
         self.sizes = law.memory_sizes(design) | SENSOR_MEMORY | DRIVE_MEMORY
-        self.sizes |= {"state": 8, "sent": 2 * math.ceil(self._lateness / self._substeps)}
+        self.sizes |= {"state": 8, "sent": 2 * math.ceil(self._delay_steps / self._substeps)}
 
-    def decide(self, memory: Named) -> tuple[Named, Named]:
+    def control(self, memory: Named) -> tuple[Named, Named]:
         qpos, qvel = self._rolling.in_full(memory["state"])
         period = self._design.settings.period
         readings, sensed = self._electronics.sense(memory, qpos, qvel, ca.SX.zeros(6), period)
@@ -54,25 +56,25 @@ class _Loop:
         now = {name: memory[name] for name in (*DRIVE_MEMORY, "state")}
         motors, joints = Motors(self._design.robot), list(self._design.axle.joints)
         for substep in range(self._substeps):
-            age = math.ceil((self._lateness - substep) / self._substeps)
+            age = math.ceil((self._delay_steps - substep) / self._substeps)
             qvel = self._rolling.in_full(now["state"])[1]
             torques, changes = self._electronics.drive(now, sent[2 * age : 2 * age + 2], qvel, dt)
-            shares = qvel[6:][joints] * ca.DM(motors.slowness[joints])
+            shares = qvel[6:][joints] * ca.DM(motors.inverse_speed_limits[joints])
             least, most = torque_bounds(shares, ca.DM(motors.torque_limits[joints]), "fade")
             torques = ca.fmin(ca.fmax(torques, least), most)
             now |= changes | {"state": self._rolling.advanced(now["state"], torques, dt)}
         return now | {"sent": sent[: memory["sent"].numel(), 0]}
 
     def closed(self, memory: Named, _: Named) -> tuple[Named, Named]:
-        outputs, changes = self.decide(memory)
+        outputs, changes = self.control(memory)
         return outputs, changes | self.move(memory, self._electronics.commands(outputs["motors"]))
 
 
-def _opened(design: Regulator) -> tuple[Array, Array, Array]:
+def _open_loop(design: Regulator) -> tuple[Array, Array, Array]:
     """Return A, B and C of the loop at balance, cut open at the drive and steer commands."""
     loop, commands = _Loop(design, is_real=False), ca.SX.sym("commands", 2)
     memory = symbols(loop.sizes)
-    outputs, changes = loop.decide(memory)
+    outputs, changes = loop.control(memory)
     after = stack(memory | changes | loop.move(memory, ca.DM(TO_WHEELS) @ commands))
     both = ca.vertcat(stack(memory), commands)
     jacobian = ca.jacobian(ca.vertcat(after, outputs["commands"]), both)
@@ -97,7 +99,7 @@ def _loop_gains(A: Array, B: Array, C: Array, points: Array) -> Array:
     return -np.einsum("ci,icp->cp", C @ basis, solved)
 
 
-def _where_zero(signal: Array, *values: Array) -> list[Array]:
+def _at_zero_crossings(signal: Array, *values: Array) -> list[Array]:
     """Return the values at each place where a sampled signal crosses zero."""
     before = np.flatnonzero(signal[:-1] * signal[1:] < 0)
     share = signal[before] / (signal[before] - signal[before + 1])
@@ -106,15 +108,17 @@ def _where_zero(signal: Array, *values: Array) -> list[Array]:
 
 def find_margins(design: Regulator) -> Margins:
     """Return the margins, from where the loop's frequency response could be moved onto -1."""
-    (A, B, C), rate = _opened(design), design.settings.rate
-    if not np.abs(np.linalg.eigvals(A + B @ C)).max() < math.exp(_NO_GROWTH / rate):
+    (A, B, C), rate = _open_loop(design), design.settings.rate
+    if not np.abs(np.linalg.eigvals(A + B @ C)).max() < math.exp(_GROWTH_TOLERANCE / rate):
         return Margins(False, (1.0, 1.0), 0.0)
     frequencies = np.geomspace(0.01 * design.pace, math.pi * rate, _FREQUENCIES)
-    factors, delays = [0.0, _MOST_GAIN], [1.0]
+    factors, delays = [0.0, _MAX_GAIN], [1.0]
     for response in _loop_gains(A, B, C, np.exp(1j * frequencies / rate)):
-        crossings = np.append(_where_zero(response.imag, response.real)[0], response[-1].real)
+        crossings = np.append(
+            _at_zero_crossings(response.imag, response.real)[0], response[-1].real
+        )
         factors += (-1 / crossings[crossings < 0]).tolist()
-        points, speeds = _where_zero(np.abs(response) - 1, response, frequencies)
+        points, speeds = _at_zero_crossings(np.abs(response) - 1, response, frequencies)
         delays += (np.angle(-points) % (2 * math.pi) / speeds).tolist()
     gain = max(x for x in factors if x < 1), min(x for x in factors if x >= 1)
     simulated = round(design.settings.delay / design.timestep) * design.timestep
@@ -122,7 +126,7 @@ def find_margins(design: Regulator) -> Margins:
 
 
 def find_largest_lean(design: Regulator) -> float:
-    """Return the largest lean that it recovers from, to 1% of the cut-off, by bisection."""
+    """Return the largest lean that the robot recovers from, to 1% of the cut-off, by bisection."""
     loop = _Loop(design, is_real=True)
     period = Stateful(loop.closed, loop.sizes, {})
     state, steps = period.memory["state"], round(_SETTLING / design.pace * design.settings.rate)

@@ -64,7 +64,7 @@ class Lqr(Balancing):
             gyro=qvel[3:6] @ self.robot.imu.rotation,
             pitch=quat_to_zyx(qpos[3:7])[1],
             wheel_travel=travel,
-            **self._asked(qpos),
+            **self._desired_speeds(qpos),
         )
         torques = signs * self._ideal.torque_per_command * (TO_WHEELS @ outputs["commands"])
         return self._command(measurement, torques, self._ideal.parameters.back_emf)

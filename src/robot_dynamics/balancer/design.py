@@ -18,12 +18,12 @@ class Design(Regulator):
 
     @cached_property
     def margins(self) -> Margins:
-        """Those of the whole loop, with its estimator and its motors."""
+        """The margins of the whole loop, with its estimator and its motors."""
         return find_margins(self)
 
     @cached_property
     def largest_lean(self) -> float:
-        """The most lean from which the model recovers when let go at rest, rad."""
+        """The largest lean from which the model recovers when let go at rest, rad."""
         return find_largest_lean(self)
 
     def summary(self) -> dict[str, Any]:

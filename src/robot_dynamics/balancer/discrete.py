@@ -25,13 +25,13 @@ def evolution(
     Times are in s from now. Input i was sent i + 1 periods ago, and acts from `delay` after that.
     Shapes: (states, states) and (remembered inputs, states, inputs).
     """
-    arrivals = delay - period * np.arange(remembered(period, delay) + 1)
+    arrivals = delay - period * np.arange(input_history_length(period, delay) + 1)
     left = end - np.clip(arrivals, start, end)
     steps = {time: discretise(A, B, time)[1] for time in set(left)}
     return expm(A * (end - start)), np.diff([steps[time] for time in left], axis=0)
 
 
-def remembered(period: float, delay: float) -> int:
+def input_history_length(period: float, delay: float) -> int:
     """Return how many earlier inputs can have acted in the last period, or have yet to."""
     return math.ceil(delay / period - 1e-9) + 1
 
@@ -41,7 +41,7 @@ def lqr_gain(A: Array, B: Array, Q: Array, R: Array, names: Sequence[str] = ()) 
 
     If no gain can stabilise the system, the `ModelError` says which of the named states is why.
     """
-    if (state := _beyond_control(A, B, Q, R)) is not None:
+    if (state := _uncontrollable_state(A, B, Q, R)) is not None:
         name = names[state] if names else f"state {state}"
         raise ModelError(
             f"No gain can stabilise this robot: the motors have no hold on its {name}. Check the "
@@ -51,14 +51,14 @@ def lqr_gain(A: Array, B: Array, Q: Array, R: Array, names: Sequence[str] = ()) 
         cost = solve_discrete_are(A, B, Q, R)
     except (np.linalg.LinAlgError, ValueError) as error:
         raise ModelError(
-            "The Riccati equation has no solution that a computer can hold. Check the sizes of "
+            "The Riccati equation has no solution in floating point. Check the sizes of "
             "the tolerances, of the loop's rate and of the robot's inertias."
         ) from error
     return np.linalg.solve(R + B.T @ cost @ B, B.T @ cost @ A)
 
 
-def _beyond_control(A: Array, B: Array, Q: Array, R: Array) -> int | None:
-    """Return the state that is most of a lasting mode which no input moves (the Hautus test)."""
+def _uncontrollable_state(A: Array, B: Array, Q: Array, R: Array) -> int | None:
+    """Return the dominant state of an uncontrollable mode that does not decay (Hautus test)."""
     weights = np.sqrt(np.where(np.diag(Q) > 0, np.diag(Q), 1))[:, None]
     A, B = weights * A / weights.T, weights * B / np.sqrt(np.diag(R))
     for value in (1.0, *np.linalg.eigvals(A)):

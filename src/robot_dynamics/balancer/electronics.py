@@ -1,4 +1,4 @@
-"""What stands between a balancer's controller and its body: sensors, drivers, motors and gears.
+"""The hardware between a balancer's controller and its body: sensors, drivers, motors and gears.
 
 These are traced, so that MuJoCo, the model and the batch all simulate the same hardware.
 """
@@ -39,12 +39,12 @@ class Faults:
     strength: Expr = 1.0  # times the torque at stall
     gyro_scale: Expr = 1.0
     encoder_scale: Expr = 1.0
-    dead_band: Expr = 0.0  # more of it, as a share of the supply
-    backlash: Expr = 0.0  # rad more
+    dead_band: Expr = 0.0  # extra dead band, as a share of the supply
+    backlash: Expr = 0.0  # rad, extra
 
 
 class Electronics:
-    """Without `is_real`, it has no dead band, backlash or encoder steps, and so is linear."""
+    """The hardware model. Without `is_real` it is linear: no dead band, backlash or counts."""
 
     def __init__(
         self, design: Regulator, faults: Faults | None = None, is_real: bool = True
@@ -83,7 +83,7 @@ class Electronics:
         return readings, {"has_sensed": ca.SX(1), "imu_velocity": velocity, "encoders": angles}
 
     def commands(self, signals: Expr) -> Expr:
-        """Return what the drivers make of their signals: N·m, volts beyond the dead band, rad/s."""
+        """Return the drivers' outputs for their signals: N·m, volts beyond the dead band, rad/s."""
         if isinstance(motor := self._design.motor, StepperMotor):
             return signals / motor.steps_per_radian
         if isinstance(motor, DcMotor):

@@ -49,7 +49,7 @@ class Firmware:
 
     @property
     def memory(self) -> dict[str, Array]:
-        """Its estimates, such as `pitch`, `speed` and `is_running`, named as in the header."""
+        """The estimates, such as `pitch`, `speed` and `is_running`, named as in the header."""
         return self._step.memory
 
     def to_c(self) -> str:

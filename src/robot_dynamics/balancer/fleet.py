@@ -1,4 +1,4 @@
-"""Thousands of wrongly described robots in our engine, each under the same firmware.
+"""Thousands of robots with modelling errors, in our engine, each under the same firmware.
 
 The whole trial is one compiled program: sensors, firmware, delay, motors and physics.
 """
@@ -21,7 +21,7 @@ from robot_dynamics.balancer.electronics import (
     Faults,
     ImuErrors,
 )
-from robot_dynamics.balancer.mistakes import MISTAKES, MOST
+from robot_dynamics.balancer.mistakes import MAX_MULTIPLE, MISTAKES
 from robot_dynamics.balancer.steering import leaning_qpos
 from robot_dynamics.compiler import KEY_RANGE, Batch, Program
 from robot_dynamics.hardware import Actuators
@@ -41,7 +41,7 @@ class Fleet:
         self._design, self._imu = design, imu
         settings = PhysicsSettings(sweeps=_SWEEPS)
         self._engine = Engine(
-            design.robot, settings, Actuators(), None, np.float32, has_spread=True
+            design.robot, settings, Actuators(), None, np.float32, has_inertia_scale=True
         )
         self._layout, self._world = layout, _ = self._engine.layout, self._engine.world
         self._errors = errors = {name: layout.field(f"error.{name}") for name in MISTAKES}
@@ -55,16 +55,16 @@ class Fleet:
         self._steps = layout.field("steps", 1, "shared")
 
         program = Program(layout)
-        longest = design.settings.delay + float(MISTAKES["delay"].value(MOST))
-        self._line = layout.records("line", 2, round(longest / design.timestep) + 1)
-        program.assign((self._line.symbols, ca.SX.zeros(self._line.symbols.shape)))
+        longest = design.settings.delay + float(MISTAKES["delay"].value(MAX_MULTIPLE))
+        self._delay_line = layout.records("line", 2, round(longest / design.timestep) + 1)
+        program.assign((self._delay_line.symbols, ca.SX.zeros(self._delay_line.symbols.shape)))
         with program.loop(count=self._steps):
-            self._decide(program)
+            self._control(program)
             self._drive(program)
             program.include(self._engine.substep)
         self._kernel = program.compile()
 
-    def _decide(self, program: Program) -> None:
+    def _control(self, program: Program) -> None:
         """Append a step of the firmware, for the worlds in which one is due."""
         design, memory, world, dt = self._design, self._memory, self._world, self._design.timestep
         [is_due] = program.keep(memory["due"] < dt / 2)
@@ -95,10 +95,10 @@ class Fleet:
     def _drive(self, program: Program) -> None:
         """Append the motors' response to the commands that have arrived, and the push."""
         design, memory, world, dt = self._design, self._memory, self._world, self._design.timestep
-        program.scatter(self._line, memory["slot"], memory["sent"])
-        lateness = ca.floor((design.settings.delay + self._errors["delay"]) / dt + 0.5)
-        [slot] = program.keep(self._wrapped(memory["slot"] - lateness + self._line.count))
-        arrived = program.gather(self._line, slot)
+        program.scatter(self._delay_line, memory["slot"], memory["sent"])
+        delay_steps = ca.floor((design.settings.delay + self._errors["delay"]) / dt + 0.5)
+        [slot] = program.keep(self._wrapped(memory["slot"] - delay_steps + self._delay_line.count))
+        arrived = program.gather(self._delay_line, slot)
         torques, changes = self._electronics.drive(memory, arrived, world.qvel, dt)
         changes |= {"due": memory["due"] - dt, "since": memory["since"] + dt}
         changes["slot"] = self._wrapped(memory["slot"] + 1)
@@ -114,12 +114,12 @@ class Fleet:
         )
 
     def _wrapped(self, slot: Expr) -> Expr:
-        return slot - self._line.count * (slot >= self._line.count)
+        return slot - self._delay_line.count * (slot >= self._delay_line.count)
 
     def falls(
         self, errors: Mapping[str, Array], seconds: float, seed: int, threads: int
     ) -> NDArray[np.bool_]:
-        """Return which worlds fell, given each one's value of every mistake."""
+        """Return which worlds fell, given each world's value of every modelling error."""
         design, worlds = self._design, len(errors["mass"])
         robot, lanes = design.robot, self._layout.lanes
         total = -(-worlds // lanes) * lanes  # the lanes past the last world need a robot too
@@ -154,5 +154,5 @@ class Fleet:
 
     @property
     def lean(self) -> float:
-        """From balance, at the start, rad."""
+        """The initial lean from balance, rad."""
         return min(_LEAN, self._design.largest_lean / 3)

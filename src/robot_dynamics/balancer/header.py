@@ -1,4 +1,4 @@
-"""A design as one C header. `template.h` has its text, but for the numbers and the traced step."""
+"""A design as one C header. `template.h` has the text around the numbers and the traced step."""
 
 import math
 import textwrap

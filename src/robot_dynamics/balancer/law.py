@@ -22,13 +22,13 @@ INPUT_SIZES = {
 }
 RESTART_TILT = 0.05  # rad from balance, within which a stopped controller starts again
 SPEED_SHARE = 0.7  # of the top speed; the rest is kept for balancing
-MOST_SPEED, MOST_TURN = 20.0, 20.0  # m/s and rad/s
+MAX_SPEED, MAX_TURN = 20.0, 20.0  # m/s and rad/s
 
 _SANE = 1e5
 _TIPPING_SHARE = 0.4  # of the sideways acceleration that would lift a wheel or slide
 _LEAN_SHARE = 0.6  # of the usable lean: the most that is spent on speed and position
 DEAD_BAND_RAMP = 0.05  # of the dead band, over which its compensation sets in
-_SLACK = 2  # tolerances: the most by which position and heading fall behind
+_MAX_LAG = 2  # tolerances: the most by which position and heading fall behind
 
 
 def memory_sizes(design: Regulator) -> dict[str, int]:
@@ -69,8 +69,8 @@ def _battery(design: Regulator, measured: Expr) -> Expr:
 
 def reachable(design: Regulator, speed: Expr, turn: Expr) -> tuple[Expr, Expr]:
     """Return the nearest speed and yaw rate that leave enough for balancing, and do not tip it."""
-    p, top = design.parameters, min(SPEED_SHARE * design.top_speed, MOST_SPEED)
-    turn = clip(turn, min(top / p.track, MOST_TURN))
+    p, top = design.parameters, min(SPEED_SHARE * design.top_speed, MAX_SPEED)
+    turn = clip(turn, min(top / p.track, MAX_TURN))
     speed = clip(speed, top - ca.fabs(turn) * p.track / 2)
     grip = min(p.track / 2 / (p.wheel_radius + p.com_distance), design.settings.friction)
     return speed, clip(turn, _TIPPING_SHARE * p.gravity * grip / ca.fmax(ca.fabs(speed), 1e-3))
@@ -102,7 +102,7 @@ def _regulate(
     """Return the drive and steer commands, and the new errors and their integrals."""
     period, t = design.settings.period, design.settings.tolerances
     rates = ca.vertcat(now["speed_reference"], now["turn_reference"])
-    slack = _SLACK * ca.DM([t.position, t.heading])
+    slack = _MAX_LAG * ca.DM([t.position, t.heading])
     errors = clip(now["errors"] + stack(moved) - period * rates, slack)
     speeds = now["speed"], now["pitch_rate"], now["yaw_rate"]
     state = ca.vertcat(errors[0], lean, errors[1], *speeds, now["integrals"])
@@ -114,9 +114,9 @@ def _regulate(
         ahead * rates[0], lean_reference, ahead * rates[1], rates[0], 0, rates[1], 0, 0
     )
     terms = -sparse(design.gain) * ca.repmat(offsets.T, 2)
-    # Speed and position ask for a lean. However far behind, it must be one to recover from.
-    chasing = ca.sum2(terms[0, [0, 3, 6]])
-    allowed = clip(chasing, _LEAN_SHARE * design.usable_lean * abs(design.gain[0, 1]))
+    # Speed and position ask for a lean. Limit it to a lean that the robot can recover from.
+    tracking = ca.sum2(terms[0, [0, 3, 6]])
+    allowed = clip(tracking, _LEAN_SHARE * design.usable_lean * abs(design.gain[0, 1]))
     drive = allowed + terms[0, 1] + terms[0, 4] + design.torque_per_acceleration * acceleration
     wanted = ca.vertcat(drive, ca.sum2(terms[1, :]))
 
@@ -124,7 +124,7 @@ def _regulate(
     needed = (torques - sparse(design.torque_of_state) @ state) / ca.DM(design.torque_of_command)
     needed -= now["load"]
     commands = _balance_first(needed, _command_limit(design, battery))
-    is_free = (torques == wanted) * (commands == needed) * ca.vertcat(allowed == chasing, 1)
+    is_free = (torques == wanted) * (commands == needed) * ca.vertcat(allowed == tracking, 1)
     integrals = clip(now["integrals"] + period * errors * is_free, 3 * slack * t.integral_time)
     return commands, {"errors": errors, "integrals": integrals}
 

@@ -1,4 +1,4 @@
-"""The numbers that make a two-wheeled inverted pendulum."""
+"""The parameters of a two-wheeled inverted pendulum."""
 
 import math
 from dataclasses import MISSING, dataclass
@@ -12,7 +12,7 @@ from robot_dynamics.robot import GRAVITY, Axle, DcMotor, Inertia, Pose, Robot
 
 @dataclass(frozen=True, kw_only=True)
 class Parameters(Settings):
-    """The last three are each motor's, on the wheel's speed relative to the body."""
+    """The model's parameters. The last three are per motor, and act on its relative speed."""
 
     body_mass: float = positive(MISSING)  # m, kg
     wheels_mass: float = bounded(MISSING, 0)  # M, kg: both wheels and the axle

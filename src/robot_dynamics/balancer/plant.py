@@ -1,4 +1,4 @@
-"""The three equations as a plant."""
+"""The pendulum's three equations of motion, as a plant."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from robot_dynamics.runs import SteppedPlant
 class ModelPlant(SteppedPlant):
     """A `Plant` whose wheels never slip or lift, and whose other joints are rigid.
 
-    It has `MujocoPlant`'s options, but for `terrain`, `obstacles` and `self_collision`. Of `start`,
+    It has `MujocoPlant`'s options, except `terrain`, `obstacles` and `self_collision`. Of `start`,
     it takes the pitch and heading. As nothing slips, `friction` has no effect.
     """
 
@@ -28,7 +28,7 @@ class ModelPlant(SteppedPlant):
             raise ConfigError(
                 "The model has no contacts. For obstacles or self-collision, use another engine."
             )
-        self._axle, rolling = Axle.of(self._laden), Rolling(self._laden)
+        self._axle, rolling = Axle.of(self._loaded_robot), Rolling(self._loaded_robot)
         self._wheels = list(self._axle.joints)
 
         def advance(memory: Named, inputs: Named) -> tuple[Named, Named]:

@@ -44,7 +44,7 @@ INPUTS = ("drive", "steer")
 TO_WHEELS = np.array([[1.0, -1.0], [1.0, 1.0]])
 # The states on which each input acts.
 CHANNELS = np.array([[1, 1, 0, 1, 1, 0, 1, 0], [0, 0, 1, 0, 0, 1, 0, 1]])
-LEAST_LEAN = 0.05  # rad: motors that cannot hold this are of no use
+MIN_LEAN = 0.05  # rad: motors that cannot hold this are of no use
 
 _USUAL_LEAN = 0.6  # rad: the most that the derived tolerances count on
 _STEPPER_LAG = 0.05  # periods, in which a stepper is taken to reach its new rate
@@ -72,7 +72,7 @@ class Regulator:
         self._solve()
 
     def _describe_motor(self) -> None:
-        """Find what a unit of command does, and the most torque and command that there are."""
+        """Find what a unit of command does, and the limits of torque and command."""
         torque, speed = (
             float(self.robot.joint_values(name)[list(self.axle.joints)].min())
             for name in ("torque_limit", "speed_limit")
@@ -86,15 +86,15 @@ class Regulator:
         self.top_speed = p.wheel_radius * min(speed, torque / drag if drag else math.inf)  # m/s
         self.torque_per_command = motor.torque_per_volt if isinstance(motor, DcMotor) else 1.0
         self.command_limit = torque / self.torque_per_command  # N·m, V or rad/s
-        self._strongest, self._exaggeration = torque, 1.0
+        self._max_torque, self._torque_scale = torque, 1.0
         if isinstance(motor, StepperMotor):
             # A stepper turns as it is told, whatever the body does: as a heavy rotor would, with
             # a back-EMF that brings it to speed at once. Its "torque" is that rotor's.
             carried = p.wheel_radius**2 * mass_matrix(p, 0.0)[0] / 2
-            rotor, self._exaggeration = _STEPPER_ROTOR * carried, 1 + _STEPPER_ROTOR
+            rotor, self._torque_scale = _STEPPER_ROTOR * carried, 1 + _STEPPER_ROTOR
             self.torque_per_command = back_emf = rotor / (_STEPPER_LAG * self.settings.period)
             self.parameters = replace(p, rotor_inertia=p.rotor_inertia + rotor, back_emf=back_emf)
-            self.command_limit, self._strongest = _STEPPER_RANGE * speed, _STEPPER_RESERVE * torque
+            self.command_limit, self._max_torque = _STEPPER_RANGE * speed, _STEPPER_RESERVE * torque
 
     def _find_limits(self) -> None:
         p = self.parameters
@@ -105,18 +105,18 @@ class Regulator:
         self.lean_per_acceleration = (coupling + p.wheel_radius * along) / tipping
         self.torque_per_lean = self.torque_per_acceleration / self.lean_per_acceleration
 
-        strongest = self._strongest * self._exaggeration
-        if (lean := strongest / self.torque_per_lean) < LEAST_LEAN:
+        max_torque = self._max_torque * self._torque_scale
+        if (lean := max_torque / self.torque_per_lean) < MIN_LEAN:
             raise ModelError(
-                f"The motors of {self.robot.name} are too weak: {self._strongest:.3g} N m at each "
+                f"The motors of {self.robot.name} are too weak: {self._max_torque:.3g} N m at each "
                 f"wheel holds a lean of only {lean:.2g} rad. Use motors that give "
-                f"{self._strongest * 0.3 / lean:.2g} N m or more, or smaller wheels; or check the "
+                f"{self._max_torque * 0.3 / lean:.2g} N m or more, or smaller wheels; or check the "
                 "torque's unit."
             )
         push = linearise(p)[1].sum(axis=1)
         grip = (p.body_mass + p.wheels_mass) * push[3] + p.body_mass * p.com_distance * push[4]
         traction = self.settings.friction * self.robot.weight / max(abs(grip), 0.1 / p.wheel_radius)
-        self.usable_torque = min(strongest, traction)  # N·m
+        self.usable_torque = min(max_torque, traction)  # N·m
         self.usable_lean = min(self.usable_torque / self.torque_per_lean, _USUAL_LEAN)  # rad
 
     def _fill_in_settings(self) -> None:
@@ -175,12 +175,12 @@ class Regulator:
 
     @property
     def has_encoders(self) -> bool:
-        """Whether it measures how far the wheels turn."""
+        """Whether the robot measures how far the wheels turn."""
         return not isinstance(self.motor, StepperMotor) and self.motor.encoder_counts != 0
 
     @property
     def poles(self) -> Array:
-        """The closed loop's eight poles, as their equals in continuous time: complex, 1/s."""
+        """The closed loop's eight poles, mapped to continuous time: complex, 1/s."""
         poles = np.linalg.eigvals(self.A - self.B @ self.gain).astype(complex)
         return np.sort_complex(np.log(poles) * self.settings.rate)[::-1]
 

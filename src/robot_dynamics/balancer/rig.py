@@ -37,9 +37,9 @@ _STEP = 0.001  # s, at most; a delay is rounded to it
 class Rig(Balancing):
     """A `Controller` that is a firmware with its IMU, encoders, delay, drivers, motors and gears.
 
-    It acts at every step of the plant, so take that from `plant`. `delay` is the true one in s, by
-    default the design's. The IMU's errors are drawn from `seed`. If it is `ideal`, it has none,
-    and no dead band, backlash or encoder steps.
+    The rig acts at every step of the plant, so make the plant with `plant`. `delay` is the true
+    delay in s, by default the design's. The IMU's errors are drawn from `seed`. An `ideal` rig has
+    no IMU errors, dead band, backlash or encoder steps.
     """
 
     def __init__(
@@ -123,7 +123,7 @@ class Rig(Balancing):
             play = self._drive.memory["play"]
             readings: Any = self._sense(qpos=qpos, qvel=qvel, errors=errors, play=play)
             self._signals_sent.send(
-                self._steps, self.firmware.step(**readings, **self._asked(qpos))
+                self._steps, self.firmware.step(**readings, **self._desired_speeds(qpos))
             )
         torques = self._drive(signals=self._signals_sent.at(self._steps), qvel=qvel)["torques"]
         self._steps += 1

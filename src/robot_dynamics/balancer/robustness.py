@@ -8,7 +8,7 @@ import numpy as np
 from robot_dynamics._base.settings import Settings, bounded, to_table
 from robot_dynamics.balancer.design import Design
 from robot_dynamics.balancer.electronics import ImuErrors
-from robot_dynamics.balancer.mistakes import MISTAKES, MOST, possible
+from robot_dynamics.balancer.mistakes import MAX_MULTIPLE, MISTAKES, possible
 from robot_dynamics.errors import check_types
 from robot_dynamics.jobs import usable_cpus
 
@@ -22,13 +22,13 @@ class Limit:
     parameter: str
     label: str
     value: float  # a factor or an amount
-    text: str  # that, in words
+    text: str  # the value, as text
     size: float  # in multiples of the usual error
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """What a sweep found. An error that never toppled it has no limit."""
+    """What a sweep found. An error that never toppled the robot has no limit."""
 
     robots: int
     limits: tuple[Limit, ...]  # the smallest first
@@ -36,9 +36,9 @@ class Sweep:
 
     @property
     def verdict(self) -> str:
-        """One sentence on what topples it first."""
+        """One sentence on which error topples the robot first."""
         if not self.limits:
-            return f"No error topples it, up to {MOST:g} times the usual."
+            return f"No error topples it, up to {MAX_MULTIPLE:g} times the usual."
         if not (first := self.limits[0]).size:
             return "It topples with no error at all."
         return (
@@ -47,7 +47,7 @@ class Sweep:
         )
 
     def to_table(self) -> dict[str, Any]:
-        """Return it all as plain values."""
+        """Return the result as plain values."""
         return {"verdict": self.verdict, **to_table(self)}
 
 
@@ -79,7 +79,7 @@ def sweep(
     given = _Sizes(robots, seconds, seed, usable_cpus() if threads is None else threads)
     names, rng = possible(design), np.random.default_rng(given.seed)
     ways = [(name, sign) for name in names for sign in MISTAKES[name].directions]
-    levels = np.linspace(0, MOST, int(_ALONE * given.robots / len(ways)))
+    levels = np.linspace(0, MAX_MULTIPLE, int(_ALONE * given.robots / len(ways)))
     alone = len(ways) * len(levels)
 
     sizes = {name: np.zeros(given.robots) for name in MISTAKES}

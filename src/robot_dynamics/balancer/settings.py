@@ -1,4 +1,4 @@
-"""What can be set of a balancer's controller."""
+"""The settings of a balancer's controller."""
 
 from dataclasses import dataclass, field
 
@@ -11,7 +11,7 @@ MAX_DELAY_PERIODS = 100
 
 @dataclass(frozen=True, kw_only=True)
 class Tolerances(Settings):
-    """Errors that are as bad as each other. Each weight of the LQR is one over a square of these.
+    """Equally bad errors. Each weight of the LQR is 1 / tolerance² (Bryson's rule).
 
     Those left out are derived from the robot. Halve one to hold that state more tightly.
     """
@@ -36,8 +36,8 @@ class LqrSettings(Settings):
     friction: float = positive(0.7, 10)  # of the tyres on the floor; torque stays within it
     acceleration: float | None = positive(None, 100)  # m/s², towards a new speed
     cutoff_tilt: float = bounded(0.8, 0.1, 1.5)  # rad from balance, at which the motors stop
-    tilt_bandwidth: float = positive(2.0, 10)  # rad/s: how fast the accelerometer mends the tilt
-    speed_bandwidth: float = positive(30.0, 1000)  # rad/s: and the encoders mend the speed
+    tilt_bandwidth: float = positive(2.0, 10)  # rad/s: how fast the accelerometer corrects tilt
+    speed_bandwidth: float = positive(30.0, 1000)  # rad/s: how fast the encoders correct speed
 
     def __post_init__(self) -> None:
         if isinstance(self.delay, int | float) and self.delay >= 1:

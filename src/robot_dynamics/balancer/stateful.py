@@ -1,4 +1,4 @@
-"""Steps that remember: traced functions from a memory and inputs to outputs and a new memory."""
+"""Stateful steps: traced functions from a memory and inputs to outputs and a new memory."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
@@ -23,7 +23,7 @@ def stack(values: Mapping[str, Expr]) -> Expr:
 
 
 def clip(value: Expr, limit: Expr) -> Expr:
-    """Return the nearest value that is no larger in size than the limit."""
+    """Return a value clipped to ±`limit`."""
     return ca.fmin(ca.fmax(value, -limit), limit)
 
 

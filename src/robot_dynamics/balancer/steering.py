@@ -21,7 +21,7 @@ from robot_dynamics.hardware import (
 from robot_dynamics.orientation import quat_to_yaw, wrap_to_pi
 from robot_dynamics.robot import Axle, Robot
 
-_ARRIVED = 0.3  # of the track: nearer to a goal than this, it stops steering at it
+_ARRIVED = 0.3  # of the track: nearer to a goal than this, the robot stops steering towards it
 _CRUISE, _SPIN = 0.5, 1.5  # m/s and rad/s, on the way to a goal
 _SAG = 2e-4  # m: tyres that start above the simulators' soft floor would spin
 
@@ -51,7 +51,7 @@ class Balancing(BaseController):
             raise ConfigError(f"vy is {target.vy}, but wheels do not roll sideways. Leave it at 0.")
         self._target = target
 
-    def _asked(self, qpos: Array) -> dict[str, float]:
+    def _desired_speeds(self, qpos: Array) -> dict[str, float]:
         """Return the speed and the turn that the target asks for."""
         if isinstance(target := self._target, Velocity):
             return {"speed": target.vx, "turn": target.yaw_rate}

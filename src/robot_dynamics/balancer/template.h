@@ -93,7 +93,7 @@ static inline const char *balance_bench_text(balance_bench_result result) {
     case BALANCE_BENCH_RIGHT_WHEEL: return "Watch: the RIGHT wheel must roll FORWARD.";
     case BALANCE_BENCH_PASSED: return "Passed. Now lean it forward: both wheels must roll forward.";
     case BALANCE_BENCH_BAD_SCALE: return "Fault: gravity is the wrong size. Give m/s^2.";
-    case BALANCE_BENCH_BAD_MOUNTING: return "Fault: the IMU is turned otherwise. Mend imu.rpy.";
+    case BALANCE_BENCH_BAD_MOUNTING: return "Fault: the IMU's mounting is wrong. Fix imu.rpy.";
     case BALANCE_BENCH_BAD_GYRO_BIAS: return "Fault: the gyro is not zero at rest. Calibrate it.";
     case BALANCE_BENCH_BAD_GYRO_SIGN: return "Fault: a gyro axis has the wrong sign.";
     case BALANCE_BENCH_BAD_GYRO_SCALE: return "Fault: the gyro's unit or the period is wrong.";

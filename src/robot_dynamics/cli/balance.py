@@ -34,9 +34,9 @@ class Balance(WorldFlags, RunFlags):
     lean: Annotated[float | None, arg(metavar="RAD")] = None
     """Start pitched forward by this much; by default, in balance."""
     rate: Annotated[float | None, arg(metavar="HZ")] = None
-    """Of the control loop; 200 unless the robot's TOML says otherwise."""
+    """The control loop's rate; 200 unless the robot's TOML says otherwise."""
     delay: Annotated[float | None, arg(metavar="S")] = None
-    """From sensing to the motors' response. It is designed for, and simulated."""
+    """The delay from sensing to the motors' response, in both the design and the simulation."""
     true_delay: Annotated[float | None, arg(metavar="S")] = None
     """Simulate this delay instead, without telling the design."""
     engine: Literal["mujoco", "native", "model"] = "mujoco"
@@ -50,7 +50,7 @@ class Balance(WorldFlags, RunFlags):
     config: Annotated[Path | None, arg(metavar="FILE.toml")] = None
     """Change settings with the tables [lqr] and [sensors] of this file."""
     seed: int = 0
-    """For obstacles and the sensors' errors."""
+    """The seed for obstacles and the sensors' errors."""
     threads: Annotated[int | None, arg(metavar="N")] = None
     """The most threads for a sweep to use; by default one for each usable CPU."""
 
@@ -131,8 +131,8 @@ class Balance(WorldFlags, RunFlags):
             notes.append("--goal sets the way, so --vx and --yaw-rate are ignored.")
         elif (speed, turn) != (self.vx, self.yaw_rate):
             notes.append(
-                f"It will go at {speed:.3g} m/s and {turn:.3g} rad/s: more would leave its motors "
-                "too little to balance with, or tip it over sideways."
+                f"The robot will go at {speed:.3g} m/s and {turn:.3g} rad/s: more would leave "
+                "its motors too little to balance with, or tip it over sideways."
             )
         advice = "Raise the rate, shorten the delay, or lower lqr.tolerances.torque."
         if not margins.is_stable:
@@ -142,8 +142,8 @@ class Balance(WorldFlags, RunFlags):
             notes.append(f"Only {1000 * margins.delay:.1f} ms more delay would topple it. {advice}")
         if margins.is_stable and design.largest_lean < _SMALL_LEAN:
             notes.append(
-                f"It recovers from a lean of only {design.largest_lean:.2f} rad: its motors are "
-                "too weak or too slow for its size, or the delay is too long."
+                f"The robot recovers from a lean of only {design.largest_lean:.2f} rad: its "
+                "motors are too weak or too slow for its size, or the delay is too long."
             )
         for note in notes:
             warnings.warn(note, InputWarning, stacklevel=1)

@@ -17,7 +17,7 @@ from robot_dynamics.errors import ConfigError
 
 if TYPE_CHECKING:
     from robot_dynamics.evaluation import Recipe, Trial
-    from robot_dynamics.jobs import Parcel, Submit
+    from robot_dynamics.jobs import CodeBundle, Submit
     from robot_dynamics.robot import Robot
     from robot_dynamics.runs import Run
 
@@ -46,7 +46,7 @@ class Evaluate(MpcFlags):
     controller: Annotated[_Files, arg(metavar="FILE.py ...")] = field(default_factory=list)
     """Test what each of these files' make_controller(robot) returns."""
     suite: Literal["walking", "robustness"] = "walking"
-    """The test."""
+    """Which test to run."""
     ray: Annotated[str | None, arg(metavar="ADDRESS")] = None
     """Run on the Ray cluster at this HOST:PORT, in place of this machine's cores."""
     send: Annotated[_Files, arg(metavar="FILE ...")] = field(default_factory=list)
@@ -94,10 +94,10 @@ class Evaluate(MpcFlags):
             print_report(self.out)
         return int(not facts["passed"])
 
-    def _code(self, *files: Path) -> tuple["Parcel | Path", ...]:
-        from robot_dynamics.jobs import Parcel
+    def _code(self, *files: Path) -> tuple["CodeBundle | Path", ...]:
+        from robot_dynamics.jobs import CodeBundle
 
-        return tuple(Parcel.of(x, chain(*self.send)) for x in files) if self.ray else files
+        return tuple(CodeBundle.of(x, chain(*self.send)) for x in files) if self.ray else files
 
     def _recipes(self, robot: "Robot") -> _Recipes:
         """Return what makes each controller, having made each once to check and compile it."""

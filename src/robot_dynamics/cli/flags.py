@@ -30,7 +30,7 @@ class MpcFlags:
     _TABLES: ClassVar[tuple[str, ...]]
 
     gait: Annotated[str, arg(metavar="NAME")] = "trot"
-    """Such as stance, trot, standing_trot, flying_trot, static_walk, dynamic_walk or pace."""
+    """The gait: stance, trot, standing_trot, flying_trot, static_walk, dynamic_walk or pace."""
     ocs2: Annotated[Path | None, arg(metavar="DIR")] = None
     """Take the settings from OCS2's task.info, reference.info and gait.info in this folder."""
     config: Annotated[Path | None, arg(metavar="FILE.toml")] = None
@@ -57,7 +57,7 @@ class MpcFlags:
     no_foot_sensors: bool = False
     """Have the estimator find contacts from the joints' torques."""
     seed: int = 0
-    """For rough ground, obstacles, disturbances and sensors' errors."""
+    """The seed for rough ground, obstacles, disturbances and sensors' errors."""
     threads: Annotated[int | None, arg(metavar="N")] = None
     """The most CPUs to use. A walk needs one; an evaluation takes all by default."""
 
@@ -152,8 +152,8 @@ class MpcFlags:
         return {"ocs2": self.ocs2 and str(self.ocs2), "seed": self.seed}
 
 
-def blaming(*paths: Path | None) -> AbstractContextManager[None]:
-    """Turn an exception that came through one of the user's files into an error at its line."""
+def locating_errors(*paths: Path | None) -> AbstractContextManager[None]:
+    """Turn an exception raised in a user's file into a `ConfigError` with file and line."""
     from robot_dynamics._base import user_code
 
-    return user_code.blaming(*filter(None, paths))
+    return user_code.locating_errors(*filter(None, paths))

@@ -19,7 +19,7 @@ from robot_dynamics.live import (
     LiveSettings,
     check_plant,
     load_plant,
-    positive_ways,
+    positive_directions,
     run_live,
 )
 from robot_dynamics.orientation import quat_to_zyx
@@ -31,7 +31,7 @@ _ANGLES = ("yaw", "nose left"), ("pitch", "nose down"), ("roll", "left side up")
 
 @contextmanager
 def connected(path: Path, robot: Robot) -> Iterator[Plant]:
-    """Give the plant in a file, and then `close` it if it can be."""
+    """Yield the plant that a file makes, and `close` it afterwards."""
     plant = load_plant(path, robot)
     try:
         yield plant
@@ -42,17 +42,22 @@ def connected(path: Path, robot: Robot) -> Iterator[Plant]:
             warnings.warn(f"The plant's close() raised {error!r}.", InputWarning, stacklevel=1)
 
 
-def run_and_tell(controller: Controller, plant: Plant, **options: Any) -> tuple[Run | None, int]:
+def run_with_messages(
+    controller: Controller, plant: Plant, **options: Any
+) -> tuple[Run | None, int]:
     """Name each phase as it begins. Return the run, and the exit status."""
-    told = ""
+    last_phase = ""
 
-    def tell(_: Measurement, phase: str) -> None:
-        nonlocal told
-        if phase != told:
-            print(f"{(told := phase).capitalize()}. Ctrl-C puts it into damping.", file=sys.stderr)
+    def announce(_: Measurement, phase: str) -> None:
+        nonlocal last_phase
+        if phase != last_phase:
+            print(
+                f"{(last_phase := phase).capitalize()}. Ctrl-C puts it into damping.",
+                file=sys.stderr,
+            )
 
     try:
-        return run_live(controller, plant, on_step=tell, **options), 0
+        return run_live(controller, plant, on_step=announce, **options), 0
     except Fault as fault:
         cause = fault.__cause__
         with suppress(OSError):  # the terminal may have gone
@@ -65,7 +70,7 @@ def run_and_tell(controller: Controller, plant: Plant, **options: Any) -> tuple[
 def check_by_hand(plant: Plant, settings: LiveSettings, seconds: float, as_json: bool) -> int:
     """Show what a plant says while the user moves it, then what is wrong. Return the status."""
     robot, screen = plant.robot, console(stderr=True)
-    ways = positive_ways(robot)
+    ways = positive_directions(robot)
 
     def view(now: Measurement) -> Table:
         labels = [*_ANGLES, *((name, ways.get(name, "")) for name in robot.joint_names)]

@@ -47,7 +47,7 @@ def print_table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> No
 
 @contextmanager
 def progress(label: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
-    """Show a bar on a terminal, and give the function that says how much is done."""
+    """Show a bar on a terminal, and yield the function that sets how much is done."""
     screen = console(stderr=True)
     columns = TextColumn(label, markup=False), BarColumn(), TimeRemainingColumn()
     with Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal) as bar:

@@ -21,7 +21,7 @@ class RunFlags:
     """For how long to run, when to push, whether to watch, and where to save."""
 
     seconds: Annotated[float | None, arg(metavar="S")] = None
-    """For how long; 10, or with --view until you finish."""
+    """How many seconds to run; 10, or with --view until you finish."""
     push: Annotated[
         UseAppendAction[list[tuple[float, float, float, float]]], arg(metavar="T FX FY DURATION")
     ] = field(default_factory=list)
@@ -29,7 +29,7 @@ class RunFlags:
     view: bool = False
     """Watch and steer it in a web page, in real time."""
     port: int = 8080
-    """For that page; the next free one is taken if this is busy."""
+    """The port of that page; the next free one is taken if this is busy."""
     out: Annotated[Path | None, arg(metavar="DIR")] = None
     """Save the run and its report.html in this folder."""
     overwrite: bool = False
@@ -39,7 +39,7 @@ class RunFlags:
 
     @property
     def duration(self) -> float:
-        """The seconds of a run that nobody watches."""
+        """The length of a run without the viewer, s."""
         return _SECONDS if self.seconds is None else self.seconds
 
     def scratch(self) -> Path | None:

@@ -47,7 +47,7 @@ class Train:
     overwrite: bool = False
     """Replace an earlier training in that folder."""
     seed: Annotated[int | None, arg(metavar="N")] = None
-    """For the networks, the exploration and the worlds; 0, or a resumed training's own."""
+    """The seed for the networks, the exploration and the worlds; 0, or a resumed training's own."""
     threads: Annotated[int | None, arg(metavar="N")] = None
     """The most threads to use; by default one for each usable CPU."""
     json: bool = False
@@ -58,7 +58,7 @@ class Train:
         os.environ.setdefault("JAX_PLATFORMS", "cpu")  # networks this small are slower on a GPU
         from robot_dynamics._base.settings import SettingsFile
         from robot_dynamics.cli.training_display import display
-        from robot_dynamics.learning import blaming
+        from robot_dynamics.learning import locating_errors
         from robot_dynamics.training import PpoSettings, train
 
         file = SettingsFile(self.config, ("task", "ppo")) if self.config else None
@@ -69,7 +69,7 @@ class Train:
         stored = self._stored(out)
         name = self.task or stored.get("task", name)
         source = self.robot or stored.get("source") or _default_robot(name)
-        with blaming(name), _interruptible() as interrupted, display() as show:
+        with locating_errors(name), _interruptible() as interrupted, display() as show:
             training = train(
                 self._task(name, source, stored, file),
                 seconds=self.seconds,

@@ -16,7 +16,7 @@ _LINE_EVERY = 5.0  # s, where standard error is no terminal
 
 @contextmanager
 def display() -> Iterator[Callable[[dict[str, float]], Any]]:
-    """Give the function that shows figures: in place on a terminal, or else a line at a time."""
+    """Yield the function that shows metrics: in place on a terminal, or else a line at a time."""
     screen, due = console(stderr=True), 0.0
 
     def show(figures: dict[str, float]) -> None:

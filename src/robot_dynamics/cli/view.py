@@ -26,7 +26,7 @@ class View:
     robot: Annotated[str | None, arg(metavar="ROBOT")] = None
     """The robot's own file, for its meshes. A run holds only its collision shapes."""
     port: int = 8080
-    """For the page; the next free one is taken if this is busy."""
+    """The port of the page; the next free one is taken if this is busy."""
     json: bool = False
     """Print one JSON object and nothing else."""
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import tyro
 from tyro.conf import arg
 
-from robot_dynamics.cli.flags import MPC_TABLES, MpcFlags, blaming
+from robot_dynamics.cli.flags import MPC_TABLES, MpcFlags, locating_errors
 from robot_dynamics.cli.simulation import RunFlags, print_outcome
 from robot_dynamics.cli.world import WorldFlags
 from robot_dynamics.errors import ConfigError, InputError, InputWarning
@@ -66,7 +66,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         source = self.robot or _default_robot(policy)
         robot = load_robot(source)
         self.check(robot, not (policy or self.controller), self.estimator or bool(self.plant))
-        with blaming(self.controller, self.plant):
+        with locating_errors(self.controller, self.plant):
             if self.check_only:
                 return self._check_plant(robot)
             result, status = (self._live if self.plant else self._simulate)(robot, policy)
@@ -110,12 +110,12 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         self, robot: "Robot", policy: "Policy | None"
     ) -> tuple[float, Callable[[], Any]]:
         """Return the controller's period, and the function that makes it."""
-        from robot_dynamics._base.user_code import users_controller
+        from robot_dynamics._base.user_code import load_controller
         from robot_dynamics.mpc import Mpc
 
         target, ready = (
             self._target(),
-            policy or (self.controller and users_controller(self.controller, robot)),
+            policy or (self.controller and load_controller(self.controller, robot)),
         )
         if policy:
             policy.fit(robot)
@@ -167,7 +167,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         with progress("Compiling"):
             controller = make_controller()
         with live.connected(self.plant, as_controller(controller).robot or robot) as plant:
-            return live.run_and_tell(
+            return live.run_with_messages(
                 controller, plant, seconds=self.duration, scratch=self.scratch(), **options
             )
 

@@ -18,7 +18,7 @@ class WorldFlags:
     obstacles: Annotated[int, arg(metavar="N")] = 0
     """Scatter this many fixed boxes, spheres and cylinders around the start, by --seed."""
     self_collision: bool = False
-    """Let the robot's own links meet each other."""
+    """Let the robot's own links collide with each other."""
     soil: Annotated[Literal["sand", "mud"] | None, arg(metavar="{sand,mud}")] = None
     """Soft ground that keeps its dents. It needs --engine native."""
 

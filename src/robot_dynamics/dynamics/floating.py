@@ -1,4 +1,4 @@
-"""The tree set in the world: dynamics on symbols, in MuJoCo's `qpos` and `qvel`."""
+"""Floating-base dynamics on symbols, in MuJoCo's `qpos` and `qvel`."""
 
 import casadi as ca
 
@@ -38,10 +38,10 @@ class FloatingTree:
         return ca.vertcat(*(self.jacobian(leg.bodies[-1], foot) for leg, foot in feet))
 
     def _comoving(self, qvel: Expr) -> Expr:
-        """Return the tree's velocity for an observer who keeps pace with the base's origin.
+        """Return the tree's velocity in an inertial frame that moves with the base's origin.
 
-        Forces are the same for that observer, and the base's spatial acceleration is its classical
-        one.
+        Forces are the same in that frame, and the base's spatial acceleration equals its classical
+        acceleration.
         """
         return ca.vertcat(ca.SX.zeros(3), qvel[3:])
 

@@ -6,9 +6,11 @@ from robot_dynamics._base.types import Expr
 from robot_dynamics.dynamics.spatial import constant
 from robot_dynamics.robot import Robot
 
-_CREEP = 0.2  # rad/s, over which it fades in
+_SMOOTHING_SPEED = 0.2  # rad/s, over which friction fades in
 
 
 def dry_friction(robot: Robot, joint_velocities: Expr) -> Expr:
-    """Return the torques (joints,) that overcome it, N·m."""
-    return constant(robot.joint_values("friction")) * ca.tanh(joint_velocities * (1 / _CREEP))
+    """Return the torques (joints,) that overcome dry friction, N·m."""
+    return constant(robot.joint_values("friction")) * ca.tanh(
+        joint_velocities * (1 / _SMOOTHING_SPEED)
+    )

@@ -25,7 +25,7 @@ class Tree:
     """A robot at given joint positions.
 
     `masses` (bodies,) and `base_com` (3,) replace the robot's own; inertias scale with the masses,
-    and with `spread` (bodies,).
+    and with `inertia_scale` (bodies,).
     """
 
     def __init__(
@@ -34,10 +34,10 @@ class Tree:
         joint_positions: Expr,
         masses: Expr = None,
         base_com: Expr = None,
-        spread: Expr = None,
+        inertia_scale: Expr = None,
     ) -> None:
         self.robot, self._masses, self._base_com = robot, masses, base_com
-        self._spread = spread
+        self._inertia_scale = inertia_scale
         self.rotations = [ca.densify(ca.SX.eye(3))]  # by body
         self.origins = [ca.SX.zeros(3)]
         self.axes: list[Expr] = []  # by joint: the motion that a unit joint velocity gives
@@ -96,8 +96,8 @@ class Tree:
             )
             if self._masses is not None:
                 mass, matrix = self._masses[index], matrix * (self._masses[index] * (1 / mass))
-            if self._spread is not None:
-                matrix = matrix * self._spread[index]
+            if self._inertia_scale is not None:
+                matrix = matrix * self._inertia_scale[index]
             if self._base_com is not None and index == 0:
                 com = self._base_com
             inertias.append(SpatialInertia.about_origin(mass, com, rotation @ matrix @ rotation.T))
@@ -143,9 +143,9 @@ class Tree:
         twists, accelerations = self.twists(velocity), [acceleration[:6]]
         for joint, body in enumerate(self.robot.bodies[1:]):
             axis = self.axes[joint]
-            swept = cross_motion(twists[body.parent], axis * velocity[6 + joint])
+            velocity_product = cross_motion(twists[body.parent], axis * velocity[6 + joint])
             accelerations.append(
-                accelerations[body.parent] + swept + axis * acceleration[6 + joint]
+                accelerations[body.parent] + velocity_product + axis * acceleration[6 + joint]
             )
         return accelerations
 

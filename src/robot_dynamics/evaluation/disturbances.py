@@ -64,8 +64,8 @@ def _roughness(setup: Setup, percent: float) -> dict[str, Any]:
 
 def _noise(setup: Setup, factor: float) -> dict[str, Any]:
     errors = {item.name: getattr(setup.sensors, item.name) for item in fields(setup.sensors)}
-    louder = {k: {"noise": factor * x.noise} for k, x in errors.items() if isinstance(x, Noise)}
-    return {"sensors": setup.sensors.updated(louder)}
+    scaled = {k: {"noise": factor * x.noise} for k, x in errors.items() if isinstance(x, Noise)}
+    return {"sensors": setup.sensors.updated(scaled)}
 
 
 DISTURBANCES = {

@@ -10,8 +10,8 @@ from robot_dynamics._base.files import check_writable, leftovers, temporary_besi
 from robot_dynamics.errors import InputError
 from robot_dynamics.runs import RUN_FILES, Run
 
-SUMMARY = "evaluation.json"  # the first to go and the last to come, so it marks a whole evaluation
-EARLIER = "earlier-evaluation"  # a whole copy, for as long as the folder's own is not whole
+SUMMARY = "evaluation.json"  # removed first and written last, so it marks a complete evaluation
+EARLIER = "earlier-evaluation"  # a backup, kept while the folder's own files are incomplete
 _RUN_FOLDER = re.compile(r"(controller[0-9]+/)?command[0-9]+")
 
 

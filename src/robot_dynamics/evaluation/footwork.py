@@ -14,7 +14,7 @@ _SHORTEST_SWING = 0.05  # s
 
 @dataclass(frozen=True, eq=False)
 class Footwork:
-    """By row of the trajectory, and by leg."""
+    """The feet's contacts, by row of the trajectory and by leg."""
 
     touching: Array  # (n, 4) whether the foot is on the floor
     slip: Array  # (n, 4) m/s of its contact points along the floor; NaN unless it is loaded

@@ -7,7 +7,7 @@ from robot_dynamics.hardware import Motors
 from robot_dynamics.runs import Run
 
 _NEAR = 0.02  # of a torque limit
-_CREEP = 0.1  # rad/s: a slower joint counts as still
+_STILL_SPEED = 0.1  # rad/s: a slower joint counts as still
 
 
 def motor_figures(run: Run, first: int) -> dict[str, float]:
@@ -27,4 +27,4 @@ def motor_figures(run: Run, first: int) -> dict[str, float]:
 
 
 def _reversals(speeds: Array) -> int:
-    return int(np.count_nonzero(np.diff(np.sign(speeds[np.abs(speeds) > _CREEP]))))
+    return int(np.count_nonzero(np.diff(np.sign(speeds[np.abs(speeds) > _STILL_SPEED]))))

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from robot_dynamics._base.user_code import users_controller
-from robot_dynamics.jobs import Parcel, opened
+from robot_dynamics._base.user_code import load_controller
+from robot_dynamics.jobs import CodeBundle, opened
 from robot_dynamics.mpc import Mpc, MpcSettings, Term, WbcSettings, named_terms, tuned_terms
 from robot_dynamics.policy import Definition, Policy
 from robot_dynamics.robot import Robot
@@ -17,23 +17,23 @@ from robot_dynamics.robot import Robot
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """The controller that the user's file in `code` makes. Subclasses make ours."""
+    """The controller that the user's file in `code` makes. Subclasses make built-in controllers."""
 
     robot: Robot = field(compare=False)
-    code: tuple[Parcel | Path, ...] = field(default=(), compare=False)
+    code: tuple[CodeBundle | Path, ...] = field(default=(), compare=False)
     token: str = field(default_factory=lambda: uuid4().hex)  # equal in all copies of one recipe
 
     @property
     def may_need_readings(self) -> bool:
-        """Whether it is the user's own controller. Ours can work from the true state."""
+        """Whether the controller is a user's. Built-in ones can work from the true state."""
         return type(self) is Recipe
 
     def _make(self, files: list[Path]) -> Any:
-        return users_controller(files[0], self.robot)
+        return load_controller(files[0], self.robot)
 
     @contextmanager
     def made(self) -> Iterator[Any]:
-        """Give the controller, which a process makes only once for jobs that follow each other."""
+        """Yield the controller. A process makes it only once for consecutive jobs."""
         with ExitStack() as stack:
             yield _made(self, tuple(stack.enter_context(opened(code)) for code in self.code))
 
@@ -45,7 +45,7 @@ def _made(recipe: Recipe, files: tuple[Path, ...]) -> Any:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class MpcRecipe(Recipe):
-    """`terms` has the parameters of each one that is on: of ours, or of those in `code`."""
+    """An MPC. `terms` has the parameters of each active term, built in or from `code`."""
 
     mpc: MpcSettings
     wbc: WbcSettings
@@ -59,7 +59,7 @@ class MpcRecipe(Recipe):
         wbc: WbcSettings,
         terms: Mapping[str, Term],
         gait: str,
-        code: tuple[Parcel | Path, ...],
+        code: tuple[CodeBundle | Path, ...],
     ) -> "MpcRecipe":
         """Return the recipe for an MPC whose own terms come from `code`."""
         values = {name: term.parameters for name, term in terms.items()}

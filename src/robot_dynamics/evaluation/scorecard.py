@@ -28,8 +28,8 @@ def mean_with_interval(samples: Sequence[float]) -> Interval:
     count, mean = len(samples), float(np.mean(samples))
     if count < 2:
         return Interval(mean, mean, mean)
-    half = float(stdtrit(count - 1, 0.975) * np.std(samples, ddof=1) / np.sqrt(count))
-    return Interval(mean, mean - half, mean + half)
+    half_width = float(stdtrit(count - 1, 0.975) * np.std(samples, ddof=1) / np.sqrt(count))
+    return Interval(mean, mean - half_width, mean + half_width)
 
 
 class Scorecard:
@@ -42,14 +42,14 @@ class Scorecard:
         self.scores = {name: self._score(each) for name, each in self.outcomes.items()}
 
     def _score(self, outcomes: list[Outcome]) -> dict[str, Any]:
-        calm = [x for x in outcomes if x.disturbance == UNDISTURBED]
-        costs = [x.cost_of_transport for x in calm if x.cost_of_transport is not None]
-        peaks = np.max([x.peak_torques for x in calm], axis=0).tolist()
-        rms = np.sqrt(np.mean(np.square([x.rms_torques for x in calm]), axis=0)).tolist()
+        undisturbed = [x for x in outcomes if x.disturbance == UNDISTURBED]
+        costs = [x.cost_of_transport for x in undisturbed if x.cost_of_transport is not None]
+        peaks = np.max([x.peak_torques for x in undisturbed], axis=0).tolist()
+        rms = np.sqrt(np.mean(np.square([x.rms_torques for x in undisturbed]), axis=0)).tolist()
         return {
-            "passed": all(x.passed for x in calm),
+            "passed": all(x.passed for x in undisturbed),
             "limits": {
-                name: _limit(name, outcomes, [x.seed for x in calm]) for name in self._names
+                name: _limit(name, outcomes, [x.seed for x in undisturbed]) for name in self._names
             },
             "cost_of_transport": asdict(mean_with_interval(costs)) if costs else None,
             "peak_torques": dict(zip(self.robot.joint_names, peaks, strict=True)),

@@ -1,4 +1,4 @@
-"""Both suites, cut into jobs for many processes. The results are those of one process."""
+"""Both suites, cut into jobs for many processes. The results do not depend on how many."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -11,14 +11,14 @@ from robot_dynamics.evaluation.recipes import Recipe
 from robot_dynamics.evaluation.robustness import UNDISTURBED, Outcome, RobustnessSettings, Trials
 from robot_dynamics.evaluation.walking import Trial
 from robot_dynamics.hardware import Sensors, Velocity, as_controller
-from robot_dynamics.jobs import Submit, as_they_end
+from robot_dynamics.jobs import Submit, completed_jobs
 
 Show = Callable[[float], None]  # is told how many trials have ended
 
 
 @dataclass(frozen=True)
 class Sensing:
-    """What a controller sees the robot through."""
+    """The sensors and the estimator through which a controller sees the robot."""
 
     sensors: Sensors
     estimator: EstimatorSettings
@@ -43,12 +43,12 @@ def _disturb(
     with recipe.made() as controller:
         robot = as_controller(controller).robot or recipe.robot
         trials = Trials(robot, controller, settings, sensing.sensors, sensing.estimator)
-        is_calm = name == UNDISTURBED
-        return [trials.one(seed, name, 0)] if is_calm else list(trials.bisection(seed, name))
+        is_undisturbed = name == UNDISTURBED
+        return [trials.one(seed, name, 0)] if is_undisturbed else list(trials.bisection(seed, name))
 
 
 def _results(submit: Submit | None, jobs: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
-    for key, result, error in as_they_end(submit, jobs):
+    for key, result, error in completed_jobs(submit, jobs):
         if error:
             raise error
         yield key, result

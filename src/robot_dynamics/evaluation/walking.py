@@ -57,7 +57,7 @@ class Trial:
 
 
 def pace(robot: Robot) -> float:
-    """Return the factor on linear speeds and their tolerances, which spares small robots."""
+    """Return the factor on linear speeds and their tolerances, below 1 for small robots."""
     if len(robot.feet) != 4:
         raise ModelError(
             f"The walking test is for quadrupeds, not {robot.name}. {robot.describe_legs()}"
@@ -74,7 +74,7 @@ def walking_commands(robot: Robot) -> list[Velocity]:
 def walking_test(
     robot: Robot, controller_for: Callable[[Velocity], Controller], **options: Any
 ) -> Iterator[Trial]:
-    """Run each command for 8 s from standing, and yield its trial. To pass, all of them must.
+    """Run each command for 8 s from standing, and yield its trial. All must pass.
 
     `controller_for` returns a controller that follows a command; it may reuse one. `options` are
     the plant's, such as `sensors`.

@@ -1,4 +1,4 @@
-"""Motors: what they are told, and what they then give. Both engines use these definitions."""
+"""Motors: their commands, and the torques that result. Both engines use these definitions."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
@@ -68,7 +68,7 @@ def within_limits(
 
 @dataclass(frozen=True, kw_only=True)
 class Actuators(Settings):
-    """How the most torque depends on speed, and how late a command arrives.
+    """How the torque limit depends on speed, and how late a command arrives.
 
     With "fade", driving torque falls to zero over the last fifth of the speed limit. With "dc" it
     falls in a line from the torque limit at stall to zero at the speed limit, and brakes beyond.
@@ -81,7 +81,7 @@ class Actuators(Settings):
 
 
 def torque_bounds(speed_shares: Expr, torque_limits: Expr, curve: Curve) -> tuple[Expr, Expr]:
-    """Return the least and most torque, given joint velocities as shares of their limits."""
+    """Return the lower and upper torque limits, at joint velocities as shares of their limits."""
     if curve == "flat":
         return -torque_limits, torque_limits
     maths = maths_for(speed_shares)
@@ -98,11 +98,13 @@ class Motors:
 
     def __init__(self, robot: Robot, caps: ArrayLike = UNLIMITED, curve: Curve = "fade") -> None:
         self.torque_limits = np.minimum(robot.joint_values("torque_limit"), caps)
-        self.slowness, self._curve = 1 / robot.joint_values("speed_limit"), curve
+        self.inverse_speed_limits, self._curve = 1 / robot.joint_values("speed_limit"), curve
 
     def bounds(self, velocities: Array) -> tuple[Array, Array]:
-        """Return the least and the most torque at these joint velocities, N·m."""
-        return torque_bounds(velocities * self.slowness, self.torque_limits, self._curve)
+        """Return the lower and upper torque limits at these joint velocities, N·m."""
+        return torque_bounds(
+            velocities * self.inverse_speed_limits, self.torque_limits, self._curve
+        )
 
     def torques(self, command: JointCommand, positions: Array, velocities: Array) -> Array:
         """Return the torques that a command really gives, N·m."""

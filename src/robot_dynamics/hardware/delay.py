@@ -1,4 +1,4 @@
-"""Timing: things that arrive some steps after they are sent, and things that come due."""
+"""Timing: delay lines, and periodic scheduling."""
 
 import math
 from collections import deque
@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class DelayLine(Generic[T]):
-    """Holds each value until its time has come, and then until the next one's has."""
+    """Delays each value by a whole number of steps, and then holds it until the next arrives."""
 
     def __init__(self, delay: float, timestep: float, first: T) -> None:
         self.steps, self.current = round(delay / timestep), first
@@ -31,13 +31,13 @@ class DelayLine(Generic[T]):
 
 
 class Cadence:
-    """Picks, from times that may come unevenly, those nearest to one in every period."""
+    """Schedules a periodic job on uneven clock ticks, by picking the nearest tick each period."""
 
     def __init__(self) -> None:
         self._time = self._due = -math.inf
 
     def is_due(self, time: float, period: float) -> bool:
-        """Return whether this time is one of those. After a long gap it does not catch up."""
+        """Return whether the job is due at this time. Periods missed in a long gap are skipped."""
         slack, self._time = min(time - self._time, period) / 2, time
         if time < self._due - slack - 1e-9:
             return False

@@ -15,15 +15,15 @@ from robot_dynamics.robot import Robot
 
 
 class Jointed(Protocol):
-    """A robot, or as much of one as says what its state is."""
+    """The part of a robot that is needed to check a measurement."""
 
     @property
     def name(self) -> str:
-        """Its name."""
+        """The robot's name."""
 
     @property
     def joint_names(self) -> list[str]:
-        """Its joints' names, in `qpos` order."""
+        """The joints' names, in `qpos` order."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Measurement:
 
     @staticmethod
     def of_readings(robot: Robot, time: float, readings: Readings) -> "Measurement":
-        """Return what a real robot can tell. The base's position and velocity are left at 0."""
+        """Return a measurement from raw readings. The base's position and velocity are 0."""
         readings.check(robot, time)
         quat, spin = base_rotation(robot.imu.rotation, readings.orientation, readings.gyro)
         qpos = np.concatenate([(0, 0, 0), quat, readings.joint_positions])

@@ -15,7 +15,7 @@ from robot_dynamics._base.types import Expr, maths_for
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.robot import Robot
 
-_SHORTEST, _LONGEST = 0.5, 1.6  # optimal lengths, between which a muscle can pull actively
+_MIN_LENGTH, _MAX_LENGTH = 0.5, 1.6  # optimal lengths, between which a muscle can pull actively
 _PASSIVE = 1.3  # the scale of the passive force, which is 1.5 times this at the longest
 _ECCENTRIC = 0.2  # the extra force of a muscle that is stretched fast
 _STRETCH = 0.2  # optimal lengths, from the standing pose to the joint's farther stop
@@ -26,7 +26,7 @@ class Muscles(Settings):
     """Two opposed muscles at each joint in place of its motor, sized from the joint's limits."""
 
     rise_time: float = bounded(0.01, 1e-6, 1)  # s, the time constant of activation
-    fall_time: float = bounded(0.04, 1e-6, 1)  # s, and of relaxation
+    fall_time: float = bounded(0.04, 1e-6, 1)  # s, the time constant of relaxation
     # The least excitation of every muscle. It damps the joints, explicitly: above the bound a
     # light shank chatters at steps of 5 ms.
     cocontraction: float = bounded(0.05, 0, 0.4)
@@ -35,7 +35,7 @@ class Muscles(Settings):
     def force_length(length: Expr) -> Expr:
         """Return the active force at a length, in optimal lengths: 1 at 1, and 0 at 0.5 and 1.6."""
         maths = maths_for(length)
-        away = maths.fmax((1 - length) / (1 - _SHORTEST), (length - 1) / (_LONGEST - 1))
+        away = maths.fmax((1 - length) / (1 - _MIN_LENGTH), (length - 1) / (_MAX_LENGTH - 1))
         # Two parabolas, which meet half way from the peak to where the force ends.
         return 2 * _clip(1 - away, 0, 1) ** 2 - _clip(1 - 2 * away, 0, 1) ** 2
 
@@ -51,7 +51,7 @@ class Muscles(Settings):
     @staticmethod
     def passive_force(length: Expr) -> Expr:
         """Return the force of a relaxed muscle at a length, in optimal lengths. Up to 1 it is 0."""
-        strain = maths_for(length).fmax(2 * (length - 1) / (_LONGEST - 1), 0)
+        strain = maths_for(length).fmax(2 * (length - 1) / (_MAX_LENGTH - 1), 0)
         curved = _clip(strain, 0, 1)  # a parabola at first, then its tangent
         return _PASSIVE * curved * (strain - curved / 2)
 
@@ -79,7 +79,7 @@ class MusclePairs:
                     )
         self._muscles, self._standing = muscles, robot.standing_joints
         self._peak = robot.joint_values("torque_limit")
-        self._slowness = 1 / robot.joint_values("speed_limit")
+        self._inverse_speed_limits = 1 / robot.joint_values("speed_limit")
         lower, upper = robot.joint_values("lower"), robot.joint_values("upper")
         reach = np.maximum(upper - self._standing, self._standing - lower)
         # Some files put a leg's stops several turns away, where it never goes.
@@ -94,12 +94,12 @@ class MusclePairs:
         """
         muscles, turned = self._muscles, (positions - self._standing) * self._arm
         after, net = [], 0
-        for way, before in zip((1, -1), activations, strict=True):
-            effort = _clip(way * demand / self._peak, 0, 1 - muscles.cocontraction)
+        for sign, before in zip((1, -1), activations, strict=True):
+            effort = _clip(sign * demand / self._peak, 0, 1 - muscles.cocontraction)
             after.append(self._activated(before, muscles.cocontraction + effort, dt))
-            length, velocity = 1 - way * turned, -way * velocities * self._slowness
+            length, velocity = 1 - sign * turned, -sign * velocities * self._inverse_speed_limits
             active = after[-1] * muscles.force_length(length) * muscles.force_velocity(velocity)
-            net += way * (active + muscles.passive_force(length))
+            net += sign * (active + muscles.passive_force(length))
         return after, _clip(net, -1, 1) * self._peak
 
     def _activated(self, activation: Expr, excitation: Expr, dt: Expr) -> Expr:

@@ -12,7 +12,7 @@ from robot_dynamics._base.types import Array, Expr, maths_for
 from robot_dynamics.orientation import quat_to_yaw
 from robot_dynamics.robot import Shape
 
-MAX_BEAMS, MAX_REACH = 128, 10.0  # and m
+MAX_BEAMS, MAX_REACH = 128, 10.0  # a count, and m
 _PARALLEL = 1e-9  # stands in for a slope of zero
 
 
@@ -59,9 +59,9 @@ def distance_along(solid: Any, origin: Expr, direction: Sequence[Expr], reach: f
     entries, exits = [], []
     for i, extent in enumerate((half[0] + rounding, half[1] + rounding, half[2] + solid.radius)):
         middle = maths.copysign(1, slope[i]) * -start[i]
-        pace = 1 / maths.fmax(maths.fabs(slope[i]), _PARALLEL)
-        entries.append((middle - extent) * pace)
-        exits.append((middle + extent) * pace)
+        inverse_slope = 1 / maths.fmax(maths.fabs(slope[i]), _PARALLEL)
+        entries.append((middle - extent) * inverse_slope)
+        exits.append((middle + extent) * inverse_slope)
 
     def dot(a: Sequence[Expr], b: Sequence[Expr]) -> Expr:
         return a[0] * b[0] + a[1] * b[1] + (solid.radius > 0) * a[2] * b[2]

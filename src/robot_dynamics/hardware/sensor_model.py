@@ -21,7 +21,7 @@ _STRIDE = 0x9E3779B97F4A7C15F39CC0605CEDC835  # between streams, as in NumPy's o
 
 
 class Truth(NamedTuple):
-    """What the sensors sense, with worlds in the first axis."""
+    """The true state that the sensors measure, with worlds in the first axis."""
 
     qpos: Array
     qvel: Array
@@ -64,9 +64,18 @@ def _sensed(robot: Robot, given: Expr) -> Expr:
     """Return all the readings in a column, given a `Truth` and their errors in one."""
     joints, legs = len(robot.joints), len(robot.legs)
     cuts = np.cumsum([0, robot.nq, robot.nv, 6, legs, 3, 3, 3, joints, joints, legs]).tolist()
-    qpos, qvel, acceleration, contact, tilt, gyro, shake, offsets, jitter, doubt = ca.vertsplit(
-        given, cuts
-    )
+    (
+        qpos,
+        qvel,
+        acceleration,
+        contact,
+        tilt,
+        gyro,
+        force_error,
+        position_error,
+        velocity_error,
+        contact_error,
+    ) = ca.vertsplit(given, cuts)
     base_R_imu, arm, spin = constant(robot.imu.rotation), constant(robot.imu.position), qvel[3:6]
     force = quat_to_rotmat(qpos[3:7]).T @ (acceleration[:3] + ca.vertcat(0, 0, robot.gravity))
     force += ca.cross(acceleration[3:], arm) + ca.cross(spin, ca.cross(spin, arm))
@@ -75,10 +84,10 @@ def _sensed(robot: Robot, given: Expr) -> Expr:
     return ca.vertcat(
         quat * ca.if_else(quat[0] < 0, -1, 1) / ca.norm_2(quat),
         base_R_imu.T @ spin + gyro,
-        base_R_imu.T @ force + shake,
-        qpos[7:, 0] + offsets,
-        qvel[6:, 0] + jitter,
-        ca.fmin(ca.fmax(contact + doubt, 0), 1),
+        base_R_imu.T @ force + force_error,
+        qpos[7:, 0] + position_error,
+        qvel[6:, 0] + velocity_error,
+        ca.fmin(ca.fmax(contact + contact_error, 0), 1),
     )
 
 

@@ -12,7 +12,7 @@ from robot_dynamics.robot import Robot
 
 CONTACT_FADE = 0.05  # m
 LOADED = 0.02  # of the robot's weight: a foot that carries more is loaded
-_ABSURD = 1e6  # no reading is this large
+_MAX_READING = 1e6  # no reading is this large
 
 
 def contact_fade(clearance: Expr, fade: Expr = CONTACT_FADE) -> Expr:
@@ -81,7 +81,7 @@ class Readings:
         sizes = [4, 3, 3, joints, joints, feet]
         sizes += [] if self.ranges is None else [self.ranges.size]
         for (name, values), size in zip(vars(self).items(), sizes, strict=True):
-            if values.shape != (size,) or not math.hypot(*values.tolist()) < _ABSURD:
+            if values.shape != (size,) or not math.hypot(*values.tolist()) < _MAX_READING:
                 raise MeasurementError(
                     f"At {time:.4f} s, the reading {name} is {values}; {robot.name} needs {size} "
                     "finite numbers, in SI units. Check that sensor."

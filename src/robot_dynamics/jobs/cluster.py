@@ -16,7 +16,7 @@ _CONNECT_TIME = 20.0  # s
 
 @contextmanager
 def ray_cluster(address: str) -> Iterator[Submit]:
-    """Give the function that starts a job on the cluster at an address."""
+    """Yield the function that starts a job on the cluster at an address."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     with needing_extra("cluster", "A cluster"):
         import ray

@@ -10,24 +10,24 @@ from modulefinder import ModuleFinder
 from pathlib import Path
 
 from robot_dynamics._base.files import MAX_FILE_BYTES, read_bytes, write_new_files
-from robot_dynamics._base.user_code import blaming
+from robot_dynamics._base.user_code import locating_errors
 from robot_dynamics.errors import ConfigError, InputError
 
 
 @dataclass(frozen=True)
-class Parcel:
+class CodeBundle:
     """`files` are (path within the folder, content). The first is the one to run."""
 
     folder: str
     files: tuple[tuple[str, bytes], ...]
 
     @staticmethod
-    def of(path: Path, data: Iterable[Path] = ()) -> "Parcel":
+    def of(path: Path, data: Iterable[Path] = ()) -> "CodeBundle":
         """Pack a file, the modules in its folder that it imports, and some data files there."""
         read_bytes(path, ConfigError)
         folder = path.absolute().parent
         finder = ModuleFinder([str(folder)], excludes=["robot_dynamics"])
-        with suppress(SyntaxError, ValueError, ImportError, AttributeError):  # running it tells
+        with suppress(SyntaxError, ValueError, ImportError, AttributeError):  # reported on running
             finder.run_script(str(path.absolute()))
         modules = (Path(x.__file__) for x in finder.modules.values() if x.__file__)  # type: ignore[attr-defined]
         files, size = {}, 0
@@ -39,7 +39,7 @@ class Parcel:
                 raise ConfigError(
                     f"{path} and its files are over {MAX_FILE_BYTES >> 18} MiB. Send fewer."
                 )
-        return Parcel(str(path.parent), tuple(files.items()))
+        return CodeBundle(str(path.parent), tuple(files.items()))
 
     @property
     def digest(self) -> str:
@@ -48,20 +48,20 @@ class Parcel:
 
     @contextmanager
     def opened(self) -> Iterator[Path]:
-        """Work in a copy of the folder, and give the file to run. Errors name the user's own."""
+        """Work in a copy of the folder, and yield the file to run. Errors name the original."""
         with tempfile.TemporaryDirectory(prefix="robodyn-") as temporary:
             copy = Path(temporary).resolve()
             write_new_files({copy / name: content for name, content in self.files}, overwrite=True)
             try:
-                with chdir(copy), blaming(*(copy / name for name, _ in self.files)):
+                with chdir(copy), locating_errors(*(copy / name for name, _ in self.files)):
                     yield copy / self.files[0][0]
             except InputError as error:
                 raise ConfigError(str(error).replace(str(copy), self.folder)) from None
             finally:
-                _forget(str(copy))
+                _unimport(str(copy))
 
 
-def _forget(folder: str) -> None:
+def _unimport(folder: str) -> None:
     """Undo the imports from a folder, so that the next job gets its own."""
     sys.path[:] = [entry for entry in sys.path if entry != folder]
     for name, module in list(sys.modules.items()):
@@ -70,7 +70,7 @@ def _forget(folder: str) -> None:
 
 
 @contextmanager
-def opened(code: Parcel | Path) -> Iterator[Path]:
-    """Give the file to run: that of a parcel, or one that is on this disk."""
-    with code.opened() if isinstance(code, Parcel) else blaming(code) as unpacked:
+def opened(code: CodeBundle | Path) -> Iterator[Path]:
+    """Yield the file to run: a bundle's main file, or a file on this disk."""
+    with code.opened() if isinstance(code, CodeBundle) else locating_errors(code) as unpacked:
         yield unpacked or code  # type: ignore[misc]

@@ -18,7 +18,7 @@ Key = TypeVar("Key")
 
 
 def workers(count: int | None, address: str | None) -> AbstractContextManager[Submit]:
-    """Give the function that starts a job, in one of `count` processes or on a cluster."""
+    """Yield the function that starts a job, in one of `count` processes or on a cluster."""
     if count is not None and address is not None:
         raise ConfigError("threads is for this machine, and ray for a cluster. Give one of them.")
     if count is not None and not 1 <= count <= 1024:
@@ -26,7 +26,7 @@ def workers(count: int | None, address: str | None) -> AbstractContextManager[Su
     return local_processes(count or usable_cpus()) if address is None else ray_cluster(address)
 
 
-def as_they_end(
+def completed_jobs(
     submit: Submit | None, jobs: Mapping[Key, Callable[[], Any]]
 ) -> Iterator[tuple[Key, Any, BaseException | None]]:
     """Start all jobs, and yield each one's key with its result or its error, once.
@@ -48,7 +48,7 @@ def as_they_end(
 
 
 def _outcome(release: str, job: Callable[[], Any]) -> tuple[Any, Exception | None]:
-    """Return a job's result or its error, in a form that any process can take in."""
+    """Return a job's result or its error, in a form that any process can unpickle."""
     if (own := version("robot-dynamics")) != release:
         return None, InputError(f"A worker has robot-dynamics {own}; install {release}.")
     os.environ.update(ONE_THREAD)

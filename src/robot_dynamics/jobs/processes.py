@@ -29,11 +29,11 @@ def usable_cpus() -> int:
     return min(count, math.ceil(quota / period))
 
 
-def _live_while_open(lifeline: Any) -> None:
-    """Make this process end when its parent closes a pipe, as it does however it ends."""
+def _exit_with_parent(reader: Any) -> None:
+    """Make this process end when the parent's end of a pipe closes, as it does on any exit."""
 
     def wait() -> None:
-        multiprocessing.connection.wait([lifeline])
+        multiprocessing.connection.wait([reader])
         os._exit(0)
 
     os.environ.update(ONE_THREAD)
@@ -44,17 +44,17 @@ def _live_while_open(lifeline: Any) -> None:
 
 @contextmanager
 def local_processes(count: int) -> Iterator[Submit]:
-    """Give the function that starts a job in one of `count` processes."""
+    """Yield the function that starts a job in one of `count` processes."""
     # Each thread has a pool of one, since a process that dies takes its whole pool with it.
     context, own, pools = multiprocessing.get_context("spawn"), threading.local(), []
-    lifeline, held = context.Pipe(duplex=False)
+    reader, writer = context.Pipe(duplex=False)
 
     def run(job: Callable[[], Any]) -> Any:
         for _ in range(1 + RETRIES):
-            if held.closed:
+            if writer.closed:
                 break
             if getattr(own, "pool", None) is None:
-                own.pool = ProcessPoolExecutor(1, context, _live_while_open, (lifeline,))
+                own.pool = ProcessPoolExecutor(1, context, _exit_with_parent, (reader,))
                 pools.append(own.pool)
                 # A worker inherits this thread's mask, so Ctrl-C cannot hit it while it starts.
                 if hasattr(signal, "pthread_sigmask"):
@@ -69,8 +69,8 @@ def local_processes(count: int) -> Iterator[Submit]:
     try:
         yield lambda job: threads.submit(run, job)
     finally:
-        held.close()
+        writer.close()
         threads.shutdown(cancel_futures=True)
         for pool in pools:
             pool.shutdown()
-        lifeline.close()
+        reader.close()

@@ -7,8 +7,8 @@ from robot_dynamics.learning.mirror import task_mirrors as task_mirrors
 from robot_dynamics.learning.tasks.balance import BalanceSettings, BalanceTask
 from robot_dynamics.learning.tasks.catalogue import (
     TASKS as TASKS,
-    blaming as blaming,
     find_task,
+    locating_errors as locating_errors,
     split_task as split_task,
 )
 from robot_dynamics.learning.tasks.clutter import ObstacleSettings
@@ -18,7 +18,7 @@ from robot_dynamics.learning.tasks.state import Onboard, State
 from robot_dynamics.learning.tasks.task import Task, TaskSettings
 from robot_dynamics.learning.tasks.variation import Variation
 from robot_dynamics.learning.tasks.velocity import VelocitySettings, VelocityTask
-from robot_dynamics.learning.tracing import Traced as Traced
+from robot_dynamics.learning.tracing import TracedPolicy as TracedPolicy
 
 __all__ = [
     "BalanceSettings",

@@ -4,11 +4,11 @@ import numpy as np
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.learning.tasks.task import Task
-from robot_dynamics.learning.tracing import Traced
+from robot_dynamics.learning.tracing import TracedPolicy
 from robot_dynamics.orientation import zyx_to_quat
 from robot_dynamics.robot import ROTATION_FLIP, VECTOR_FLIP, Mirror
 
-_LOPSIDED = 0.05  # rad, by which the standing pose may differ from its image
+_MAX_ASYMMETRY = 0.05  # rad, by which the standing pose may differ from its mirror image
 _TRIALS = 16
 _INPUTS = (
     *("orientation", "gyro", "joint_positions", "joint_velocities", "foot_contact", "command"),
@@ -16,16 +16,16 @@ _INPUTS = (
 )
 
 
-def task_mirrors(task: Task, traced: Traced) -> tuple[Mirror, Mirror] | None:
+def task_mirrors(task: Task, traced: TracedPolicy) -> tuple[Mirror, Mirror] | None:
     """Return the mirrors of a task's observations and actions, if it has them.
 
-    The task is run on random senses and on their mirror image, and the observations are paired.
+    The task is run on random readings and on their mirror images, and the observations are paired.
     """
     robot, standing = task.robot, task.robot.standing_joints
     is_wanted = len(robot.feet) == 4 if task.is_symmetric is None else task.is_symmetric
     if (
         not (is_wanted and robot.mirror)
-        or np.abs(robot.mirror(standing) - standing).max() > _LOPSIDED
+        or np.abs(robot.mirror(standing) - standing).max() > _MAX_ASYMMETRY
     ):
         return None
     joints = robot.mirror._replace(
@@ -44,7 +44,7 @@ def task_mirrors(task: Task, traced: Traced) -> tuple[Mirror, Mirror] | None:
             rng.uniform(0, beams.reach, beams.count) if (beams := traced.beams) else np.zeros(0)
         )
         angles = standing + offsets
-        senses = zyx_to_quat(turn), gyro, angles, speeds, contact, command, action, ranges
+        readings = zyx_to_quat(turn), gyro, angles, speeds, contact, command, action, ranges
         images = (
             zyx_to_quat(turn * ROTATION_FLIP),
             gyro * ROTATION_FLIP,
@@ -55,7 +55,7 @@ def task_mirrors(task: Task, traced: Traced) -> tuple[Mirror, Mirror] | None:
             joints(action),
             ranges[-np.arange(len(ranges))],
         )
-        sides = zip((senses, images), memories, strict=True)
+        sides = zip((readings, images), memories, strict=True)
         inputs = [dict(zip(_INPUTS, (*side, memory), strict=True)) for side, memory in sides]
         seen.append([traced.observe(given)["observation"] for given in inputs])
         memories = [traced.act(given)["memory"] for given in inputs]
@@ -65,13 +65,14 @@ def task_mirrors(task: Task, traced: Traced) -> tuple[Mirror, Mirror] | None:
 
 def _paired(plain: Array, images: Array) -> Mirror | None:
     size, found = plain.shape[1], []
-    ours, theirs = plain - plain.mean(axis=0), images - images.mean(axis=0)
+    centered, centered_images = plain - plain.mean(axis=0), images - images.mean(axis=0)
     for i in range(size):
         fits = (
             (j, sign)
             for j in (i, *range(size))
             for sign in (1.0, -1.0)
-            if np.abs(theirs[:, i] - sign * ours[:, j]).max() <= 1e-3 * np.ptp(ours[:, j]) + 1e-9
+            if np.abs(centered_images[:, i] - sign * centered[:, j]).max()
+            <= 1e-3 * np.ptp(centered[:, j]) + 1e-9
         )
         if not (fit := next(fits, None)):
             return None

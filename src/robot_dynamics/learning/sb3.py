@@ -30,11 +30,11 @@ class Sb3VecEnv(VecEnv):  # type: ignore[misc]
         return observations
 
     def step_async(self, actions: NDArray[Any]) -> None:
-        """Note the actions."""
+        """Store the actions for `step_wait`."""
         self._actions = actions
 
     def step_wait(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], list[dict[str, Any]]]:
-        """Take them. A time-out is marked, so that its return is bootstrapped."""
+        """Step the worlds. A time-out is marked, so that its return is bootstrapped."""
         observations, rewards, terminated, truncated, info = self.env.step(self._actions)
         ended = terminated | truncated
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
@@ -67,5 +67,5 @@ class Sb3VecEnv(VecEnv):  # type: ignore[misc]
         return [result for _ in self._get_indices(indices)]
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
-        """Return that no world has a wrapper of its own."""
+        """Return False for each world: none has a wrapper of its own."""
         return [False for _ in self._get_indices(indices)]

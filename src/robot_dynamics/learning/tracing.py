@@ -19,8 +19,8 @@ from robot_dynamics.policy.symbols import to_graph
 _SANE = 1e9  # an input or output beyond this, or not a number, stops the policy
 
 
-class Traced:
-    """A task's `observe`, `act` and `remember`, with a cut-off around them."""
+class TracedPolicy:
+    """A task's `observe`, `act` and `remember`, traced with a safety cut-off."""
 
     def __init__(self, task: Task, state: State | None = None) -> None:
         """With the `state` of the task's worlds, its `falls` are traced too."""
@@ -30,16 +30,16 @@ class Traced:
         sizes |= {"foot_contact": len(task.robot.legs), "command": 3}
         self.beams = task.settings.obstacles and task.settings.obstacles.beams_on(task.robot)
         sizes |= {"ranges": self.beams.count} if self.beams else {}
-        senses = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
+        readings = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
         memory = {name: ca.SX.sym(name, column(x).numel()) for name, x in task.memory().items()}
         # A real sensor may see farther than the beams did in training.
-        cut = {"ranges": ca.fmin(senses["ranges"], self.beams.reach)} if self.beams else {}
+        cut = {"ranges": ca.fmin(readings["ranges"], self.beams.reach)} if self.beams else {}
         seen, stopped, raw = (
-            Onboard(**senses | cut, memory=memory),
+            Onboard(**readings | cut, memory=memory),
             ca.SX.sym("s"),
             ca.SX.sym("a", joints),
         )
-        inputs = senses | {"memory": column([stacked(memory), stopped])}
+        inputs = readings | {"memory": column([stacked(memory), stopped])}
 
         observed, action = task.observe(seen), ca.fmin(ca.fmax(raw, -1), 1)
         self._layout = {name: column(value).numel() for name, value in observed.items()}
@@ -48,24 +48,24 @@ class Traced:
         wanted = vars(task.safe_command(seen, action))
         remembered = stacked(memory | task.remember(seen, action))
         used = {"joint_positions", "joint_velocities", *self.observe.inputs}
-        given = [value for name, value in senses.items() if name in used]
+        given = [value for name, value in readings.items() if name in used]
         is_sane = ca.norm_1(column([given, raw, stacked(wanted), remembered])) < _SANE
         is_up = seen.up[2] > np.cos(task.settings.cutoff_tilt) - 1e-6
-        goes_on = ca.logic_and(ca.logic_and(is_sane, is_up), stopped == 0)
+        is_running = ca.logic_and(ca.logic_and(is_sane, is_up), stopped == 0)
         damping = {"position": task.standing, "kd": column(task.robot.joint_values("kd"))}
         outputs = {
-            name: ca.if_else(goes_on, wanted[name], damping.get(name, 0)) for name in TARGETS
+            name: ca.if_else(is_running, wanted[name], damping.get(name, 0)) for name in TARGETS
         }
-        outputs["memory"] = ca.vertcat(ca.if_else(goes_on, remembered, 0), 1 - goes_on)
+        outputs["memory"] = ca.vertcat(ca.if_else(is_running, remembered, 0), 1 - is_running)
         self.act = to_graph(inputs | {"action": raw}, outputs)
 
     def memory(self, mirrored: bool = False) -> Array:
-        """Return the memory as it starts."""
+        """Return the initial memory."""
         values = self._task.mirrored_memory() if mirrored else self._task.memory()
         return ca.evalf(column([stacked(values), 0])).full()[:, 0]
 
     def definition(self, network: Network, training: Mapping[str, Any]) -> Definition:
-        """Return the policy that a network makes of the task."""
+        """Return the policy that runs a network between the task's `observe` and `act`."""
         task, inputs = self._task, {*self.observe.inputs, *self.act.inputs}
         return Definition(
             task=task.name,

@@ -19,7 +19,7 @@ def _feet(robot: Robot, joints: Array) -> tuple[Array, Array]:
 
 
 class Crouch:
-    """`depth` runs from 0, standing, to 1: as low as the joints' ranges and the floor allow."""
+    """Poses by `depth`: from 0, standing, to 1, as low as the joints and the floor allow."""
 
     def __init__(self, robot: Robot) -> None:
         lower, upper = robot.joint_values("lower") + _MARGIN, robot.joint_values("upper") - _MARGIN

@@ -26,15 +26,15 @@ from robot_dynamics.orientation import tilt_of
 from robot_dynamics.runs import Recorder
 
 _OVERTRAVEL = 0.5  # rad beyond a joint's limit, which only a faulty encoder reads
-_LEAP = 0.5  # s by which the robot's clock may gain on ours between two measurements
+_MAX_CLOCK_JUMP = 0.5  # s by which the robot's clock may gain on ours between two measurements
 
 
-class Toppled(MeasurementError):
+class TiltError(MeasurementError):
     """The base tilted too far."""
 
 
 class Loop:
-    """After `run`, `cause` is what cut it short, if anything did, and `phase` is when.
+    """The real-time loop. After `run`, `cause` is any error that ended it, in `phase`.
 
     `is_damped` says whether the plant then took a command of damping without an error.
     """
@@ -55,22 +55,22 @@ class Loop:
         self._lower, self._upper = lower - _OVERTRAVEL, upper + _OVERTRAVEL
 
     def interrupt(self, *_: object) -> None:
-        """Handle a signal. Damping is not interrupted, unless it has got stuck."""
+        """Handle a signal. Damping is not interrupted, unless it is stuck."""
         elapsed = time.perf_counter() - self._damping_since
         if not 0 <= elapsed <= 2 * self._settings.damping_seconds:
             self._damping_since = time.perf_counter()
             raise KeyboardInterrupt
 
     def run(
-        self, leader: BaseController, first: Measurement, on_step: Callable[..., object] | None
+        self, controller: BaseController, first: Measurement, on_step: Callable[..., object] | None
     ) -> None:
-        """Follow `leader`, which is the routine or its estimator, to the end. Then damp."""
+        """Run `controller`, the routine or its estimator, to the end. Then send damping."""
         self._start = first.time
-        self._tick = self._heard = self._sent = time.perf_counter()
+        self._tick = self._received_at = self._sent_at = time.perf_counter()
         try:
             try:
-                threading.Thread(target=self._watch, name="watchdog", daemon=True).start()
-                self._lead(leader, first, on_step)
+                threading.Thread(target=self._watchdog, name="watchdog", daemon=True).start()
+                self._control(controller, first, on_step)
             finally:
                 self._damping_since = time.perf_counter()
         except BaseException as error:
@@ -86,48 +86,57 @@ class Loop:
                     self._damp()
                 self._wait()
 
-    def _lead(
-        self, leader: BaseController, now: Measurement, on_step: Callable[..., object] | None
+    def _control(
+        self, controller: BaseController, now: Measurement, on_step: Callable[..., object] | None
     ) -> None:
         plant, routine, newest, was_stale = self._plant, self._routine, now.time - 1e-6, False
         while routine.phase != "damping":
             arrived = time.perf_counter()
-            if not 0 <= now.time - newest <= (silence := arrived - self._heard) + _LEAP:
+            if (
+                not 0
+                <= now.time - newest
+                <= (silence := arrived - self._received_at) + _MAX_CLOCK_JUMP
+            ):
                 raise MeasurementError(f"The time jumped from {newest} to {now.time} s.")
             if silence > self._stale + self._settings.grace:
                 raise MeasurementError(f"No new measurement came for {1e3 * silence:.0f} ms.")
             if is_new := now.time > newest:
-                newest, self._heard = now.time, arrived
-                command = self._command(leader, now, on_step)
-            if (age := time.perf_counter() - self._heard) > self._stale + self._settings.grace:
+                newest, self._received_at = now.time, arrived
+                command = self._command(controller, now, on_step)
+            if (
+                age := time.perf_counter() - self._received_at
+            ) > self._stale + self._settings.grace:
                 raise TimeoutError(f"The controller held up the loop for {1e3 * age:.0f} ms.")
             is_stale = age > self._stale
             self.dropouts, was_stale = self.dropouts + (is_stale and not was_stale), is_stale
             later, torques = self._unpacked(self._send(self._damping if is_stale else command))
             if is_new:
-                self._record(leader.estimate or now, torques, leader.signals())
+                self._record(controller.estimate or now, torques, controller.signals())
             self.late_steps += not self._wait()
             with self._using_plant:
                 now = checked(plant.read() if plant.can_read else later, plant.robot)
 
     def _command(
-        self, leader: BaseController, now: Measurement, on_step: Callable[..., object] | None
+        self, controller: BaseController, now: Measurement, on_step: Callable[..., object] | None
     ) -> JointCommand:
         """Return a command that is finite and within the motors' limits."""
         if (tilt := tilt_of(now.qpos[3:7])) > self._settings.max_tilt:
-            raise Toppled(f"The base tilted by {tilt:.2f} rad.")
-        if (is_wild := (now.qpos[7:] < self._lower) | (now.qpos[7:] > self._upper)).any():
-            name, at = self._plant.robot.joint_names[is_wild.argmax()], now.qpos[7:][is_wild][0]
+            raise TiltError(f"The base tilted by {tilt:.2f} rad.")
+        if (is_out_of_range := (now.qpos[7:] < self._lower) | (now.qpos[7:] > self._upper)).any():
+            name, at = (
+                self._plant.robot.joint_names[is_out_of_range.argmax()],
+                now.qpos[7:][is_out_of_range][0],
+            )
             raise MeasurementError(f"{name} reads {at:.3g}, far out of range. Check its encoder.")
         if on_step:
-            on_step(leader.estimate or now, self.phase)
+            on_step(controller.estimate or now, self.phase)
         try:
-            command = leader.step(now).per_joint(self._plant.robot)
+            command = controller.step(now).per_joint(self._plant.robot)
         finally:
             self.phase = self._routine.phase
         state = now.qpos[7:], now.qvel[6:]
         if not np.isfinite(demand := command.demand(*state)).all():
-            raise ConfigError(f"The command gives torques {demand}. Mend the controller.")
+            raise ConfigError(f"The command gives torques {demand}. Fix the controller.")
         return within_limits(command, *state, self._limits)
 
     def _unpacked(self, answer: Any) -> tuple[Measurement, Any]:
@@ -141,7 +150,7 @@ class Loop:
 
     def _send(self, command: JointCommand) -> Any:
         with self._using_plant:
-            self._sent = time.perf_counter()
+            self._sent_at = time.perf_counter()
             return self._plant.step(command)
 
     def _record(self, now: Measurement, torques: Any, signals: dict[str, Any]) -> None:
@@ -149,7 +158,7 @@ class Loop:
         self.recorder.add(signals | row | {"phase": PHASES.index(self.phase)})
 
     def _wait(self) -> bool:
-        """Sleep until the next step, and return whether it is less than a step late for it."""
+        """Sleep until the next step, and return whether the loop is less than a step late."""
         self._tick += self._plant.timestep
         if (spare := self._tick - time.perf_counter()) > 0:
             time.sleep(spare)
@@ -158,15 +167,17 @@ class Loop:
             return False
         return True
 
-    def _watch(self) -> None:
+    def _watchdog(self) -> None:
         """Send damping from another thread while the loop is stuck, in the controller or plant."""
-        step, told = self._plant.timestep, 0.0
-        while not self._is_over.wait(max(self._sent + self._stale - time.perf_counter(), step / 2)):
-            if (silence := time.perf_counter() - (sent := self._sent)) < self._stale:
+        step, warned_at = self._plant.timestep, 0.0
+        while not self._is_over.wait(
+            max(self._sent_at + self._stale - time.perf_counter(), step / 2)
+        ):
+            if (silence := time.perf_counter() - (sent := self._sent_at)) < self._stale:
                 continue
             self._damp()
-            if sent != told and silence > self._stale + self._settings.grace:
-                told = sent
+            if sent != warned_at and silence > self._stale + self._settings.grace:
+                warned_at = sent
                 with suppress(OSError):
                     print("The controller or the plant is stuck; sending damping.", file=sys.stderr)
 

@@ -16,12 +16,12 @@ from robot_dynamics.robot import Robot, contact_centers, foot_jacobian
 _PERIOD = 0.01  # s between samples
 _SLACK = 0.2  # rad beyond a joint's limit
 _MOVED = 0.15  # rad: enough motion to compare a rate with
-_WAYS = ("back", "forward"), ("right", "left"), ("down", "up")
+_DIRECTIONS = ("back", "forward"), ("right", "left"), ("down", "up")
 
 
 @dataclass(frozen=True, eq=False)
 class Check:
-    """What a plant said while it was only read."""
+    """The result of the read-only check of a plant."""
 
     problems: list[str]  # one sentence each; with any, the robot must not be run
     moved: list[str]  # the joints and gyro's axes whose rates could be compared with their motion
@@ -59,7 +59,7 @@ def check_plant(
     problems = [*_clock(times, elapsed), *_imu(robot, samples), *_pose(robot, qpos[-1], settings)]
     ratios = {} if problems else _rate_ratios(robot, times, qpos, qvel)
     problems += [
-        f"The rate from {name} is {ratio:.3g} times that at which it moved. Mend its sign, its "
+        f"The rate from {name} is {ratio:.3g} times that at which it moved. Fix its sign, its "
         "axis or its unit, which is rad/s."
         for name, ratio in ratios.items()
         if not 0.5 < ratio < 2
@@ -70,7 +70,7 @@ def check_plant(
 
 
 def checked(measurement: object, robot: Robot) -> Measurement:
-    """Return what a plant gave, if it is a sound measurement of the robot."""
+    """Return a plant's measurement. Raise if it is not a valid measurement of the robot."""
     if not isinstance(measurement, Measurement):
         raise MeasurementError(
             f"The plant's reset, read or step gave a {type(measurement).__name__}, not a "
@@ -82,13 +82,13 @@ def checked(measurement: object, robot: Robot) -> Measurement:
     return measurement
 
 
-def positive_ways(robot: Robot) -> dict[str, str]:
+def positive_directions(robot: Robot) -> dict[str, str]:
     """Return, by leg joint, where the standing robot's foot goes as the joint's angle grows."""
     poses, ways = robot.body_poses(robot.standing_joints), {}
     for leg in robot.feet:
         for joint, motion in zip(leg.joints, foot_jacobian(robot, leg, poses)[:3].T, strict=True):
             axes = np.flatnonzero(np.abs(motion) > 0.5 * np.abs(motion).max())
-            words = " and ".join(_WAYS[axis][int(motion[axis] > 0)] for axis in axes)
+            words = " and ".join(_DIRECTIONS[axis][int(motion[axis] > 0)] for axis in axes)
             ways[robot.joint_names[joint]] = f"{leg.name} foot {words}"
     return ways
 
@@ -151,18 +151,18 @@ def _pose(robot: Robot, qpos: Array, settings: LiveSettings) -> Iterator[str]:
 
 
 def _rate_ratios(robot: Robot, times: Array, qpos: Array, qvel: Array) -> dict[str, float]:
-    """Return, for what moved enough, the rate that it reported over the rate that it moved at."""
+    """Return reported rate / observed rate, for each joint and gyro axis that moved enough."""
     rotations = quat_to_rotmat(qpos[:, 3:7])
     turns = rotations[:-1].transpose(0, 2, 1) @ rotations[1:]
     turns = (turns - turns.transpose(0, 2, 1))[:, (2, 0, 1), (1, 2, 0)] / 2
     seen = np.c_[turns, np.diff(qpos[:, 7:], axis=0)].cumsum(axis=0)
-    told = ((qvel[1:, 3:] + qvel[:-1, 3:]) / 2 * np.diff(times)[:, None]).cumsum(axis=0)
+    reported = ((qvel[1:, 3:] + qvel[:-1, 3:]) / 2 * np.diff(times)[:, None]).cumsum(axis=0)
     # Over windows of about 0.3 s, which drown the noise and give a bias no time to add up.
     lag = min(30, max(len(seen) // 2, 1))
-    moves, claims = seen[lag:] - seen[:-lag], told[lag:] - told[:-lag]
+    moves, reports = seen[lag:] - seen[:-lag], reported[lag:] - reported[:-lag]
     names = [f"the gyro's {axis} axis" for axis in "xyz"] + robot.joint_names
     return {
-        name: float(claim @ move / (move @ move))
-        for name, path, move, claim in zip(names, seen.T, moves.T, claims.T, strict=True)
+        name: float(report @ move / (move @ move))
+        for name, path, move, report in zip(names, seen.T, moves.T, reports.T, strict=True)
         if move.any() and np.ptp(path) > _MOVED
     }

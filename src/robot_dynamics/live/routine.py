@@ -24,7 +24,7 @@ _Script: TypeAlias = Generator[JointCommand, None, None]
 
 
 class Routine(BaseController):
-    """A `Controller` that gives another its turn. One that must balance has only that turn."""
+    """Stands a robot up, runs a controller, and lies down. A robot that balances only runs."""
 
     period = 1e-4  # it acts at every measurement
 
@@ -37,22 +37,22 @@ class Routine(BaseController):
         self.damping = JointCommand(kd=settings.damping * robot.joint_values("kd"))
         self._crouch = Crouch(robot) if robot.is_statically_stable else None
         self.longest = seconds + 3 * settings.rise_seconds + 2 * _SETTLING + settings.halt_seconds
-        self._script = self._play()
+        self._script = self._sequence()
 
     def reset(self) -> None:
         """Go back to the beginning."""
         self.close()
         self._controller.reset()
-        self._cadence, self._script = Cadence(), self._play()
+        self._cadence, self._script = Cadence(), self._sequence()
         self.phase, self._signals = PHASES[0], dict[str, Any]()
         self._summary: dict[str, Any] = {}
 
     def close(self) -> None:
-        """Give the controller back the target and gait that halting took from it."""
+        """Restore the controller's target and gait, which halting replaced."""
         self._script.close()
 
     def step(self, measurement: Measurement) -> JointCommand:
-        """Return the command of the phase that it is in."""
+        """Return the command of the current phase."""
         self._now = measurement
         return next(self._script, self.damping)
 
@@ -64,7 +64,7 @@ class Routine(BaseController):
         """Return the controller's summary, as it was before halting."""
         return self._summary or self._controller.summary()
 
-    def _play(self) -> _Script:
+    def _sequence(self) -> _Script:
         crouch, settings, joints = self._crouch, self._settings, self._now.qpos[7:]
         if crouch:
             depth = crouch.nearest(joints)

@@ -13,11 +13,11 @@ import numpy as np
 
 from robot_dynamics._base.files import user_path
 from robot_dynamics._base.settings import to_table
-from robot_dynamics._base.user_code import made_by
+from robot_dynamics._base.user_code import call_factory
 from robot_dynamics.errors import ConfigError, InputError, InputWarning, MeasurementError
 from robot_dynamics.estimation import Estimated, EstimatorSettings
 from robot_dynamics.hardware import Controller, Measurement, Plant, as_controller, as_plant
-from robot_dynamics.live.loop import Loop, Toppled
+from robot_dynamics.live.loop import Loop, TiltError
 from robot_dynamics.live.preflight import check_plant
 from robot_dynamics.live.routine import PHASES, Routine
 from robot_dynamics.live.settings import LiveSettings
@@ -29,7 +29,7 @@ _SWITCH_INTERVAL = 1e-4  # s that the MPC's thread may keep the loop waiting; Py
 
 
 class Fault(RuntimeError):
-    """A live run was cut short, and damping was sent. `__cause__` is what did it.
+    """A live run was cut short, and damping was sent. `__cause__` is the reason.
 
     `run` is the record up to then, or None if there was no step to record.
     """
@@ -38,8 +38,8 @@ class Fault(RuntimeError):
 
 
 def load_plant(path: str | os.PathLike[str], robot: Robot) -> Plant:
-    """Run a Python file, and return what its `make_plant(robot)` does."""
-    return made_by(user_path(path), "plant", ("robot", "timestep", "reset", "step"), robot)
+    """Run a Python file, and return the result of its `make_plant(robot)`."""
+    return call_factory(user_path(path), "plant", ("robot", "timestep", "reset", "step"), robot)
 
 
 def run_live(
@@ -75,21 +75,21 @@ def run_live(
     steps = math.ceil(2 * (routine.longest + settings.damping_seconds) / plant.timestep)
     loop = Loop(plant, routine, settings, Recorder(steps, scratch))
 
-    with _undisturbed(loop), controller.in_background():
+    with _real_time(loop), controller.in_background():
         check = check_plant(plant, settings)
         if check.problems:
             raise MeasurementError(
                 "\n".join(["The check failed; nothing was sent.", *check.problems])
             )
-        leader = estimated if estimated and check.last.readings else routine
+        outer = estimated if estimated and check.last.readings else routine
         controller.step(check.last)  # a first call is often slow, so it is made and thrown away
         controller.check_ready()
-        leader.reset()
-        loop.run(leader, check.last, on_step)
+        outer.reset()
+        loop.run(outer, check.last, on_step)
     routine.close()
 
     cause, result = loop.cause, None
-    own: dict[str, Any] = {"fell": isinstance(cause, Toppled), "late_steps": loop.late_steps}
+    own: dict[str, Any] = {"fell": isinstance(cause, TiltError), "late_steps": loop.late_steps}
     own["dropouts"] = loop.dropouts
     own["fault"] = cause and f"While {loop.phase}: {_describe(cause)}"
     if not loop.is_damped:
@@ -98,7 +98,7 @@ def run_live(
         )
     if loop.recorder.rows:
         given = {"seconds": seconds, "live": to_table(settings)}
-        result = finished_run(leader, plant, rows := loop.recorder.finish(), given, own)
+        result = finished_run(outer, plant, rows := loop.recorder.finish(), given, own)
         first, end = rows["phase"].searchsorted(PHASES.index("running") + np.array([0, 1]))
         if end > first:
             result.metrics.update(mean_speeds(rows["qpos"][first:end], rows["qvel"][first:end]))
@@ -117,7 +117,7 @@ def _describe(cause: BaseException) -> str:
 
 
 @contextmanager
-def _undisturbed(loop: Loop) -> Iterator[None]:
+def _real_time(loop: Loop) -> Iterator[None]:
     """Keep Python's own pauses short, and make every request to stop a `KeyboardInterrupt`."""
     interval = sys.getswitchinterval()
     sys.setswitchinterval(_SWITCH_INTERVAL)

@@ -7,10 +7,10 @@ from robot_dynamics._base.settings import Settings, bounded, positive
 
 @dataclass(frozen=True, kw_only=True)
 class LiveSettings(Settings):
-    """When to give up, and how to get up and down."""
+    """Safety limits, and the timing and gains of standing up and lying down."""
 
-    stale: float = positive(0.012, 1)  # s without news, after which damping is sent
-    grace: float = bounded(0.04, 0, 1)  # s more in which news may come back, and the run go on
+    stale: float = positive(0.012, 1)  # s without a measurement, after which damping is sent
+    grace: float = bounded(0.04, 0, 1)  # s more to wait for a measurement before the run stops
     max_tilt: float = positive(0.7, 3)  # rad
     max_lag: float = positive(0.7)  # rad, of a joint behind its target while rising or lying down
     check_seconds: float = positive(0.5, 60)
@@ -19,4 +19,4 @@ class LiveSettings(Settings):
     damping_seconds: float = positive(1.0, 60)
     # Both multiply the robot's own gains.
     stiffness: float = positive(2.0, 100)  # kp, while rising or lying down
-    damping: float = positive(2.0, 100)  # kd, then and in damping
+    damping: float = positive(2.0, 100)  # kd, while rising, lying down or damping

@@ -10,11 +10,11 @@ from robot_dynamics.compiler import Batch
 from robot_dynamics.errors import InputError
 from robot_dynamics.physics.world import CELL
 
-_POSITIVE = {"masses": 1e-12, "friction": 0.0, "strength": 0.0}  # with the least that each may be
+_MINIMA = {"masses": 1e-12, "friction": 0.0, "strength": 0.0}  # by field
 
 
 def broadcast(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:
-    """Return values spread to a shape, or say which shapes would do."""
+    """Broadcast values to a shape, or raise an error that lists the valid shapes."""
     try:
         return np.broadcast_to(np.asarray(values, dtype=float), shape)
     except (TypeError, ValueError):
@@ -25,17 +25,17 @@ def broadcast(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:
 
 
 def _check(name: str, values: Array) -> None:
-    if name in _POSITIVE and not (valid := values >= _POSITIVE[name]).all():
-        where, wanted = np.argwhere(~valid)[0], "above zero" if _POSITIVE[name] else "zero or more"
+    if name in _MINIMA and not (valid := values >= _MINIMA[name]).all():
+        where, wanted = np.argwhere(~valid)[0], "above zero" if _MINIMA[name] else "zero or more"
         raise InputError(f"{name} of world {where[0]} is {values[*where]}; use values {wanted}.")
 
 
 class Arrays:
-    """Lends out copies of a batch's fields, and takes the edits back before the next step."""
+    """Hands out copies of a batch's fields, and writes edits back before the next step."""
 
     def __init__(self, batch: Batch, warm_fields: list[str]) -> None:
         self._batch, self._warm_fields = batch, warm_fields
-        self._lent: dict[str, tuple[Array, Array]] = {}  # each with what it held at first
+        self._lent: dict[str, tuple[Array, Array]] = {}  # each array, and its unedited copy
 
     def read(self, name: str) -> Array:
         """Return a field's values (worlds, n), in float64."""
@@ -46,7 +46,7 @@ class Arrays:
         return values[:, 0] if name == "friction" else values
 
     def lend(self, name: str) -> Array:
-        """Return a field's array. Edits count until `recall`."""
+        """Return an editable copy of a field. Edits are written back until `recall`."""
         if name not in self._lent:
             values = self.read(name)
             self._lent[name] = values, values.copy()
@@ -102,5 +102,5 @@ class PerWorld:
 
     def __set__(self, owner: _Owner, values: ArrayLike) -> None:
         array = owner._arrays.lend(self._name)
-        _check(self._name, spread := broadcast(self._name, values, array.shape))
-        array[...] = spread
+        _check(self._name, expanded := broadcast(self._name, values, array.shape))
+        array[...] = expanded

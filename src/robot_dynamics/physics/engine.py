@@ -16,7 +16,7 @@ from robot_dynamics.physics.collision.pairing import (
     Bodies,
     obstacle_hash,
     obstacle_pairs,
-    own_pairs,
+    self_pairs,
 )
 from robot_dynamics.physics.collision.shapes import Outline
 from robot_dynamics.physics.contact.dents import Dents
@@ -31,17 +31,17 @@ from robot_dynamics.physics.world import World
 from robot_dynamics.robot import Robot, colliding_shapes
 from robot_dynamics.terrain import Terrain
 
-# Beyond these a step means nothing, and its explicit terms would run away to infinity.
+# Beyond these speeds a step is inaccurate, and its explicit terms would diverge.
 _MAX_TURN = 0.5  # rad in a step, of the base and of a joint
 _MAX_WHEEL_TURN = 10.0  # rad in a step
 _MAX_SPEED = 1000.0  # m/s
-_STEEPEST = 0.5  # the cosine of the slope up to which a foot's sensor feels an obstacle
+_MIN_NORMAL_Z = 0.5  # the cosine of the steepest face of an obstacle that a foot sensor detects
 
 
 class Engine:
     """Programs on one layout: `step` advances by "substeps", and `observe` finds the feet.
 
-    `step` is `substep` in a loop and then `report`, from which others can build their own.
+    `step` is `substep` in a loop and then `report`, so other programs can be built from those.
     """
 
     def __init__(
@@ -51,13 +51,13 @@ class Engine:
         actuators: Actuators,
         terrain: Terrain | None,
         dtype: DTypeLike,
-        has_spread: bool = False,
+        has_inertia_scale: bool = False,
         obstacles: Obstacles | None = None,
     ) -> None:
         self.layout = Layout(dtype)
         self.world = World(self.layout, robot, settings)
-        if has_spread:
-            self.world.spread = self.layout.field("spread", len(robot.bodies))
+        if has_inertia_scale:
+            self.world.inertia_scale = self.layout.field("spread", len(robot.bodies))
         self._outlines = {
             index: Outline(body, terrain is None, terrain is not None and is_steep(terrain))
             for index, body in enumerate(robot.bodies)
@@ -104,12 +104,12 @@ class Engine:
             contacts.append(SoilContacts(near, self.dents) if self.dents else GroundContacts(near))
         contacts += self._pair_contacts(motion)
         joints = JointRows(program, world, motion)
-        self.warm_fields = [joints.memory, *(rows.memory for rows in contacts)]
+        self.warm_fields = [joints.warm_field, *(rows.warm_field for rows in contacts)]
         with program.loop(count=world.constants.sweeps):
             joints.sweep()
             for rows in contacts:
                 rows.sweep()
-        program.assign(*self._integrated(motion), *(rows.remembered() for rows in contacts))
+        program.assign(*self._integrated(motion), *(rows.warm_start() for rows in contacts))
         return contacts
 
     def _pair_contacts(self, motion: Motion) -> list[Contacts]:
@@ -118,12 +118,12 @@ class Engine:
         if not (own or self._obstacles):
             return []
         bodies = Bodies(self.substep, world, motion)
-        searches = [own_pairs(bodies, own)] if own else []
+        searches = [self_pairs(bodies, own)] if own else []
         if self._obstacles:
             searches.append(obstacle_pairs(bodies, self._obstacles))
         return [PairContacts(bodies, searches)]
 
-    def smooth(self, program: Program, where: Expr) -> None:
+    def erase_dents(self, program: Program, where: Expr) -> None:
         """Append the erasing of any dents, in the lanes where a symbol is 1."""
         if self.dents:
             self.dents.erase(program, where)
@@ -132,26 +132,34 @@ class Engine:
         """Return the assignments that end a step."""
         world, robot, dt = self.world, self.world.robot, self.world.constants.dt
         change = motion.velocity_change()
-        kick = ca.vertcat(motion.world_R_base @ change[:3], change[3:6])
+        velocity_change = ca.vertcat(motion.world_R_base @ change[:3], change[3:6])
         turns = np.where(
             [i + 1 in robot.wheels for i in range(len(robot.joints))], _MAX_WHEEL_TURN, _MAX_TURN
         )
         limits = ca.vertcat(ca.repmat(_MAX_SPEED, 3), constant([*[_MAX_TURN] * 3, *turns]) / dt)
         if world.settings.clamp_speed:
             limits[6:] = ca.fmin(limits[6:], constant(robot.joint_values("speed_limit")))
-        unlimited = world.qvel + ca.vertcat(kick, change[6:, 0])
+        unlimited = world.qvel + ca.vertcat(velocity_change, change[6:, 0])
         joint_velocities = ca.fmin(ca.fmax(unlimited, -limits), limits)[6:, 0]
-        kick = ca.fmin(ca.fmax(kick, -limits[:6] - world.qvel[:6]), limits[:6] - world.qvel[:6])
+        velocity_change = ca.fmin(
+            ca.fmax(velocity_change, -limits[:6] - world.qvel[:6]), limits[:6] - world.qvel[:6]
+        )
 
         displacement, quat, velocity, spin = advance_body(
-            world.qpos[3:7], world.qvel[:3], world.qvel[3:6], kick, motion.inertia, motion.com, dt
+            world.qpos[3:7],
+            world.qvel[:3],
+            world.qvel[3:6],
+            velocity_change,
+            motion.inertia,
+            motion.com,
+            dt,
         )
         cell, remainder = world.moved(displacement)
         return [
             (world.cell, cell),
             (world.qpos, ca.vertcat(remainder, quat, world.qpos[7:, 0] + dt * joint_velocities)),
             (world.qvel, ca.vertcat(velocity, spin, joint_velocities)),
-            (self.layout.field("base_acceleration", 6), kick / dt),
+            (self.layout.field("base_acceleration", 6), velocity_change / dt),
         ]
 
     def _report(self, contacts: list[Contacts]) -> None:
@@ -178,7 +186,7 @@ class Engine:
                 center, gap = program.keep(center, gap)
                 with self._obstacles.each(program, center) as (prism, _, is_real):
                     distance, normal = prism.distance(center)
-                    is_below = ca.logic_and(is_real, normal[2] > _STEEPEST)
+                    is_below = ca.logic_and(is_real, normal[2] > _MIN_NORMAL_Z)
                     nearer = ca.fmin(gap, distance - leg.contact.radius)
                     program.assign((gap, ca.if_else(is_below, nearer, gap)))
             gaps.append(gap)

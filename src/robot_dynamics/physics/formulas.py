@@ -7,8 +7,8 @@ from robot_dynamics.dynamics import inverse_3x3
 from robot_dynamics.orientation import quat_multiply, quat_to_rotmat
 
 _MAX_PUSH_OUT = 3.0  # m/s, at which overlap is undone
-# The explicit gyroscopic term gains energy at a rate in proportion to ω² dt. Over this range of
-# that, in 1/s, the midpoint rule takes over.
+# The explicit gyroscopic term gains energy at a rate in proportion to ω² dt. The midpoint rule
+# takes over across this range of ω² dt, in 1/s.
 _MIDPOINT_FROM, _MIDPOINT_AT = 0.05, 0.1
 
 
@@ -40,8 +40,8 @@ def soft_target(gap: Expr, stiffness: Expr, damping: Expr, dt: Expr) -> tuple[Ex
 def rebound(gap: Expr, velocity: Expr, restitution: Expr, gravity: Expr, dt: Expr) -> Expr:
     """Return the velocity with which a point that is about to hit the ground leaves it.
 
-    It turns round `gap` above the ground, so the speed is that which the true bounce has at this
-    height. The velocities of semi-implicit Euler are half a step old.
+    The point reverses `gap` above the ground, so it gets the true bounce's speed at that height.
+    The velocities of semi-implicit Euler are half a step old.
     """
     lag, fall = gravity * dt / 2, 2 * gravity * gap
     return ca.sqrt(ca.fmax(restitution**2 * ((lag - velocity) ** 2 + fall) - fall, 0)) - lag
@@ -58,12 +58,18 @@ def gyroscopic_acceleration(inertia: Expr, spin: Expr) -> Expr:
 
 
 def advance_body(
-    quat: Expr, velocity: Expr, spin: Expr, kick: Expr, inertia: Expr, com: Expr, dt: Expr
+    quat: Expr,
+    velocity: Expr,
+    spin: Expr,
+    velocity_change: Expr,
+    inertia: Expr,
+    com: Expr,
+    dt: Expr,
 ) -> tuple[Expr, Expr, Expr, Expr]:
     """Return a floating body's displacement, quaternion, velocity and spin after a step.
 
-    `kick` (6,) is the explicit change of velocity (world axes) and spin (body axes), with every
-    force in it. `inertia` is about `com`, and both are in the body's axes.
+    `velocity_change` (6,) is the explicit change of velocity (world axes) and spin (body axes),
+    with every force in it. `inertia` is about `com`, and both are in the body's axes.
 
     At a low spin this is semi-implicit Euler, as in MuJoCo. At a high one, the gyroscopic term is
     taken at the middle of the step and the body turns about its centre of mass by Cayley's map,
@@ -74,8 +80,8 @@ def advance_body(
     middle = explicit = gyroscopic_acceleration(inertia, spin)
     for _ in range(3):
         middle = gyroscopic_acceleration(inertia, spin + dt / 2 * middle)
-    kicked = spin + kick[3:]
-    new_spin = kicked + (share * dt) * (middle - explicit)
+    explicit_spin = spin + velocity_change[3:]
+    new_spin = explicit_spin + (share * dt) * (middle - explicit)
 
     half_turn = (dt / 2) * (new_spin - (share * dt / 2) * middle)
     square = ca.sumsqr(half_turn)
@@ -85,7 +91,7 @@ def advance_body(
 
     before, after = quat_to_rotmat(quat), quat_to_rotmat(new_quat)
     orbit = after @ ca.cross(new_spin, com)
-    expected = before @ (ca.cross(kicked, com) + dt * ca.cross(spin, ca.cross(spin, com)))
-    new_velocity = velocity + kick[:3] + share * (expected - orbit)
+    expected = before @ (ca.cross(explicit_spin, com) + dt * ca.cross(spin, ca.cross(spin, com)))
+    new_velocity = velocity + velocity_change[:3] + share * (expected - orbit)
     displacement = dt * new_velocity + share * (dt * orbit - (after - before) @ com)
     return displacement, new_quat, new_velocity, new_spin

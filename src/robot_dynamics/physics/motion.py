@@ -19,14 +19,17 @@ def motor_torques(world: World, actuators: Actuators) -> Expr:
     """Return the torques that the world's command gives, N·m."""
     motors, velocities = Motors(world.robot), world.qvel[6:, 0]
     curve = "flat" if world.settings.clamp_speed and actuators.curve == "fade" else actuators.curve
-    shares, limits = velocities * constant(motors.slowness), constant(motors.torque_limits)
-    least, most = torque_bounds(shares, limits, curve)
+    shares, limits = (
+        velocities * constant(motors.inverse_speed_limits),
+        constant(motors.torque_limits),
+    )
+    lower, upper = torque_bounds(shares, limits, curve)
     demand = world.command.demand(world.qpos[7:, 0], velocities)
-    return world.strength * ca.fmin(ca.fmax(demand, least), most)
+    return world.strength * ca.fmin(ca.fmax(demand, lower), upper)
 
 
 def drive(program: Program, world: World, actuators: Actuators) -> Expr:
-    """Append the stage in which motors or muscles obey the command. Return their torques, N·m."""
+    """Append the stage in which motors or muscles follow the command. Return their torques, N·m."""
     if actuators.muscles is None:
         return program.stage(torques=motor_torques(world, actuators))[0]
     positions, velocities = world.qpos[7:, 0], world.qvel[6:, 0]
@@ -39,17 +42,17 @@ def drive(program: Program, world: World, actuators: Actuators) -> Expr:
 
 
 class Motion:
-    """Appends the stage that starts a step, and holds the symbols of what it leaves behind.
+    """Appends the stage that starts a step, and holds the symbols of its results.
 
     Poses, twists and axes are in the base's frame.
     """
 
     def __init__(self, program: Program, world: World, torques: Expr, gravity: Expr) -> None:
         robot, dt, qvel = world.robot, world.constants.dt, world.qvel
-        tree = Tree(robot, world.qpos[7:, 0], world.masses, world.com, world.spread)
+        tree = Tree(robot, world.qpos[7:, 0], world.masses, world.com, world.inertia_scale)
         rotation, whole = quat_to_rotmat(world.qpos[3:7]), tree.composites[0]
 
-        # Forces are found as by an observer who keeps pace with the base.
+        # Forces are computed in an inertial frame that moves with the base.
         comoving = ca.vertcat(ca.SX.zeros(3), qvel[3:])
         upward = ca.vertcat(gravity * rotation[2, :].T, ca.SX.zeros(robot.nv - 3))
         push = force_at(rotation.T @ world.push_force, world.com)
@@ -91,9 +94,9 @@ class Motion:
 
 
 def dot(row: Expr, vector: Expr, start: Expr) -> Expr:
-    """Return start + row · vector, in an order that waits least for the base's entries.
+    """Return start + row · vector, adding the base's six entries last.
 
-    Every constraint changes those six, so each sweep is one long chain of waiting for them.
+    Every constraint changes those entries, so they are the critical path of each sweep.
     """
     terms = [row[i] * vector[i] for i in range(row.numel())]
     return sum(terms[:2], sum(terms[6:], start)) + sum(terms[2:4]) + sum(terms[4:6])

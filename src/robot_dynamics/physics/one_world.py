@@ -61,7 +61,7 @@ class PhysicsEngine:
             self.simulator = Simulator(self.robot, 1, dt / count, 1, settings=self._settings)
             self.simulator.restore(worlds)
         simulator = self.simulator
-        if not np.array_equal(self._body_state(), self._as_read):
+        if not np.array_equal(self._body_state(), self._last_read):
             arm = body.orientation.rotate_vector(simulator.com[0])
             simulator.qpos[0, :7] = *(body.pos - arm), *np.asarray(body.orientation)
             simulator.qvel[0, :3] = body.linear_vel - np.cross(body.angular_vel, arm)
@@ -86,7 +86,7 @@ class PhysicsEngine:
         body.orientation = Quaternion(*qpos[3:7])
         arm, body.angular_vel = body.orientation.rotate_vector([self.simulator.com[0], qvel[3:6]])
         body.pos, body.linear_vel = qpos[:3] + arm, qvel[:3] + np.cross(body.angular_vel, arm)
-        body.force, body.torque, self._as_read = np.zeros(3), np.zeros(3), self._body_state()
+        body.force, body.torque, self._last_read = np.zeros(3), np.zeros(3), self._body_state()
 
     @property
     def joint_angles(self) -> Array:

@@ -25,7 +25,7 @@ class Quaternion:
         parts = astuple(self)
         if not 0 < (length := math.hypot(*parts)) < math.inf:
             raise InputError(
-                f"The quaternion {parts} is no rotation; give finite, non-zero numbers."
+                f"The quaternion {parts} is not a rotation; give finite, non-zero numbers."
             )
         for name, part in zip("wxyz", parts, strict=True):
             object.__setattr__(self, name, float(part) / length)

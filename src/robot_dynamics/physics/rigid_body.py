@@ -51,10 +51,10 @@ def _substep() -> Any:
 
 @dataclass(eq=False)
 class RigidBody:
-    """A free body. It adds no gravity itself.
+    """A free rigid body. Gravity is not applied; add it as a force.
 
     `pos` is its centre of mass. Velocities, forces and torques are in world axes. `inertia` (3, 3)
-    is in its own; by default it is that of a solid box of 0.5 × 0.3 × 0.2 m.
+    is in body axes; the default is that of a solid box of 0.5 × 0.3 × 0.2 m.
     """
 
     mass: float = 1.0  # kg
@@ -132,7 +132,7 @@ class ContactManifold:
     def solve_impulse(self, dt: float) -> Array:
         """Give the bodies the contact's impulse over a step. Return it as a force on `body_a`, N.
 
-        It allows for the forces that were added for this step, so call it before `integrate`.
+        The impulse allows for the forces added for this step, so call this before `integrate`.
         """
         substeps_in(dt)
         settings = PhysicsSettings(

@@ -15,7 +15,7 @@ _DAMPING_RATIO = 2.0
 
 @dataclass(frozen=True, kw_only=True)
 class Soil(Settings):
-    """Ground that gives way for good, by Bekker's law. The defaults are dry sand.
+    """Ground that deforms permanently, by Bekker's law. The defaults are dry sand.
 
     A round patch of radius b that is z deep bears a pressure of (k_c / b + k_phi) z^n. The figures
     for sand are from Wong, Theory of Ground Vehicles, chapter 2.
@@ -40,7 +40,7 @@ class Soil(Settings):
         return Soil(k_c=2e3, k_phi=2.5e5, n=0.8, drag=6e4)
 
     def pressure(self, depth: Expr, radius: Expr) -> Expr:
-        """Return what a patch of some radius bears at some depth, Pa, from lengths in m."""
+        """Return the pressure, Pa, that a patch of `radius` bears at `depth`, both in m."""
         return (self.k_c / radius + self.k_phi) * depth**self.n
 
 
@@ -60,7 +60,7 @@ class PhysicsSettings(Settings):
     )  # m: where soft ground meets ground of the default kind
     contact_fade: float = positive(CONTACT_FADE)  # m, the clearance at which foot contact is zero
     contact_gravity: bool = False  # scale gravity by `gravity_factor`, which is not physical
-    clamp_speed: bool = False  # hold joints to their speed limits outright, with no fade of torque
+    clamp_speed: bool = False  # clamp joints to their speed limits, with no fade of torque
     soil: Soil | None = None  # soft ground
     self_collision: bool = False
 

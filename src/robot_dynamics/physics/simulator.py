@@ -206,7 +206,7 @@ class Simulator:
             ) from None
 
     def reset(self, worlds: ArrayLike | None = None) -> None:
-        """Stand some worlds' robots up again, by index or mask; or all, and start time afresh.
+        """Reset some worlds to standing, by index or mask. By default reset all, and the time.
 
         Pushes stop, dents go, and motors are limp until the next command. Masses and such are kept.
         """
@@ -224,10 +224,10 @@ class Simulator:
             self._sensing = SensorModel(self.robot, self.sensors, self.dt, self._seed, self.worlds)
             self._sensing.history.current = self._truth() if self._sensing.history.steps else None
         else:
-            self._forget(indices)
+            self._reset_history(indices)
 
-    def _forget(self, indices: NDArray[Any]) -> None:
-        """Give some worlds a past in which they always were as they are now, under one command."""
+    def _reset_history(self, indices: NDArray[Any]) -> None:
+        """Fill some worlds' delay lines with their present state and command."""
         waiting = self._commands.waiting
         for place, (arrival, command) in enumerate(list(waiting)):
             values = {}
@@ -260,10 +260,10 @@ class Simulator:
         )
 
     def restore(self, snapshot: Snapshot, worlds: ArrayLike | None = None) -> None:
-        """Put some worlds back as they were; or all, with the time and what delays were holding."""
+        """Restore some worlds from a snapshot. By default restore all, with time and delays."""
         if snapshot._fields != self._field_slots() or len(snapshot._worlds) != self.worlds:
             raise InputError(
-                "The snapshot is of another robot or number of worlds. Use this one's."
+                "The snapshot is of another robot or number of worlds. Use this simulator's."
             )
         self._arrays.recall()
         indices = self._indices(worlds)
@@ -272,7 +272,7 @@ class Simulator:
             clock = copy.deepcopy(snapshot._clock)
             self._steps, self._was_finite, self._commands, self._sensing.history = clock
         else:
-            self._forget(indices)
+            self._reset_history(indices)
 
     def _field_slots(self) -> tuple[tuple[str, slice], ...]:
         fields = self._engine.layout.fields.items()

@@ -30,7 +30,7 @@ class _Constants:
 
 
 class World:
-    """Declares the fields that outlast a step."""
+    """The fields of a world that are kept from step to step."""
 
     def __init__(self, layout: Layout, robot: Robot, settings: PhysicsSettings) -> None:
         self.layout, self.robot, self.settings = layout, robot, settings
@@ -44,7 +44,7 @@ class World:
         self.masses, self.com = field("masses", len(robot.bodies)), field("com", 3)
         self.friction, self.strength = field("friction"), field("strength", joints)
         self.push_force, self.push_torque = field("push_force", 3), field("push_torque", 3)
-        self.spread: Expr = None  # a factor on each body's inertia, if worlds differ in that too
+        self.inertia_scale: Expr = None  # a factor on each body's inertia, if that varies by world
         self.substeps = field("substeps", 1, "shared")
 
         kinetic = settings.kinetic_friction

@@ -55,6 +55,6 @@ def _sweep(run: Recording) -> Figure | None:
 
 BALANCER_FIGURES = (
     ("Balance", "The body's pitch, and what the motors were sent.", _balance),
-    ("Poles", "Of the LQR's closed loop, as their equals in continuous time.", _poles),
+    ("Poles", "The LQR's closed-loop poles, mapped to continuous time.", _poles),
     ("Sweep", "The least error of each parameter that topples it. The rest never did.", _sweep),
 )

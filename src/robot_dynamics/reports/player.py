@@ -24,7 +24,7 @@ from robot_dynamics.terrain import Terrain
 LONGEST, RATE = 60.0, 40  # s at the end of a run that are shown; frames per second, at most
 _DIRECTIONS = spread_directions(160)
 _GRID_POINTS = 200  # along each side, at most
-_MOST_OBSTACLES = 2000  # the nearest to the path
+_MAX_OBSTACLES = 2000  # the nearest to the path
 
 
 def script() -> str:
@@ -76,7 +76,7 @@ def _rounded(values: Array) -> Any:
 
 
 def _obstacles(obstacles: Obstacles, path: Array, size: float) -> dict[str, Any]:
-    """Return those near a path, each as its kind, its centre and its three half axes."""
+    """Return the obstacles near a path, each as its kind, its centre and its three half axes."""
     stops, reach = np.unique((path / size).round(), axis=0) * size, OBSTACLE_REACH * size
     round_parts = {
         "sphere": Shape("sphere", (1.0,)).support(spread_directions(400)),
@@ -90,7 +90,7 @@ def _obstacles(obstacles: Obstacles, path: Array, size: float) -> dict[str, Any]
         "faces": {kind: list(map(_rounded, faces)) for kind, faces in FLAT_FACES.items()},
         "placed": [
             [x.kind, _rounded(x.pose.position), _rounded((x.pose.rotation * half_extents(x)).T)]
-            for x in near(obstacles, stops, reach + size)[:_MOST_OBSTACLES]
+            for x in near(obstacles, stops, reach + size)[:_MAX_OBSTACLES]
         ],
     }
 

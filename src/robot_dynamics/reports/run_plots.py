@@ -41,7 +41,7 @@ def thinned(run: Recording) -> dict[str, Array]:
 
 
 def _ending(run: Recording) -> dict[str, Array]:
-    """Return the last seconds in which it stepped, or else simply the last."""
+    """Return the last seconds in which the robot stepped, or else simply the last."""
     coarse, time = thinned(run), run.trajectory["time"]
     is_lifted = coarse.get("foot_forces", np.ones((1, 1, 3)))[:, :, 2].min(axis=1) <= 0
     stepping = coarse["time"][np.flatnonzero(is_lifted)]

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 _COLUMNS = 4
-_LEAST_SPAN = 0.1  # of an axis, so that trials which are alike look alike
+_MIN_SPAN = 0.1  # of an axis, so that trials which are alike look alike
 
 
 def trial_scatter(
@@ -16,12 +16,13 @@ def trial_scatter(
     heights: list[float],
     passed: list[bool],
     label: str,
-    spelt: Callable[[Any], str],
+    format_value: Callable[[Any], str],
     limits: tuple[float, float] | None = None,
 ) -> Figure:
     """Return a panel for each setting in `columns`, with a dot for each trial.
 
-    `label` and `limits` are those of the heights' axis. `spelt` gives a setting's value as text.
+    `label` and `limits` are those of the heights' axis. `format_value` gives a setting's value as
+    text.
     """
     across = min(len(columns), _COLUMNS)
     down = math.ceil(len(columns) / across)
@@ -29,24 +30,26 @@ def trial_scatter(
     colors = ["C0" if has_passed else "C1" for has_passed in passed]
     for number, (name, values) in enumerate(columns.items()):
         axes = figure.add_subplot(down, across, number + 1)
-        axes.scatter(_places(axes, values, spelt), heights, 18, colors, alpha=0.7, linewidths=0)
+        axes.scatter(
+            _places(axes, values, format_value), heights, 18, colors, alpha=0.7, linewidths=0
+        )
         axes.spines[["top", "right"]].set_visible(False)
         low, high = limits or axes.get_ylim()
-        padding = max(_LEAST_SPAN - (high - low), 0) / 2
+        padding = max(_MIN_SPAN - (high - low), 0) / 2
         axes.set_ylim(low - padding, high + padding)
         axes.set_xlabel(name, parse_math=False)
         axes.set_ylabel(label * (number % across == 0))
     return figure
 
 
-def _places(axes: Any, values: list[Any], spelt: Callable[[Any], str]) -> Any:
+def _places(axes: Any, values: list[Any], format_value: Callable[[Any], str]) -> Any:
     """Set up an x axis of numbers or of categories, and return each value's place on it."""
     are_numbers = all(type(value) in (int, float) for value in values)
     if are_numbers and len(set(values)) > 6:
         axes.set_xscale("log" if 0 < 20 * min(values) < max(values) else "linear")
         return values
-    labels = list(dict.fromkeys(map(spelt, sorted(values) if are_numbers else values)))
+    labels = list(dict.fromkeys(map(format_value, sorted(values) if are_numbers else values)))
     axes.set_xticks(range(len(labels)), labels, fontsize=8, parse_math=False)
     axes.set_xlim(-0.5, len(labels) - 0.5)
     jitter = np.random.default_rng(0).uniform(-0.12, 0.12, len(values))
-    return [labels.index(spelt(value)) for value in values] + jitter
+    return [labels.index(format_value(value)) for value in values] + jitter

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def handling(names: Iterable[str], handler: Callable[..., object]) -> Iterator[None]:
-    """Handle those of some signals that this system has. Only the main thread can."""
+    """Handle the named signals that this system has. Does nothing outside the main thread."""
     is_main = threading.current_thread() is threading.main_thread()
     numbers = [getattr(signal, name) for name in names if is_main and hasattr(signal, name)]
     earlier = {number: signal.signal(number, handler) for number in numbers}

@@ -31,11 +31,11 @@ MAX_STEPS = 2_000_000
 
 
 class EndRun(Exception):
-    """Raise this in `on_step` to end a run early. It is returned as usual."""
+    """Raise this in `on_step` to end a run early. The run is returned as usual."""
 
 
 def count_steps(seconds: float, timestep: float) -> int:
-    """Return how many steps a run takes, if that is a number that can be recorded."""
+    """Return how many steps a run takes. Raise if they are too many to record."""
     if not 0 < seconds <= MAX_STEPS * timestep:
         raise ConfigError(
             f"seconds is {seconds}; use more than 0, up to {MAX_STEPS * timestep:.0f}."
@@ -76,7 +76,7 @@ def run(
         if cadence.is_due(recorder.rows * plant.timestep, controller.period):
             command = controller.step(measurement)
             if not recorder.rows:
-                _check_form(command, robot)
+                _check_command(command, robot)
         row: dict[str, Any] = {"time": measurement.time, "qpos": measurement.qpos}
         row["qvel"] = measurement.qvel
         falls.see(measurement)
@@ -114,7 +114,7 @@ def finished_run(
     )
 
 
-def _check_form(command: object, robot: Robot) -> None:
+def _check_command(command: object, robot: Robot) -> None:
     if not isinstance(command, JointCommand):
         raise ConfigError(
             f"The controller's step gave a {type(command).__name__}. Return a JointCommand."

@@ -1,4 +1,4 @@
-"""Figures that describe a trajectory."""
+"""Metrics that describe a trajectory."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -26,18 +26,18 @@ def mean_speeds(qpos: Array, qvel: Array) -> dict[str, float]:
 
 
 def motion_metrics(trajectory: Mapping[str, Array]) -> dict[str, Any]:
-    """Return where the robot went and what it took."""
+    """Return the robot's speeds, distance, turn, largest tilt and peak torque."""
     qpos, qvel = trajectory["qpos"], trajectory["qvel"]
-    yaw, most_tilt = quat_to_yaw(qpos[0, 3:7]), 0.0
+    yaw, max_tilt = quat_to_yaw(qpos[0, 3:7]), 0.0
     for piece in blocks(qpos):
         yaw = unwrap_angles(np.r_[yaw, quat_to_yaw(piece[:, 3:7])])[-1]
-        most_tilt = max(most_tilt, tilt_of(piece[:, 3:7]).max())
+        max_tilt = max(max_tilt, tilt_of(piece[:, 3:7]).max())
     return {
         **mean_speeds(qpos, qvel),
         "distance": float(np.linalg.norm(qpos[-1, :2] - qpos[0, :2])),
         "final_position": qpos[-1, :3].tolist(),
         "turned": float(yaw - quat_to_yaw(qpos[0, 3:7])),
-        "max_tilt": float(most_tilt),
+        "max_tilt": float(max_tilt),
         "peak_torque": float(peak_and_rms(trajectory["ctrl"])[0].max(initial=0)),
     }
 

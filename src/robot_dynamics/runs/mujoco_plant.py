@@ -56,7 +56,7 @@ class MujocoPlant(SteppedPlant):
             )
 
     def _foot_contact(self) -> Array:
-        # A step leaves the bodies' poses one step old, and the forces need them so.
+        # `data` holds the poses from before the step, which the forces need. So use a copy.
         posed = self._posed
         posed.qpos = self.data.qpos
         mujoco.mj_kinematics(self.model, posed)
@@ -70,7 +70,10 @@ class MujocoPlant(SteppedPlant):
 
     def signals(self) -> dict[str, Any]:
         """Return the ground's force on each lower leg or wheel over the last step, N."""
-        if not self._grounded:
+        if not self._contact_bodies:
             return {}
         mujoco.mj_rnePostConstraint(self.model, self.data)
-        return {name: self.data.cfrc_ext[1:, 3:][bodies] for name, bodies in self._grounded.items()}
+        return {
+            name: self.data.cfrc_ext[1:, 3:][bodies]
+            for name, bodies in self._contact_bodies.items()
+        }

@@ -28,7 +28,7 @@ class NativePlant(SimulatedPlant):
             {"friction": self.friction, "self_collision": self.self_collision}
         )
         self.simulator = Simulator(
-            self._laden,
+            self._loaded_robot,
             dt=self.timestep,
             terrain=self.terrain,
             obstacles=self.obstacles,
@@ -67,7 +67,7 @@ class NativePlant(SimulatedPlant):
     def signals(self) -> dict[str, Any]:
         """Return the ground's force on each lower leg or wheel over the last step, N."""
         forces = self.simulator.contact_forces[0]
-        return {name: forces[bodies] for name, bodies in self._grounded.items()}
+        return {name: forces[bodies] for name, bodies in self._contact_bodies.items()}
 
     def summary(self) -> dict[str, Any]:
         """Return the plant's settings."""

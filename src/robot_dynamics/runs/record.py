@@ -33,14 +33,14 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 MAX_TRAJECTORY_BYTES = 2**31
 RUN_FILES = ("run.json", "model.xml", "trajectory.npz", "report.html")
-# A finished run waits in this subfolder while its files replace an earlier run's, one by one. Those
-# that a kill leaves there count in place of the folder's own, so no reader gets half of each run.
+# A finished run waits in this subfolder while its files replace an earlier run's, one by one. Files
+# that a kill leaves there take precedence, so no reader gets half of each run.
 _INCOMING = ".incoming-run"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Run:
-    """What happened. `trajectory` has one row per step of the plant."""
+    """The record of a run. `trajectory` has one row per step of the plant."""
 
     robot: Robot
     mjcf: str = field(repr=False)  # the robot and its world
@@ -53,7 +53,7 @@ class Run:
 
     @property
     def fell(self) -> bool:
-        """Whether it ended in what its controller counts as a fall."""
+        """Whether the run ended in what its controller counts as a fall."""
         return bool(self.metrics["fell"])
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
@@ -77,9 +77,9 @@ class Run:
             write_trajectory(draft / "trajectory.npz", self.trajectory)
             (draft / "report.html").write_text(write_report(self._recording()), encoding="utf-8")
             check_destination(folder, overwrite)
-            _take_in(target)
+            _move_into_place(target)
             draft.rename(place)
-            _take_in(target)
+            _move_into_place(target)
         except OSError as error:
             raise InputError(f"{folder}: {error.strerror}. Save the run somewhere else.") from error
         finally:
@@ -93,7 +93,7 @@ class Run:
         end: float = math.inf,
         overwrite: bool = False,
     ) -> None:
-        """Write a .gif, an .mp4 or a .csv, of all of it or of the part between two times in s."""
+        """Write a .gif, an .mp4 or a .csv, of the whole run or the part between two times in s."""
         from robot_dynamics.runs.export import export
 
         export(self._recording(), user_path(path), start, end, overwrite)
@@ -124,7 +124,7 @@ def check_destination(folder: str | os.PathLike[str], overwrite: bool) -> Path:
     return target
 
 
-def _take_in(target: Path) -> None:
+def _move_into_place(target: Path) -> None:
     """Move a waiting run's files into place. Files that the user added to an earlier run stay."""
     if (incoming := target / _INCOMING).exists():
         for path in sorted(incoming.iterdir()):
@@ -137,7 +137,7 @@ def _current(folder: Path, name: str) -> Path:
     return waiting if os.path.exists(waiting) else folder / name  # noqa: PTH110
 
 
-def _what_to_give(path: Path) -> str:
+def _folder_advice(path: Path) -> str:
     near = [
         path.parent / "run.json",
         *sorted(path.glob("*/run.json")),
@@ -155,7 +155,7 @@ def load_run(folder: str | os.PathLike[str]) -> Run:
     path = user_path(folder)
     facts, model, arrays = (_current(path, name) for name in RUN_FILES[:3])
     if os.path.exists(path) and not os.path.exists(facts):  # noqa: PTH110
-        raise InputError(f"{path} is no run's folder. {_what_to_give(path)}")
+        raise InputError(f"{path} is no run's folder. {_folder_advice(path)}")
     text, mjcf = read_text(facts, InputError), read_text(model, InputError)
     try:
         header = parse_json(text)

@@ -18,15 +18,15 @@ _BUFFER = 256  # rows, few enough that writing them does not hold up a real robo
 
 
 class Recorder:
-    """Takes rows of named values, `most` of them at most. A value that a row lacks is NaN.
+    """Takes rows of named values, `max_rows` of them at most. A value that a row lacks is NaN.
 
     Streamed columns are nameless files in `scratch`, by default the system's temporary folder. They
-    go when the trajectory does, or the process.
+    are deleted with the trajectory, or when the process ends.
     """
 
-    def __init__(self, most: int, scratch: str | os.PathLike[str] | None = None) -> None:
-        self._streams, self._scratch = most > IN_MEMORY, scratch
-        self._capacity = _BUFFER if self._streams else most
+    def __init__(self, max_rows: int, scratch: str | os.PathLike[str] | None = None) -> None:
+        self._streams, self._scratch = max_rows > IN_MEMORY, scratch
+        self._capacity = _BUFFER if self._streams else max_rows
         self._buffers: dict[str, Array] = {}
         self._files: dict[str, IO[bytes]] = {}
         self.rows = self._written = 0

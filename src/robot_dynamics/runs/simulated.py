@@ -25,7 +25,7 @@ from robot_dynamics.terrain import Terrain, height_field
 MAX_TIMESTEP = 0.0025  # s
 _MAX_PUSH = 100  # times the robot's weight
 _MAX_PAYLOAD = 10  # times its mass
-_MOST_DIVISIONS = 25
+_MAX_DIVISIONS = 25
 
 
 def longest_timestep(robot: Robot) -> float:
@@ -36,7 +36,7 @@ def longest_timestep(robot: Robot) -> float:
             rate = max(rate, motor.back_emf / inertia)
         if isinstance(motor, StepperMotor):
             rate = max(rate, math.sqrt(motor.stiffness / inertia) / 0.8)
-    return MAX_TIMESTEP / min(math.ceil(rate * MAX_TIMESTEP - 1e-9), _MOST_DIVISIONS)
+    return MAX_TIMESTEP / min(math.ceil(rate * MAX_TIMESTEP - 1e-9), _MAX_DIVISIONS)
 
 
 def timestep_for(period: float, robot: Robot | None = None) -> float:
@@ -59,8 +59,8 @@ class SimulatedPlant(BasePlant):
     """The robot, at rest in its standing pose or at the `qpos` of `start`, on a terrain or a floor.
 
     With `sensors`, each measurement has `readings`, whose errors are drawn from `seed`. A
-    `payload` in kg is carried unknown to the controller; `friction` is the ground's. The
-    robot meets `obstacles` as it does the ground, and with `self_collision` it meets itself.
+    `payload` in kg is carried unknown to the controller; `friction` is the ground's. The robot
+    collides with `obstacles`, and with `self_collision` also with itself.
     """
 
     engine: str
@@ -106,9 +106,9 @@ class SimulatedPlant(BasePlant):
             raise ConfigError(f"payload is {payload} kg; use from 0 to {most:.3g}.")
         if not 0 <= friction <= 100:
             raise ConfigError(f"friction is {friction}; use from 0 to 100.")
-        self.payload, self.friction, self._laden = payload, friction, robot.carrying(payload)
+        self.payload, self.friction, self._loaded_robot = payload, friction, robot.carrying(payload)
         feet, wheels = [leg.contact.body for leg in robot.feet], list(robot.wheels)
-        self._grounded = (
+        self._contact_bodies = (
             {"foot_forces": feet} if feet else {"wheel_forces": wheels} if wheels else {}
         )
         limit = _MAX_PUSH * robot.weight
@@ -119,7 +119,7 @@ class SimulatedPlant(BasePlant):
 
     def to_mjcf(self) -> str:
         """Return the robot and its world as a MuJoCo model."""
-        robot, terrain = self._laden, self.terrain
+        robot, terrain = self._loaded_robot, self.terrain
         return write_mjcf(
             robot,
             self.timestep,
@@ -156,5 +156,5 @@ class SimulatedPlant(BasePlant):
 
     def _refuse_torques(self, time: float, torques: Any) -> ConfigError:
         return ConfigError(
-            f"At {time:.4f} s the command gives torques {torques}. Mend the controller."
+            f"At {time:.4f} s the command gives torques {torques}. Fix the controller."
         )

@@ -14,13 +14,13 @@ from robot_dynamics.errors import ConfigError, InputWarning, suggest
 from robot_dynamics.estimation import EstimatorSettings
 from robot_dynamics.evaluation import MpcRecipe, RobustnessSettings, Sensing, pace
 from robot_dynamics.hardware import Sensors
-from robot_dynamics.jobs import Parcel
-from robot_dynamics.learning import TASKS, Task, blaming, find_task, split_task
+from robot_dynamics.jobs import CodeBundle
+from robot_dynamics.learning import TASKS, Task, find_task, locating_errors, split_task
 from robot_dynamics.loading import builtin_names, load_robot
 from robot_dynamics.mpc import derive_settings, named_terms, tuned_terms
 from robot_dynamics.robot import Robot
 from robot_dynamics.sweeps.space import MAX_TRIALS, nested, points
-from robot_dynamics.sweeps.trial import Job, Lesson, TrainSettings
+from robot_dynamics.sweeps.trial import Job, TrainingJob, TrainSettings
 
 _FOR_TRAINING, _FOR_MPC = ("train", "task", "ppo"), ("mpc", "wbc", "terms", "gait")
 _FOR_TESTS = ("sensors", "estimator", "robustness")
@@ -44,7 +44,7 @@ class Entry:
 
 
 class Plan:
-    """`entries` are the file's trials, no two alike. Paths in it start from its folder."""
+    """A sweep's distinct trials, as `entries`. Paths in the file are relative to its folder."""
 
     def __init__(self, path: Path) -> None:
         tables = (*_FOR_TRAINING, *_FOR_MPC, *_FOR_TESTS)
@@ -55,8 +55,10 @@ class Plan:
             raise ConfigError(f'{path} names no robot. Put robots = ["go2"] at its top.')
         self._robots = {name: self._robot(name) for name in self._lists["robots"]}
         self._derived, self._task = cache(derive_settings), cache(self._make_task)
-        self._parcel = cache(lambda file: Parcel.of(file, map(self._near, self._lists["send"])))
-        self._term_files = [self._near(name) for name in self._lists["term_files"]]
+        self._bundle = cache(
+            lambda file: CodeBundle.of(file, map(self._resolve, self._lists["send"]))
+        )
+        self._term_files = [self._resolve(name) for name in self._lists["term_files"]]
         self._terms = named_terms(map(str, self._term_files))
 
         search = file.table("search")
@@ -66,7 +68,7 @@ class Plan:
             }
             self.choices = _Choices().updated(given)
             self._trains = any(key.split(".")[0] == "train" for key in (*self._fixed, *search))
-            grid = points(search, self.choices.samples, self._takes)
+            grid = points(search, self.choices.samples, self._accepts)
         except ConfigError as error:
             raise file.error(str(error)) from None
         self.searched, seeds = list(grid[0]), self._lists["seeds"] or [0]
@@ -87,19 +89,19 @@ class Plan:
             raise self._file.error(f"{name} is {items!r}; give a list of {wanted}.")
         return list(dict.fromkeys(items))
 
-    def _near(self, name: str) -> Path:
+    def _resolve(self, name: str) -> Path:
         return self._file.located(name)
 
     def _robot(self, name: str) -> tuple[Robot, str]:
         """Return a robot, and a hash of it."""
-        robot = load_robot(name if name in builtin_names() else self._near(name))
+        robot = load_robot(name if name in builtin_names() else self._resolve(name))
         pace(robot)  # refuses all but quadrupeds
         for problem in robot.problems:
             warnings.warn(problem, InputWarning, stacklevel=1)
         tuning = [[file.table(table) for table in ("mpc", "wbc")] for file in robot.tuning]
         return robot, _digest([robot.to_mjcf(), robot.joints, robot.imu, tuning])
 
-    def _takes(self, key: str, value: float) -> bool:
+    def _accepts(self, key: str, value: float) -> bool:
         try:
             self._job(next(iter(self._robots)), merged(self._fixed, nested({key: value})))
         except ConfigError as error:
@@ -144,28 +146,28 @@ class Plan:
 
         sensors = applied(Sensors.typical(), "sensors")
         estimator = applied(EstimatorSettings(latency=min(sensors.delay, 1)), "estimator")
-        senses = is_scorecard or "sensors" in tables or "estimator" in tables
+        has_sensors = is_scorecard or "sensors" in tables or "estimator" in tables
         robot = self._robots[name][0]
-        controller: Lesson | MpcRecipe
+        controller: TrainingJob | MpcRecipe
         if self._trains:
-            controller = self._lesson(robot, tables)
+            controller = self._training_job(robot, tables)
             code = [controller.code] if controller.code else []
         else:
             mpc, wbc = map(applied, self._derived(robot), ("mpc", "wbc"))
             if not isinstance(gait := tables.get("gait", "trot"), str) or gait not in mpc.gaits:
                 raise ConfigError(f"gait is {gait!r}. {suggest(str(gait), mpc.gaits)}")
             terms = tuned_terms(self._terms, tables.get("terms", {}))
-            code = [self._parcel(file) for file in self._term_files]
+            code = [self._bundle(file) for file in self._term_files]
             controller = MpcRecipe.of(robot, mpc, wbc, terms, gait, tuple(code))
         job = Job(
             controller=controller,
             seed=0,
-            sensing=Sensing(sensors, estimator, 0) if senses else None,
+            sensing=Sensing(sensors, estimator, 0) if has_sensors else None,
             robustness=applied(RobustnessSettings(), "robustness") if is_scorecard else None,
         )
-        return job, [parcel.digest for parcel in code]
+        return job, [bundle.digest for bundle in code]
 
-    def _lesson(self, robot: Robot, tables: Mapping[str, Any]) -> Lesson:
+    def _training_job(self, robot: Robot, tables: Mapping[str, Any]) -> TrainingJob:
         from robot_dynamics.training import PpoSettings
 
         budget = {"steps": None} | tables.get("train", {})
@@ -175,18 +177,18 @@ class Plan:
         PpoSettings().updated({**task.ppo_defaults(), **tables.get("ppo", {})}, "ppo.")
         file, wanted = split_task(settings.task)
         is_ours = settings.task in TASKS
-        return Lesson(
+        return TrainingJob(
             robot=robot,
             settings=settings,
             task=settings.task if is_ours else wanted,
-            code=None if is_ours else self._parcel(self._near(str(file))),
+            code=None if is_ours else self._bundle(self._resolve(str(file))),
             task_changes=changes,
             ppo_changes=tables.get("ppo", {}),
         )
 
     def _make_task(self, robot: Robot, name: str, terrain: str) -> Task:
-        where = str(self._near(name)) if split_task(name)[0].suffix else name
-        with blaming(where):
+        where = str(self._resolve(name)) if split_task(name)[0].suffix else name
+        with locating_errors(where):
             task = find_task(where)(robot, None, terrain)
         if task.follows != "velocity":
             raise ConfigError(

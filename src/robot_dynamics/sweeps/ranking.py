@@ -38,7 +38,7 @@ class Ranking:
         return dict(found)
 
     def facts(self) -> dict[str, Any]:
-        """Return it all as one object for JSON."""
+        """Return the ranking as one object for JSON."""
         passed = any(row["passes"] == row["seeds"] for row in self.rows)
         return {"suite": self.suite, "passed": passed, "ranking": self.rows, "trials": self.trials}
 
@@ -49,7 +49,7 @@ class Ranking:
             [
                 str(row["rank"]),
                 row["robot"],
-                *map(spelt, row["values"].values()),
+                *map(format_value, row["values"].values()),
                 f"{row['score']:.3f}",
                 f"{row['margin']:z.3f}",
                 f"{row['passes']} of {row['seeds']}"
@@ -63,7 +63,9 @@ class Ranking:
         lines = []
         for row in self.rows:
             rest = {name: x for name, x in row.items() if name not in ("values", "figures")}
-            lines.append(rest | {k: spelt(x) for k, x in row["values"].items()} | row["figures"])
+            lines.append(
+                rest | {k: format_value(x) for k, x in row["values"].items()} | row["figures"]
+            )
         columns = list(dict.fromkeys(name for line in lines for name in line))
         writer = csv.DictWriter(text := io.StringIO(), columns)
         writer.writeheader()
@@ -71,14 +73,14 @@ class Ranking:
         return text.getvalue()
 
 
-def spelt(value: Any) -> str:
+def format_value(value: Any) -> str:
     """Return a setting's value much as TOML spells it."""
     return value if isinstance(value, str) else json.dumps(value)
 
 
 def describe(trial: dict[str, Any]) -> str:
-    """Return what tells a trial from the others."""
-    values = (f"{key} = {spelt(value)}" for key, value in trial["values"].items())
+    """Return a trial's label: its robot, searched values and seed."""
+    values = (f"{key} = {format_value(value)}" for key, value in trial["values"].items())
     return ", ".join([trial["robot"], *values, f"seed {trial['seed']}"])
 
 

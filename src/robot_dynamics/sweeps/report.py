@@ -1,7 +1,7 @@
 """A sweep's report.html."""
 
 from robot_dynamics.reports import page, trial_scatter
-from robot_dynamics.sweeps.ranking import Ranking, describe, spelt
+from robot_dynamics.sweeps.ranking import Ranking, describe, format_value
 
 _ROWS = 50
 _MEANINGS = {
@@ -21,7 +21,9 @@ def sweep_report(ranking: Ranking) -> str:
     caption = f"{_MEANINGS[ranking.suite]} Each dot is a trial, and is blue if it passed."
     passed, figures = [trial["passed"] for trial in trials], []
     for name, limits in (("score", (-0.05, 1.05)), ("margin", None)) if trials else ():
-        figure = trial_scatter(columns, [x[name] for x in trials], passed, name, spelt, limits)
+        figure = trial_scatter(
+            columns, [x[name] for x in trials], passed, name, format_value, limits
+        )
         figures.append((name.capitalize(), caption * (name == "score"), figure))
     (header, rows), broken = ranking.table(), len(ranking.trials) - len(trials)
     passes = sum(passed)

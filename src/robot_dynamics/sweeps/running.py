@@ -11,7 +11,7 @@ from robot_dynamics._base.archive import parse_json, versions
 from robot_dynamics._base.files import read_text, user_path, write_new_files
 from robot_dynamics._base.settings import to_table
 from robot_dynamics.errors import InputError, InputWarning
-from robot_dynamics.jobs import as_they_end, workers
+from robot_dynamics.jobs import completed_jobs, workers
 from robot_dynamics.sweeps.plan import Entry, Plan
 from robot_dynamics.sweeps.ranking import Ranking
 from robot_dynamics.sweeps.report import sweep_report
@@ -37,14 +37,16 @@ def run_sweep(
     """
     path = user_path(file)
     plan, pool = Plan(path), workers(threads, ray)
-    folder = _claimed(path.with_name(f"{path.stem}-sweep") if out is None else user_path(out))
+    folder = _checked_folder(
+        path.with_name(f"{path.stem}-sweep") if out is None else user_path(out)
+    )
     entries = {entry.key: entry for entry in plan.entries}
     records = {key: record for key in entries if (record := _stored(folder, key))}
     if jobs := {key: entry.job for key, entry in entries.items() if key not in records}:
         with pool as submit:
             write_new_files({folder / "trials/.sweep": b""}, overwrite=True)
-            for key, outcome, error in as_they_end(submit, jobs):
-                records[key] = _kept(folder, entries[key], outcome, error)
+            for key, outcome, error in completed_jobs(submit, jobs):
+                records[key] = _save_record(folder, entries[key], outcome, error)
                 if on_trial:
                     on_trial(records[key], len(records), len(entries))
     # What is searched may have changed since a trial was stored.
@@ -59,7 +61,7 @@ def _json(content: dict[str, Any]) -> bytes:
     return json.dumps({"format_version": FORMAT_VERSION} | content, indent=1).encode() + b"\n"
 
 
-def _claimed(folder: Path) -> Path:
+def _checked_folder(folder: Path) -> Path:
     taken = [name for name in _SUMMARIES if os.path.exists(folder / name)]  # noqa: PTH110
     if taken and not (folder / "trials").is_dir():
         raise InputError(f"{folder} holds {taken[0]}, and is no sweep's. Give another folder.")
@@ -74,7 +76,7 @@ def _stored(folder: Path, key: str) -> dict[str, Any] | None:
     try:
         record = parse_json(text)
         version = int(record.pop("format_version"))
-        if version == FORMAT_VERSION and _is_whole(record, key):
+        if version == FORMAT_VERSION and _is_complete(record, key):
             return record
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         version = FORMAT_VERSION
@@ -87,7 +89,7 @@ def _stored(folder: Path, key: str) -> dict[str, Any] | None:
     return None
 
 
-def _is_whole(record: dict[str, Any], key: str) -> bool:
+def _is_complete(record: dict[str, Any], key: str) -> bool:
     """Return whether a record has all that the ranking and the report take from it."""
     figures = (x for x in record["figures"].values() if x is not None)
     return (
@@ -98,7 +100,9 @@ def _is_whole(record: dict[str, Any], key: str) -> bool:
     )
 
 
-def _kept(folder: Path, entry: Entry, outcome: Any, error: BaseException | None) -> dict[str, Any]:
+def _save_record(
+    folder: Path, entry: Entry, outcome: Any, error: BaseException | None
+) -> dict[str, Any]:
     """Return a trial's record, and store it unless it ended in an error."""
     record = {"trial": entry.key, "robot": entry.robot, "seed": entry.job.seed}
     record |= {"values": to_table(entry.values), "error": error and str(error)}

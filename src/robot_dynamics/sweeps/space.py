@@ -67,12 +67,12 @@ def _axes(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, lis
 
 
 def points(
-    table: Mapping[str, Any], samples: int | None, takes: Callable[[str, float], bool]
+    table: Mapping[str, Any], samples: int | None, accepts: Callable[[str, float], bool]
 ) -> list[dict[str, Any]]:
     """Return the whole grid, or some random samples, as values by dotted key.
 
-    `takes` says whether a setting takes a number. A sample depends on its number and its key alone,
-    so a longer search begins with a shorter one's.
+    `accepts` says whether a setting takes a number. A sample depends on its number and its key
+    alone, so a longer search begins with a shorter one's.
     """
     axes: dict[str, Any] = {}
     for key, axis in _axes(table):
@@ -95,7 +95,9 @@ def points(
     for key, axis in axes.items():
         shares = np.random.default_rng(zlib.crc32(key.encode())).random(samples).tolist()
         if key in ranges:
-            is_whole = takes(key, axis.low) and not takes(key, (axis.low + axis.high) / 2 + 1e-6)
+            is_whole = accepts(key, axis.low) and not accepts(
+                key, (axis.low + axis.high) / 2 + 1e-6
+            )
             columns[key] = [axis.at(share, is_whole) for share in shares]
         else:
             columns[key] = [axis[int(share * len(axis))] for share in shares]

@@ -25,7 +25,7 @@ from robot_dynamics.evaluation import (
     walking_trials,
     worst_figure,
 )
-from robot_dynamics.jobs import Parcel
+from robot_dynamics.jobs import CodeBundle
 from robot_dynamics.learning import find_task
 from robot_dynamics.robot import Robot
 
@@ -46,17 +46,17 @@ class TrainSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lesson:
-    """A training. `task` names a built-in one, or a class in `code` if that has several."""
+class TrainingJob:
+    """A training. `task` names a built-in task, or a class in `code` if that has several."""
 
     robot: Robot
     settings: TrainSettings
     task: str
-    code: Parcel | None
+    code: CodeBundle | None
     task_changes: Mapping[str, Any]
     ppo_changes: Mapping[str, Any]
 
-    def taken(self, seed: int) -> tuple[PolicyRecipe, dict[str, Any]]:
+    def run(self, seed: int) -> tuple[PolicyRecipe, dict[str, Any]]:
         """Train on one thread. Return the policy, and the training's last figures."""
         from robot_dynamics.training import train
 
@@ -79,7 +79,7 @@ class Lesson:
 class Job:
     """A controller, or how to train one, and its test: the walking test unless `robustness`."""
 
-    controller: Recipe | Lesson
+    controller: Recipe | TrainingJob
     seed: int
     sensing: Sensing | None
     robustness: RobustnessSettings | None
@@ -87,8 +87,8 @@ class Job:
     def __call__(self) -> tuple[dict[str, Any], bytes | None]:
         """Return the result, and the policy's file if there is one."""
         start, recipe, result, policy = perf_counter(), self.controller, {}, None
-        if isinstance(recipe, Lesson):
-            recipe, result["training"] = recipe.taken(self.seed)
+        if isinstance(recipe, TrainingJob):
+            recipe, result["training"] = recipe.run(self.seed)
             policy = recipe.definition.to_bytes()
         if self.robustness and self.sensing:
             found = robustness_outcomes({"": recipe}, self.robustness, self.sensing, None, _ignore)

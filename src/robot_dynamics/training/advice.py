@@ -5,7 +5,7 @@ import numpy as np
 from robot_dynamics.learning import Task
 from robot_dynamics.training.history import History
 
-_RECENT = 0.15  # the share of a training by which it is judged
+_RECENT = 0.15  # the final fraction of a training that the advice is based on
 
 
 def advise(task: Task, history: History) -> list[str]:
@@ -15,7 +15,7 @@ def advise(task: Task, history: History) -> list[str]:
     terms = {name[7:]: value for name, value in now.items() if name.startswith("reward.")}
     size = sum(map(abs, terms.values()))
     if len(history.rows) < 4:
-        notes.append("This was too short to learn anything. Give it more --seconds or --steps.")
+        notes.append("Training was too short to learn anything. Give more --seconds or --steps.")
     elif not size:
         notes.append(
             "Every reward is zero, so there is nothing to learn from. Check that the terms can "
@@ -32,14 +32,14 @@ def advise(task: Task, history: History) -> list[str]:
     unearned = [name for name, value in terms.items() if not value and weights.get(name, 0) > 0]
     if unearned and size and len(history.rows) >= 4:
         notes.append(
-            f"It never earns {', '.join(map(repr, unearned))}, and so learns nothing from that. "
+            f"The policy never earns {', '.join(map(repr, unearned))}, so cannot learn from that. "
             "Train for longer, or bring it within reach: a nearer goal, or a wider tolerance."
         )
     ended = now["falls"] + now["timeouts"]
     if ended and now["falls"] > 0.4 * ended:
-        why = "Falling ends the penalties, so it may be on purpose: pay a term for staying up."
+        why = "Falling ends the penalties, so it may be on purpose: add a reward for staying up."
         notes.append(
-            f"It falls in {now['falls'] / ended:.0%} of its episodes. "
+            f"The robot falls in {now['falls'] / ended:.0%} of its episodes. "
             + (why if now["reward"] < 0 else "Train for longer, or make the task gentler.")
         )
     if now["blowups"] > 1e-5:

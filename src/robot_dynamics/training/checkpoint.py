@@ -13,13 +13,13 @@ from robot_dynamics.learning import TASKS
 from robot_dynamics.policy import Fingerprint
 from robot_dynamics.training.history import CLOCKS, History
 from robot_dynamics.training.learner import Learner
-from robot_dynamics.training.ppo import Pupil
+from robot_dynamics.training.ppo import TrainState
 
 FORMAT_VERSION = 1
 _MAX_BYTES = 2**31
 _RECIPE = {"task": str, "terrain": str, "seed": int, "task_settings": dict, "ppo": dict}
 _RECIPE |= {"source": str, "task_changes": dict, "ppo_changes": dict, "is_symmetric": bool}
-_SHAPES = ("width", "critic_width", "depth", "symmetry")
+_ARCHITECTURE = ("width", "critic_width", "depth", "symmetry")
 
 
 def to_bytes(learner: Learner, history: History, recipe: Mapping[str, Any]) -> bytes:
@@ -30,13 +30,13 @@ def to_bytes(learner: Learner, history: History, recipe: Mapping[str, Any]) -> b
         "robot": to_table(Fingerprint.of(worlds.task.robot)),
         "observations": worlds.program.observations,
         "random": learner.rng.bit_generator.state,
-        "throttle": ppo.throttle,
+        "throttle": ppo.rate_cap,
         "figures": history.names,
     }
     arrays: dict[str, Any] = {"history": history.rows}
-    arrays |= {"views": ppo.views.state, "returns": ppo.returns.state}
-    for role, pupil in (("actor", ppo.actor), ("critic", ppo.critic)):
-        arrays |= {f"{role}.{name}": values for name, values in pupil._asdict().items()}
+    arrays |= {"views": ppo.observation_normaliser.state, "returns": ppo.return_normaliser.state}
+    for role, state in (("actor", ppo.actor), ("critic", ppo.critic)):
+        arrays |= {f"{role}.{name}": values for name, values in state._asdict().items()}
     arrays |= {f"world.{name}": values for name, values in worlds.snapshot().items()}
     return pack("checkpoint", FORMAT_VERSION, header, arrays)
 
@@ -45,15 +45,15 @@ def read_recipe(path: Path) -> dict[str, Any]:
     """Return what a checkpoint's training was asked to do."""
     with unpack(path, "checkpoint", FORMAT_VERSION, _MAX_BYTES) as (header, _):
         recipe = header["recipe"]
-        if not all(name in recipe["ppo"] for name in _SHAPES):
+        if not all(name in recipe["ppo"] for name in _ARCHITECTURE):
             raise ValueError("it lacks the networks' shapes")
         if not all(isinstance(recipe.get(x), int | float | None) for x in ("steps", "seconds")):
-            raise ValueError("its budget is no number")
+            raise ValueError("its budget is not a number")
         return recipe | {name: kind(recipe[name]) for name, kind in _RECIPE.items()}
 
 
 def earlier_settings(recipe: Mapping[str, Any], terrain: str) -> tuple[dict[str, Any], ...]:
-    """Return the tables for the task and for PPO with which a training goes on.
+    """Return the task's and PPO's tables of settings for a resumed training.
 
     They hold every setting, unless the defaults may be meant to differ: on other ground, or in a
     user's task. Then they hold what was asked for, and the networks' shapes.
@@ -62,17 +62,17 @@ def earlier_settings(recipe: Mapping[str, Any], terrain: str) -> tuple[dict[str,
         return {}, {}
     if recipe["task"] in TASKS and recipe["terrain"] == terrain:
         return recipe["task_settings"], recipe["ppo"]
-    shapes = {name: recipe["ppo"][name] for name in _SHAPES}
+    shapes = {name: recipe["ppo"][name] for name in _ARCHITECTURE}
     return recipe["task_changes"], recipe["ppo_changes"] | shapes
 
 
 def restore(path: Path, learner: Learner) -> History:
-    """Put a learner back as it was, and return the history."""
+    """Restore a learner from a checkpoint, and return the history."""
     ppo, worlds, task = learner.ppo, learner.worlds, learner.worlds.task
     with unpack(path, "checkpoint", FORMAT_VERSION, _MAX_BYTES) as (header, arrays):
         order = Fingerprint(**header["robot"]).order_in(task.robot)
         actor, critic = (
-            Pupil(*(arrays[f"{role}.{name}"] for name in Pupil._fields))
+            TrainState(*(arrays[f"{role}.{name}"] for name in TrainState._fields))
             for role in ("actor", "critic")
         )
         sizes = [[x.shape for x in both] for both in (actor + critic, ppo.actor + ppo.critic)]
@@ -89,14 +89,17 @@ def restore(path: Path, learner: Learner) -> History:
                 "in another folder."
             )
         ppo.actor, ppo.critic = actor, critic
-        ppo.views.restore(arrays["views"].reshape(ppo.views.state.shape))
-        ppo.returns.restore(arrays["returns"].reshape(ppo.returns.state.shape))
-        learner.rng.bit_generator.state, ppo.throttle = (
+        ppo.observation_normaliser.restore(
+            arrays["views"].reshape(ppo.observation_normaliser.state.shape)
+        )
+        ppo.return_normaliser.restore(arrays["returns"].reshape(ppo.return_normaliser.state.shape))
+        learner.rng.bit_generator.state, ppo.rate_cap = (
             header["random"],
             float(header["throttle"]),
         )
 
-        # Episodes go on only in the same worlds. In others they start afresh, which costs little.
+        # Episodes continue only if the worlds are the same. Otherwise they restart, which costs
+        # little.
         shapes = {f"world.{name}": values.shape for name, values in worlds.snapshot().items()}
         is_same = all(
             name in arrays and arrays[name].shape == shape for name, shape in shapes.items()

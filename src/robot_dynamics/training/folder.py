@@ -11,7 +11,7 @@ FILES = ("checkpoint.npz", "policy.npz", "metrics.csv", "training.json", "report
 
 
 class Folder:
-    """Refuses a place where training would lose something, or could not write."""
+    """The output folder. Refuses a path that is unwritable, or whose files would be lost."""
 
     def __init__(self, path: str | os.PathLike[str], resume: bool, overwrite: bool) -> None:
         self.path = user_path(path)
@@ -29,7 +29,7 @@ class Folder:
             )
 
     def write(self, contents: Mapping[str, bytes]) -> None:
-        """Write some of the `FILES`, and clear away what a kill left of earlier tries."""
+        """Write some of the `FILES`, and remove temporary files left by a killed process."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             for name in contents:
@@ -37,8 +37,8 @@ class Folder:
                     leftover.unlink()
             write_together({self.path / name: content for name, content in contents.items()})
             if FILES[-1] not in contents:
-                (self.path / FILES[-1]).unlink(missing_ok=True)  # it is of an earlier policy
+                (self.path / FILES[-1]).unlink(missing_ok=True)  # the report is out of date
         except OSError as error:
             raise InputError(
-                f"{self.path}: {error.strerror}. Mend that, and --resume from the last checkpoint."
+                f"{self.path}: {error.strerror}. Fix that, and --resume from the last checkpoint."
             ) from error

@@ -1,4 +1,4 @@
-"""The figures of a training, over time. However long it runs, they take bounded memory."""
+"""The metrics of a training over time, in bounded memory however long it runs."""
 
 import csv
 import io
@@ -9,28 +9,28 @@ import numpy as np
 
 from robot_dynamics._base.types import Array
 
-_UPDATES = 8  # in a row, at first
-_MAX_ROWS = 1000  # beyond them, neighbours are merged
-CLOCKS = ("steps", "updates", "seconds")  # these are as at a row's end; the others are means
+_UPDATES_PER_ROW = 8  # at first; the number grows with the training
+_MAX_ROWS = 1000  # beyond this, neighbouring rows are merged
+CLOCKS = ("steps", "updates", "seconds")  # taken at a row's end; other metrics are means
 
 
 class History:
-    """`rows` has one column for each of `names`."""
+    """A table of metrics. `rows` has one column for each of `names`."""
 
     def __init__(self, names: Sequence[str] = (), rows: Array | None = None) -> None:
         self.names, self.rows = list(names), np.zeros((0, len(names))) if rows is None else rows
         self._pending: list[Mapping[str, float]] = []
 
-    def add(self, figures: Mapping[str, float]) -> bool:
-        """Take in an update's figures. Return whether they completed a row."""
-        self._pending.append(figures)
-        if len(self._pending) < max(_UPDATES, 2 * figures["updates"] / _MAX_ROWS):
+    def add(self, metrics: Mapping[str, float]) -> bool:
+        """Add an update's metrics. Return whether they completed a row."""
+        self._pending.append(metrics)
+        if len(self._pending) < max(_UPDATES_PER_ROW, 2 * metrics["updates"] / _MAX_ROWS):
             return False
         self.flush()
         return True
 
     def flush(self) -> None:
-        """Make a row of what has come since the last."""
+        """Make a row from the updates since the last row."""
         if not self._pending:
             return
         last, pending, self._pending = self._pending[-1], self._pending, []
@@ -46,11 +46,11 @@ class History:
             self.rows = np.where(np.isin(self.names, CLOCKS), later, (earlier + later) / 2)
 
     def columns(self) -> dict[str, Array]:
-        """Return each figure over time."""
+        """Return each metric over time."""
         return dict(zip(self.names, self.rows.T, strict=True))
 
     def latest(self, share: float = 0.0) -> dict[str, float]:
-        """Return the figures of the last row, or their means over the last share of the rows."""
+        """Return the last row's metrics, or their means over the last `share` of the rows."""
         count = max(round(share * len(self.rows)), 1)
         return {
             name: float(values[-1] if name in CLOCKS else values[-count:].mean())

@@ -23,7 +23,7 @@ from robot_dynamics.training.settings import PpoSettings
 
 _DEFAULT_SECONDS = 60.0
 _CHECKPOINT_EVERY = 5.0  # s
-_REPORT_TIME = 2.5  # s of a budget that are kept for the report
+_REPORT_TIME = 2.5  # s of a time budget, reserved for the report
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def train(
 
     With `steps`, a seed gives the same policy on any number of threads. It is 0 by default, and a
     resumed training keeps its own. `ppo` is a table of changes to `PpoSettings`. `on_progress` gets
-    each row of figures, with the share that is `done`; if it returns True, training ends there.
+    each row of metrics, with the fraction that is `done`; if it returns True, training ends there.
     `seconds` count from `started`, a `time.perf_counter()`, or else from this call. `source` is the
     robot's name or file, for the record.
     """
@@ -79,10 +79,10 @@ def train(
         task = _resumed(task, stored, earlier_task)
 
     worlds = Worlds(task, settings.worlds, threads=threads)
-    # An actor that began untied stays so, even if the robot has a mirror by now.
-    stays_untied = stored and stored["ppo"]["symmetry"] and not stored["is_symmetric"]
-    tied = settings.updated({"symmetry": False}) if stays_untied else settings
-    learner = Learner(worlds, tied, budget.seed)
+    # An actor that began without symmetry stays so, even if the robot now has a mirror.
+    stays_asymmetric = stored and stored["ppo"]["symmetry"] and not stored["is_symmetric"]
+    used = settings.updated({"symmetry": False}) if stays_asymmetric else settings
+    learner = Learner(worlds, used, budget.seed)
     history = checkpoint.restore(folder.checkpoint, learner) if folder and stored else History()
     task_settings = to_table(task.settings)
     if not task.settings.obstacles:
@@ -97,7 +97,7 @@ def train(
         "task_changes": to_table(task_changes),
         "ppo_changes": to_table({**stored.get("ppo_changes", {}), **(ppo or {})}),
         "is_symmetric": learner.is_symmetric,
-        **_ending(budget, stored, history),
+        **_stopping_point(budget, stored, history),
     }
     session = _Session(learner, history, recipe, folder, started)
     try:
@@ -113,7 +113,7 @@ def train(
 
 
 def _resumed(task: Task, stored: Mapping[str, Any], earlier: Mapping[str, Any]) -> Task:
-    """Return the task with the earlier settings under its own changes."""
+    """Return the task with the checkpoint's settings, overridden by the task's own changes."""
     if stored["task"] != task.name:
         raise ConfigError(
             f"The checkpoint is of the {stored['task']} task. Give that, or start anew elsewhere."
@@ -123,12 +123,12 @@ def _resumed(task: Task, stored: Mapping[str, Any], earlier: Mapping[str, Any]) 
     return resumed
 
 
-def _ending(budget: _Budget, stored: Mapping[str, Any], history: History) -> dict[str, Any]:
+def _stopping_point(budget: _Budget, stored: Mapping[str, Any], history: History) -> dict[str, Any]:
     """Return the steps or the seconds, over all sessions, at which training ends."""
     so_far = history.latest() if stored else dict.fromkeys(CLOCKS, 0.0)
     if budget.steps:
         if so_far["steps"] >= budget.steps:
-            note = f"It has {so_far['steps']:,.0f} steps already. To go on, give more than that."
+            note = f"The training has {so_far['steps']:,.0f} steps already. To go on, give more."
             warnings.warn(note, InputWarning, 3)
         return {"steps": budget.steps, "seconds": None}
     if not budget.seconds:  # finish what was asked for before, if that is unfinished

@@ -43,9 +43,9 @@ class Mlp:
     def mirror(self, inputs: Mirror, outputs: Mirror) -> Mirror:
         """Return the mirror of the parameters, where each extra one belongs to an output.
 
-        A network that is its own image answers a mirrored input with the mirrored output, as the
-        halves of each hidden layer swap. Keeping it so rules out a limp and makes each sample teach
-        both sides, and it is still an ordinary network of the same cost.
+        A network whose parameters equal their mirror image is equivariant: a mirrored input swaps
+        the halves of each hidden layer, and gives the mirrored output. That rules out a limp and
+        lets each sample train both sides, at the cost of an ordinary network.
         """
         swaps = [(np.roll(np.arange(n), n // 2), np.ones(n)) for n in self._widths[1:-1]]
         layers, extra = self.split(np.arange(self._ends[-1]))

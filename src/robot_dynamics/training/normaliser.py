@@ -1,18 +1,18 @@
-"""Running means and deviations."""
+"""Running means and standard deviations."""
 
 import numpy as np
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.robot import Mirror
 
-_MEMORY = 500  # batches
-_FLOOR = 0.02  # on a deviation, so that an input which has hardly moved yet is not magnified
+_WINDOW = 500  # batches
+_MIN_STD = 0.02  # so that an input which has hardly moved yet is not magnified
 
 
 class Normaliser:
     """`affine` holds a mean and a scale, with which `(values - mean) * scale` is standardised.
 
-    With a mirror of the first values, it is as if their mirror images had been seen too.
+    With a `mirror` of the leading values, the statistics include their mirror images.
     """
 
     def __init__(self, size: int, mirror: Mirror | None = None) -> None:
@@ -20,10 +20,10 @@ class Normaliser:
         self.restore(np.r_[0, np.zeros(size), np.ones(size)])
 
     def add(self, mean: Array, variance: Array) -> None:
-        """Take in a batch's moments, unless they are not finite."""
+        """Add a batch's moments, unless they are not finite."""
         if not np.isfinite(mean + variance).all():
             return
-        count = min(self.state[0] + 1, _MEMORY)
+        count = min(self.state[0] + 1, _WINDOW)
         mean, variance = _pooled(
             self.state[1:].reshape(2, -1), np.array([mean, variance]), 1 / count
         )
@@ -35,16 +35,16 @@ class Normaliser:
         self.restore(np.r_[count, mean, variance])
 
     def restore(self, state: Array) -> None:
-        """Take up an earlier `state`: the count of batches, the means and the variances."""
+        """Restore an earlier `state`: the count of batches, the means and the variances."""
         mean, variance = state[1:].reshape(2, -1)
         self.state, self.affine = (
             state,
-            np.array([mean, (variance + _FLOOR**2) ** -0.5], np.float32),
+            np.array([mean, (variance + _MIN_STD**2) ** -0.5], np.float32),
         )
 
 
 def _pooled(first: Array, second: Array, share: float) -> Array:
-    """Return the mean and variance of a mixture that has this share of the second."""
+    """Return the mean and variance of a mixture in which `second` has the weight `share`."""
     pooled = (1 - share) * first + share * second
     pooled[1] += share * (1 - share) * (first[0] - second[0]) ** 2
     return pooled

@@ -1,4 +1,4 @@
-"""A training's report.html: what it came to, and its learning curves."""
+"""A training's report.html: its result, and its learning curves."""
 
 import json
 
@@ -9,15 +9,15 @@ from robot_dynamics.reports import learning_curves, page, replay
 from robot_dynamics.training.history import CLOCKS
 from robot_dynamics.training.result import Training, summary_lines
 
-_REPLAY, _MOST_STEPS = 4.0, 200  # s
-_OF_PPO = ("deviation", "kl", "value_loss", "learning_rate", "skipped", "blowups")
+_REPLAY, _MAX_STEPS = 4.0, 200  # s
+_PPO_METRICS = ("deviation", "kl", "value_loss", "learning_rate", "skipped", "blowups")
 
 
 def _replay(training: Training, worlds: Worlds) -> str:
-    """Let the policy, with no exploration, begin new episodes, and show the first world's."""
+    """Run the policy without exploration from a reset, and return a replay of the first world."""
     task, network, qpos = worlds.task, training.policy.definition.network, []
     worlds.reset()
-    for _ in range(min(round(_REPLAY / task.settings.period), _MOST_STEPS)):
+    for _ in range(min(round(_REPLAY / task.settings.period), _MAX_STEPS)):
         qpos.append(worlds.arrays.read("qpos")[0].copy())
         worlds.step(network(worlds.view(worlds.observed)))
     times = task.settings.period * np.arange(len(qpos))
@@ -26,16 +26,20 @@ def _replay(training: Training, worlds: Worlds) -> str:
 
 
 def write_report(training: Training, worlds: Worlds) -> str:
-    """Return the page's text. The worlds are stepped on, for its replay."""
+    """Return the page's text. Making its replay resets and steps the worlds."""
     rest = dict(training.history)
     steps, *_ = (rest.pop(name) for name in CLOCKS)
     terms = {name[7:]: rest.pop(name) for name in list(rest) if name.startswith("reward.")}
-    of_ppo = {name: rest.pop(name) for name in _OF_PPO}
+    ppo_metrics = {name: rest.pop(name) for name in _PPO_METRICS}
     rest["falls"] = rest["falls"] / np.maximum(rest["falls"] + rest.pop("timeouts"), 1e-12)
     figures = (
         ("Progress", "Against millions of steps. Falls are a share of the episodes.", rest),
-        ("Reward terms", "Each one's mean per step, with its weight.", terms),
-        ("The learner", "Its exploration, its change per update, and the critic's error.", of_ppo),
+        ("Reward terms", "Each term's mean per step, with its weight.", terms),
+        (
+            "The learner",
+            "Its exploration, its change per update, and the critic's error.",
+            ppo_metrics,
+        ),
     )
     return page(
         training.verdict,

@@ -1,4 +1,4 @@
-"""What a training gave."""
+"""The result of a training."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +9,7 @@ from robot_dynamics.policy import Policy
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Training:
-    """The policy, and how it came about. Figures are named as the columns of metrics.csv."""
+    """A trained policy and its history. Metrics are named as the columns of metrics.csv."""
 
     policy: Policy
     metrics: dict[str, float]  # at the end

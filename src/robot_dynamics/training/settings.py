@@ -17,7 +17,7 @@ class PpoSettings(Settings):
     epochs: int = bounded(2, 1, 100)  # passes over each rollout
     minibatch: int = bounded(512, 2)
     learning_rate: float = positive(4e-3, 1)  # at the start
-    final_rate: float = bounded(0.05, 0, 1)  # the share of it that is left at the end
+    final_rate: float = bounded(0.05, 0, 1)  # the final learning rate, as a fraction
     discount: float = bounded(0.96, 0, 1)
     gae_lambda: float = bounded(0.8, 0, 1)
     clip: float = positive(0.2, 1)
@@ -29,7 +29,7 @@ class PpoSettings(Settings):
     # The bounds on the actions' deviation, in units of the task's `exploration`.
     deviations: tuple[float, float] = positive((0.3, 1.5))  # at the start
     final_deviations: tuple[float, float] = positive((0.15, 1.5))
-    symmetry: bool = True  # tie the actor's left to its right, if the robot and the task allow
+    symmetry: bool = True  # make the actor left-right symmetric, if the robot and the task allow
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,4 +1,4 @@
-"""Checking what a task's methods give, since users write them."""
+"""Checking what a task's methods return, since users write them."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from robot_dynamics.learning.tasks.columns import column
 
 
 def checked(method: str, given: object, like: Mapping[str, Expr] | None = None) -> dict[str, Expr]:
-    """Return a method's named values as columns. With `like`, each has the size of its namesake."""
+    """Return a method's named values as columns. `like` gives the valid names and their sizes."""
     if not isinstance(given, Mapping) or not all(isinstance(name, str) for name in given):
         raise ConfigError(
             f"The task's {method} gives a {type(given).__name__}. Return a dictionary of names "

@@ -1,4 +1,4 @@
-"""One step of a task, as a program: act, simulate, judge, and start afresh where it has ended."""
+"""One step of a task, as a program: act, simulate, compute rewards, and reset ended worlds."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,19 +11,19 @@ from robot_dynamics.compiler import KEY_RANGE, Program
 from robot_dynamics.errors import ConfigError, suggest
 from robot_dynamics.hardware import COMMAND_FIELDS, Actuators, contact_fade
 from robot_dynamics.learning.environments.checks import checked, scalars, sized
-from robot_dynamics.learning.tasks.clutter import STARTS, Clutter
+from robot_dynamics.learning.tasks.clutter import STARTS, ObstacleField
 from robot_dynamics.learning.tasks.columns import column, stacked
 from robot_dynamics.learning.tasks.random import Random
 from robot_dynamics.learning.tasks.state import Onboard, State
 from robot_dynamics.learning.tasks.task import Task
-from robot_dynamics.learning.tasks.variation import Varied
+from robot_dynamics.learning.tasks.variation import Randomisation
 from robot_dynamics.orientation import quat_multiply
 from robot_dynamics.physics import Engine
 
-SANE = 1e6  # a state or a reward beyond this has blown up
+SANE = 1e6  # a state or a reward beyond this counts as diverged
 # What `sums` holds, before the reward's terms and the task's measures.
 COUNTS = ("reward", "falls", "timeouts", "blowups")
-_OUR_FIGURES: tuple[str, ...] = (
+_RESERVED_METRICS: tuple[str, ...] = (
     *COUNTS,
     "steps",
     "updates",
@@ -33,7 +33,7 @@ _OUR_FIGURES: tuple[str, ...] = (
     "skipped",
     "deviation",
 )
-_OUR_FIGURES += ("kl", "value_loss", "learning_rate")
+_RESERVED_METRICS += ("kl", "value_loss", "learning_rate")
 
 
 class TaskProgram:
@@ -46,14 +46,14 @@ class TaskProgram:
     def __init__(self, task: Task) -> None:
         self.task, self._course, robot = task, task.course, task.robot
         terrain = task.course.terrain if task.course else None
-        scatter = task.settings.obstacles
-        self.obstacles = scatter and scatter.scattered(terrain)
+        obstacle_settings = task.settings.obstacles
+        self.obstacles = obstacle_settings and obstacle_settings.scattered(terrain)
         self.engine = Engine(
             robot, task.settings.physics, Actuators(), terrain, np.float32, obstacles=self.obstacles
         )
         self.layout, self._world = self.engine.layout, self.engine.world
-        self._clutter = scatter and Clutter(
-            self.layout, self.obstacles, scatter.beams_on(robot), robot
+        self._obstacle_field = obstacle_settings and ObstacleField(
+            self.layout, self.obstacles, obstacle_settings.beams_on(robot), robot
         )
         self._declare()
         self._stepping = self.layout.field("stepping", 1, "shared")
@@ -61,11 +61,11 @@ class TaskProgram:
             Program, [self.layout] * 5
         )
         start = self._start()
-        self._probing, self._sensing = self._probe(), Program(self.layout)
+        self._ground_probing, self._sensing = self._probe(), Program(self.layout)
         self._act()
         self._simulate()
         self._sense(self._sensing)
-        self._judge(self.judging)
+        self._score(self.judging)
         self._restart(*start)
         with self.step.loop(count=self._stepping):
             for part in (self.acting, self.simulating, self.judging):
@@ -75,7 +75,7 @@ class TaskProgram:
     def _declare(self) -> None:
         field, robot = self.layout.field, self.task.robot
         joints, legs = len(robot.joints), len(robot.legs)
-        self._varied = Varied(self._world, self.task.settings.variation)
+        self._randomisation = Randomisation(self._world, self.task.settings.variation)
         self._keys = field("keys", 3)  # two for the world, and a count of its draws
         self._age, self._ended = field("age"), field("ended")
         self._level, self._success = field("level"), field("success")
@@ -96,20 +96,20 @@ class TaskProgram:
             command=field("seen.command", 3),
             memory=self._memory,
         )
-        if scatter := self.task.settings.obstacles:
-            self._seen = replace(self._seen, ranges=field("seen.ranges", scatter.beams))
+        if obstacle_settings := self.task.settings.obstacles:
+            self._seen = replace(self._seen, ranges=field("seen.ranges", obstacle_settings.beams))
         self._effort = field("effort", joints)
 
     def _place(self, random: Random) -> Expr:
         """Return (x, y) at which an episode starts, unless an obstacle is there."""
         if self._course:
             return self._course.place(self._level, random)
-        return random.around(STARTS if self._clutter else 0, 2)
+        return random.around(STARTS if self._obstacle_field else 0, 2)
 
     def _start(self) -> tuple[Program, list[tuple[Expr, Expr]]]:
         """Return the steps that draw a new episode, and the assignments that start it."""
         draws, world, layout = Program(self.layout), self._world, self.layout
-        random = Random(draws, self._keys, self._clutter, self._place)
+        random = Random(draws, self._keys, self._obstacle_field, self._place)
         given, robot = checked("reset", self.task.reset(random)), world.robot
         qpos = sized("reset gives, for qpos,", given.pop("qpos", robot.standing_qpos), robot.nq)
         qvel = sized("reset gives, for qvel,", given.pop("qvel", np.zeros(robot.nv)), robot.nv)
@@ -139,7 +139,7 @@ class TaskProgram:
             *((layout[name], 0) for name in cleared),
             *((variables[name], value) for name, value in given.items()),
             *((self._memory[name], value) for name, value in self._first_memory.items()),
-            *self._varied.drawn(random),
+            *self._randomisation.drawn(random),
         ]
 
     def _probe(self) -> Program:
@@ -158,7 +158,7 @@ class TaskProgram:
         action = ca.fmin(ca.fmax(self._input, -1), 1)
         command = self.task.safe_command(self._seen, action)
         self.substeps = self.task.substeps(command)
-        command = replace(command, kd=command.kd * self._varied.damping)
+        command = replace(command, kd=command.kd * self._randomisation.damping)
         self._sent = self.layout.field("sent", len(COMMAND_FIELDS) * action.numel())
         self.acting.assign(
             (self._sent, stacked({name: getattr(command, name) for name in COMMAND_FIELDS})),
@@ -172,7 +172,8 @@ class TaskProgram:
         held = ca.vertcat(*(getattr(world.command, name) for name in COMMAND_FIELDS))
         waiting = self.layout.field("waiting", 1, "local")  # s until the command arrives
         program.assign(
-            (waiting, self._varied.delay - world.constants.dt / 2), (self._effort, 0 * self._effort)
+            (waiting, self._randomisation.delay - world.constants.dt / 2),
+            (self._effort, 0 * self._effort),
         )
         with program.loop(count=world.substeps):
             program.assign(
@@ -187,45 +188,48 @@ class TaskProgram:
 
     def _sense(self, program: Program) -> None:
         now, seen = self.now, self._seen
-        errors = self._varied.sensor_errors(Random(program, self._keys))
-        wobble = ca.vertcat(1, errors["orientation"] / 2)
+        errors = self._randomisation.sensor_errors(Random(program, self._keys))
+        tilt_error = ca.vertcat(1, errors["orientation"] / 2)
         program.assign(
-            (seen.orientation, quat_multiply(now.qpos[3:7], wobble)),
+            (seen.orientation, quat_multiply(now.qpos[3:7], tilt_error)),
             (seen.gyro, now.spin + errors["gyro"]),
             (seen.joint_positions, now.joint_positions + errors["joint_positions"]),
             (seen.joint_velocities, now.joint_velocities + errors["joint_velocities"]),
             (seen.foot_contact, contact_fade(now.foot_clearance)),
             (seen.command, sized("command gives", self.task.command(now), 3)),
         )
-        if self._clutter:
-            program.assign((seen.ranges, self._clutter.ranges(program, now.qpos)))
+        if self._obstacle_field:
+            program.assign((seen.ranges, self._obstacle_field.ranges(program, now.qpos)))
         observed = checked("observe", self.task.observe(seen))
         privileged = checked("privileged", self.task.privileged(now))
         self.observations = {name: value.numel() for name, value in observed.items()}
         # The critic's part comes after the actor's, so that one copy takes both.
         view = column([stacked(observed), stacked(privileged)])
-        is_clear = ca.norm_1(view) < SANE
-        # A view that is not finite is never given out. It ends the episode at the next step.
-        self._view, self._is_clear = program.stage(
-            view=ca.if_else(is_clear, view, 0), is_clear=is_clear
+        is_finite = ca.norm_1(view) < SANE
+        # An observation that is not finite is replaced by zeros, and ends the episode at the next
+        # step.
+        self._view, self._is_finite = program.stage(
+            view=ca.if_else(is_finite, view, 0), is_clear=is_finite
         )
 
-    def _judge(self, program: Program) -> None:
+    def _score(self, program: Program) -> None:
         task, now, layout, settings = self.task, self.now, self.layout, self.task.settings
-        program.include(self._probing)
+        program.include(self._ground_probing)
         terms = scalars("rewards", task.rewards(now))
         measures = scalars("measures", task.measures(now))
         if not terms or not any(self.observations.values()):
             raise ConfigError("The task needs at least one observation and one reward term.")
-        if taken := [name for name in measures if name in _OUR_FIGURES]:
+        if taken := [name for name in measures if name in _RESERVED_METRICS]:
             raise ConfigError(f"Training has its own figure {taken[0]!r}. Rename that measure.")
         for name in settings.weights:
             if name not in terms:
-                raise ConfigError(f"task.weights.{name} is no reward term. {suggest(name, terms)}")
+                raise ConfigError(
+                    f"task.weights.{name} is not a reward term. {suggest(name, terms)}"
+                )
         self.term_names, self.measure_names = list(terms), list(measures)
         weighted = layout.field("weights", len(terms), "shared") * stacked(terms)
         is_sane = ca.sum1(ca.fabs(ca.vertcat(now.qpos, now.qvel, weighted))) < SANE
-        is_sane = ca.logic_and(is_sane, self._is_clear)
+        is_sane = ca.logic_and(is_sane, self._is_finite)
         has_fallen = (
             ca.norm_1(column([0, stacked(checked("terminations", task.terminations(now)))])) > 0
         )
@@ -235,9 +239,11 @@ class TaskProgram:
         figures = ca.if_else(is_sane, ca.vertcat(weighted, stacked(measures)), 0)
         reward = ca.sum1(figures[: len(terms)])
         outcome = ca.vertcat(reward, terminated, truncated, ca.logic_not(is_sane), figures)
-        random = Random(program, self._keys, self._clutter)
+        random = Random(program, self._keys, self._obstacle_field)
         changes = _changes("advance", task.advance(now, random), now.variables)
-        push = self._varied.push(random, settings.period) + sized("force gives", task.force(now), 3)
+        push = self._randomisation.push(random, settings.period) + sized(
+            "force gives", task.force(now), 3
+        )
         sums, self._outcome = (layout.field(name, outcome.numel()) for name in ("sums", "outcome"))
         program.assign(
             (self._outcome, outcome),
@@ -265,12 +271,12 @@ class TaskProgram:
                 where_ended((self._level, ca.if_else(self._age > 0, level, self._level)))
             program.include(draws)
             where_ended(*pairs)
-            self.engine.smooth(program, ended)
-            program.include(self._probing)
+            self.engine.erase_dents(program, ended)
+            program.include(self._ground_probing)
             where_ended((world.qpos[2], world.qpos[2] + ca.mmax(self._grounds)))
             # Sensing again must leave the other lanes as they are, even with stale readings.
             sensed = ca.vertcat(*(x for x in vars(self._seen).values() if isinstance(x, ca.SX)))
-            sensed = ca.vertcat(sensed, self._view, self._is_clear)
+            sensed = ca.vertcat(sensed, self._view, self._is_finite)
             [before] = program.keep(sensed)
             program.include(self._sensing)
             program.assign((sensed, ca.if_else(ended, sensed, before)))

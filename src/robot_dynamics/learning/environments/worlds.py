@@ -19,7 +19,7 @@ Floats = NDArray[np.float32]
 
 
 class Outcome(NamedTuple):
-    """What a step gave, by world."""
+    """A step's reward and end flags, by world."""
 
     reward: Floats
     terminated: NDArray[np.bool_]
@@ -27,7 +27,7 @@ class Outcome(NamedTuple):
 
 
 class Worlds:
-    """`count` worlds. With `autoreset`, one whose episode ends starts another in the same step."""
+    """`count` worlds. With `autoreset`, a world whose episode ends resets in the same step."""
 
     def __init__(
         self,
@@ -42,8 +42,8 @@ class Worlds:
         with symbols_are_not_numbers():
             self.program = program = TaskProgram(task)
         self._kernel = program.step.compile()
-        self.observed = sum(program.observations.values())  # the view's first columns
-        self.viewed = program.layout["view"].numel()
+        self.observed = sum(program.observations.values())  # the length of the actor's input
+        self.viewed = program.layout["view"].numel()  # the length of the critic's input
         self.figures = [
             *COUNTS,
             *(f"reward.{name}" for name in program.term_names),
@@ -63,7 +63,7 @@ class Worlds:
     def reset(self, seed: int | None = None, mask: ArrayLike | None = None) -> None:
         """Start new episodes, everywhere or in the worlds of a mask.
 
-        With a seed, what follows in each world depends on that and on its index alone.
+        With a seed, each world's future depends only on the seed and the world's index.
         """
         batch = self.batch
         if mask is None:
@@ -89,12 +89,12 @@ class Worlds:
         return self.outcome()
 
     def outcome(self) -> Outcome:
-        """Return what the last step gave."""
+        """Return the outcome of the last step."""
         reward, terminated, truncated = self.batch.head("outcome", 3).T
         return Outcome(reward, terminated > 0, truncated > 0)
 
     def checked(self, actions: ArrayLike, is_single: bool = False) -> Floats:
-        """Return actions from outside as an array, or refuse them."""
+        """Return a user's actions as an array. Raise if misshapen or not finite."""
         shape = (self.count, len(self.task.robot.joints))[is_single:]
         array = np.asarray(actions, np.float32)
         if array.shape != shape:
@@ -104,11 +104,11 @@ class Worlds:
         return array
 
     def view(self, columns: int | None = None) -> Floats:
-        """Return each world's observations, followed by what only the critic sees."""
+        """Return each world's observations, followed by the critic's privileged ones."""
         return self.batch.head("view", columns or self.viewed)
 
     def final_view(self, worlds: NDArray[Any]) -> Floats:
-        """Return the last view of some worlds' last episodes, by index."""
+        """Return the `view` at the end of the last episode, for the worlds with these indices."""
         return self.batch.state[self.batch.rows(worlds, "final_view")]
 
     def snapshot(self) -> dict[str, Floats]:
@@ -117,13 +117,13 @@ class Worlds:
         return {name: self.batch[name] for name, field in fields if field.space == "state"}
 
     def close(self) -> None:
-        """Stop the threads. Any later steps take one."""
+        """Stop the threads. Any later steps run on the calling thread."""
         if helpers := self._helpers:
             self._helpers = None
             helpers.shutdown()
 
     def take_means(self, steps: int) -> dict[str, float]:
-        """Return each figure's mean per step since the last call, which was `steps` ago."""
+        """Return each metric's mean per step since the last call, which was `steps` ago."""
         means: Array = self.batch["sums"].mean(axis=0, dtype=float) / steps
         self.batch.fill("sums", 0)
         level = {"level": float(self.batch["level"].mean())} if self.task.course else {}

@@ -18,7 +18,7 @@ from robot_dynamics.learning.tasks.variation import Variation
 from robot_dynamics.robot import Axle, DcMotor, Robot
 
 _WEIGHTS = {"speed": 1.0, "turn": 0.5, "lean": -1.0, "jerk": -0.5, "alive": 0.5, "fall": -10.0}
-_JOINT_TRAVEL = 0.1  # rad by which an action of 1 moves a joint that is no wheel
+_JOINT_TRAVEL = 0.1  # rad by which an action of 1 moves a joint that is not a wheel
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +31,7 @@ class BalanceSettings(TaskSettings):
 
 
 class BalanceTask(Task):
-    """A wheel's action is its drive, forward if positive. Other joints' are PD targets."""
+    """A wheel's action is a torque, forward if positive. Other actions are PD targets."""
 
     name, follows = "balance", "velocity"
     settings: BalanceSettings
@@ -42,7 +42,7 @@ class BalanceTask(Task):
         self._axle = axle = Axle.of(robot)
         self._wheels, motor = list(axle.joints), robot.wheel_motor
         self._back_emf = motor.back_emf if isinstance(motor, DcMotor) else 0.0
-        self._drag = self._back_emf + robot.joint_values("damping")[self._wheels].mean()
+        self._damping = self._back_emf + robot.joint_values("damping")[self._wheels].mean()
         super().__init__(robot, settings, terrain)
 
     def defaults(self) -> BalanceSettings:
@@ -51,7 +51,7 @@ class BalanceTask(Task):
         torque, speed = (
             robot.joint_values(name)[self._wheels].min() for name in ("torque_limit", "speed_limit")
         )
-        top = axle.radius * min(speed, torque / self._drag if self._drag else math.inf)
+        top = axle.radius * min(speed, torque / self._damping if self._damping else math.inf)
         variation = Variation(
             friction=(0.8, 1.5),
             mass=0.1,
@@ -71,7 +71,7 @@ class BalanceTask(Task):
         )
 
     def ppo_defaults(self) -> Mapping[str, Any]:
-        """Return a view ahead that is as long as a change of speed takes."""
+        """Return a discount whose horizon is as long as a change of speed takes."""
         return {"discount": 0.99, "gae_lambda": 0.95}
 
     def memory(self) -> Mapping[str, Any]:
@@ -79,7 +79,7 @@ class BalanceTask(Task):
         return {"action": np.zeros(len(self.robot.joints))}
 
     def remember(self, seen: Onboard, action: Expr) -> Terms:
-        """Keep this action."""
+        """Store this action."""
         return {"action": action}
 
     def observe(self, seen: Onboard) -> Terms:
@@ -98,14 +98,16 @@ class BalanceTask(Task):
     def act(self, seen: Onboard, action: Expr) -> JointCommand:
         """Return the wheels' torques, which a DC motor loses with speed, and the PD targets."""
         robot, axle, wheels = self.robot, self._axle, self._wheels
-        kp, kd, reach = robot.joint_values("kp"), robot.joint_values("kd"), np.zeros(action.numel())
+        kp, kd, scale = robot.joint_values("kp"), robot.joint_values("kd"), np.zeros(action.numel())
         # Enough to use the tyres' grip, at twice the speed that is asked for.
-        enough = robot.weight * axle.radius / 2
-        enough += 2 * self._drag * self.settings.commands[0] / axle.radius
-        reach[wheels] = axle.signs * np.minimum(enough, robot.joint_values("torque_limit")[wheels])
+        max_torque = robot.weight * axle.radius / 2
+        max_torque += 2 * self._damping * self.settings.commands[0] / axle.radius
+        scale[wheels] = axle.signs * np.minimum(
+            max_torque, robot.joint_values("torque_limit")[wheels]
+        )
         kp[wheels], kd[wheels] = 0, self._back_emf
         position = self.standing + _JOINT_TRAVEL * action
-        return JointCommand(position=position, kp=kp, kd=kd, torque=ca.DM(reach) * action)
+        return JointCommand(position=position, kp=kp, kd=kd, torque=ca.DM(scale) * action)
 
     def _new_command(self, random: Random) -> Expr:
         speed, turn = ca.vertsplit(random.around(self.settings.commands) * random.chance(0.7, 2))
@@ -134,7 +136,7 @@ class BalanceTask(Task):
         return ca.atan2(-now.up[0], now.up[2]) - self._axle.balance_lean
 
     def rewards(self, now: State) -> Terms:
-        """Return the terms."""
+        """Return the reward terms."""
         speed_error, turn_error = self._errors(now)
         return {
             "speed": ca.exp(-ca.fabs(speed_error) / (0.5 * self.settings.commands[0])),

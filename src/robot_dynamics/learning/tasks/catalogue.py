@@ -52,6 +52,6 @@ def split_task(text: str) -> tuple[Path, str]:
     return (Path(file), name) if file.lower().endswith(".py") else (Path(text), "")
 
 
-def blaming(task: str) -> AbstractContextManager[None]:
-    """Turn an exception that came through a task's own file into an error at its line."""
-    return user_code.blaming(split_task(task)[0])
+def locating_errors(task: str) -> AbstractContextManager[None]:
+    """Turn an exception raised in a task's own file into a `ConfigError` with file and line."""
+    return user_code.locating_errors(split_task(task)[0])

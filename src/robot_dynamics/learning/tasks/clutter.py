@@ -20,8 +20,8 @@ WORLD = 32.0  # m: the world spans this each way, and from 0 to this upwards
 STARTS = 24.0  # m each way, within which episodes start
 _CELL = 0.25  # m, of the map of free places
 _CELLS = round(2 * WORLD / _CELL)
-_ELBOW_ROOM = 0.1  # m, between a robot that is put down and an obstacle
-_LEAST_FREE = 0.02  # of the world
+_CLEARANCE = 0.1  # m, between an obstacle and a robot at its start
+_MIN_FREE = 0.02  # of the world
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +41,7 @@ class ObstacleSettings(Settings):
             raise ConfigError(f"size is {list(self.size)}; put the smaller number first.")
 
     def beams_on(self, robot: Robot) -> Beams:
-        """Return a robot's beams. At the base's own height they would pass over much."""
+        """Return a robot's beams. At the base's height they would miss low obstacles."""
         drop = robot.standing_height / 2 if self.drop is None else self.drop
         return Beams(count=self.beams, reach=self.reach, drop=drop)
 
@@ -51,12 +51,12 @@ class ObstacleSettings(Settings):
         return Obstacles.scattered(count, self.density, self.size, 0, self.seed, terrain)
 
 
-class Clutter:
-    """The tables through which a program finds its way among obstacles."""
+class ObstacleField:
+    """The lookup tables with which a program finds free places and ranges among obstacles."""
 
     def __init__(self, layout: Layout, obstacles: Obstacles, beams: Beams, robot: Robot) -> None:
         self._beams, self._grid = beams, SpatialHash(layout, obstacles.shapes, beams.reach)
-        room = _radius(robot) + _ELBOW_ROOM
+        room = _radius(robot) + _CLEARANCE
         self._moves = layout.table(_moves_to_free_cells(Solids.of(obstacles.shapes), room))
 
     def clear(self, program: Program, place: Expr) -> Expr:
@@ -93,7 +93,7 @@ def _moves_to_free_cells(upright: Solids, room: float) -> Array:
     for x, y, radius in np.hstack([*upright.center[:2], radii]):
         rows = np.abs(centers - x) < radius
         is_blocked[rows] |= np.hypot(centers[rows, None] - x, centers - y) < radius
-    if is_blocked.mean() > 1 - _LEAST_FREE:
+    if is_blocked.mean() > 1 - _MIN_FREE:
         raise ConfigError(
             "task.obstacles leaves the robot almost no room to stand. Lower its density or size."
         )

@@ -1,4 +1,4 @@
-"""Whatever a task's methods give, as symbolic columns."""
+"""Converting what a task's methods return into symbolic columns."""
 
 import numbers
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ def column(value: Expr) -> Expr:
     if isinstance(value, list | tuple):
         return ca.vertcat(ca.SX(0, 1), *map(column, value))
     if not isinstance(value, numbers.Real | np.bool_ | ca.SX | ca.DM):
-        raise ConfigError(f"The task gives a {type(value).__name__}, where numbers are due.")
+        raise ConfigError(f"The task gives a {type(value).__name__}. Return numbers or symbols.")
     return ca.densify(ca.vec(ca.SX(value if hasattr(value, "sparsity") else float(value)).T))
 
 

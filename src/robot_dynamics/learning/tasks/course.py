@@ -15,8 +15,8 @@ from robot_dynamics.terrain import TREAD, Terrain, parse_terrain
 
 _LENGTH = 24.0  # m along x: six sections of 4 m, each a flight of stairs, bumps or a ramp
 _GROWTH, _WIDTH = 16.0, 24.0  # m along y: over which the ground grows, and in all
-_BUMPS = 0.625  # their height from peak to peak, over a step's
-_MARGIN = 1.25  # the hardest ground, over what was asked for
+_BUMP_RATIO = 0.625  # the bumps' peak-to-peak height, divided by a step's height
+_MARGIN = 1.25  # the hardest ground's size, divided by the size that was asked for
 _LEVEL_STEP = 0.08
 
 
@@ -29,17 +29,17 @@ class Course:
 
     @staticmethod
     def named(text: str) -> "Course | None":
-        """Return the course that holds the ground of this name, and its like; None for "flat"."""
+        """Return a course as hard as the named terrain, or None for "flat"."""
         if not (asked := parse_terrain(text)):
             return None
         kind, size = asked.name.split(":")
-        scale = {"stairs": 1.0, "rough": 1 / _BUMPS}.get(kind)
+        scale = {"stairs": 1.0, "rough": 1 / _BUMP_RATIO}.get(kind)
         rise = abs(float(size) * scale if scale else TREAD * math.tan(math.radians(float(size))))
         return Course(_ground(_MARGIN * rise, text), rise)
 
     def place(self, level: Expr, random: Random) -> Expr:
         """Return (x, y) at which a robot starts, given its level from 0 to 1."""
-        # Some go back to easier ground, so that none of it is forgotten.
+        # Some robots go back to easier ground, so that none of it is forgotten.
         share = ca.if_else(random.chance(0.25), random.uniform(-0.2, 1), 1)
         y = level * share * _GROWTH + random.uniform(0, 2) * level
         return ca.vertcat(random.uniform(2, _LENGTH - 2), y)
@@ -56,7 +56,7 @@ def _ground(rise: float, name: str) -> Terrain:
     x, y = np.meshgrid(np.arange(0, _LENGTH, dx), np.arange(0, _WIDTH, dy), indexing="ij")
     section = (x + dx / 2) // 4
     along = x - 4 * section
-    bumps = Terrain.rough(min(_BUMPS * rise, 1), size=_WIDTH).height(x - 12, y - 12)
+    bumps = Terrain.rough(min(_BUMP_RATIO * rise, 1), size=_WIDTH).height(x - 12, y - 12)
     ramp = np.maximum(1.5 - np.abs(along - 2), 0) * rise / TREAD
     heights = np.select(
         [np.isin(section, (1, 4)), section == 3], [bumps, ramp], stairs.height(along, 0)

@@ -21,16 +21,17 @@ from robot_dynamics.learning.tasks.task import TaskSettings, Terms
 from robot_dynamics.orientation import quat_to_euler_wxyz
 from robot_dynamics.physics import FALLING, MARGINAL
 
-_RESTORING = 0.5  # weights per metre beyond the world
+_RESTORING = 0.5  # times the robot's weight, per metre outside the world
 _COLLISION = -3.0  # the term's weight, which only a task with obstacles has
 _START = 0.5  # m
 _LIMIT_MARGIN = 0.2  # rad
 
 
-def _polish(now: State) -> Expr:
-    """Return a factor that comes in over the second fifth of training.
+def _penalty_ramp(now: State) -> Expr:
+    """Return a factor that rises from 0 to 1 over the second fifth of training.
 
-    From the start, the penalties that it scales would teach the robot not to move at all.
+    At full weight from the start, the penalties that it scales would teach the robot not to move at
+    all.
     """
     return ca.fmin(ca.fmax(5 * now.progress - 1, 0), 1)
 
@@ -43,7 +44,7 @@ class Stamina(Settings):
     resting_effort: float = bounded(0.1, 0, 0.9)  # up to which the robot rests
     recovery: float = bounded(0.1, 0)
     gentle: float = bounded(0.1, 0)  # the cost of the least effort beyond rest
-    hard: float = bounded(0.5, 0)  # and of full effort
+    hard: float = bounded(0.5, 0)  # the cost of full effort
 
     def strength(self, stamina: Expr) -> Expr:
         """Return the share of torque left: all down to half stamina, and then falling to half."""
@@ -51,11 +52,11 @@ class Stamina(Settings):
 
     def after(self, stamina: Expr, effort: Expr) -> Expr:
         """Return the stamina after a step. Below a tenth, effort costs double."""
-        hardness = (effort - self.resting_effort) / (1 - self.resting_effort)
-        cost = (self.gentle + (self.hard - self.gentle) * hardness) * (
+        exertion = (effort - self.resting_effort) / (1 - self.resting_effort)
+        cost = (self.gentle + (self.hard - self.gentle) * exertion) * (
             1 + (stamina < self.full / 10)
         )
-        change = ca.if_else(hardness > 0, -cost, self.recovery)
+        change = ca.if_else(exertion > 0, -cost, self.recovery)
         return ca.fmin(ca.fmax(stamina + change, 0), self.full)
 
 
@@ -67,7 +68,7 @@ class GoalSettings(TaskSettings):
     start_height: float = positive(_START)  # m
     goal_radius: float = positive(2.0)  # m, within which a goal is reached
     goal_distance: tuple[float, float] = positive((3.0, 6.0), WORLD / 2)  # m, of a new goal
-    goal_speed: float = positive(0.7)  # m/s, beyond which haste costs more than it gains
+    goal_speed: float = positive(0.7)  # m/s, beyond which the penalty "haste" outweighs the gain
     stamina: Stamina = Stamina()
 
     def __post_init__(self) -> None:
@@ -88,7 +89,7 @@ class StandTask(LeggedTask):
     settings: GoalSettings
 
     def defaults(self) -> GoalSettings:
-        """Return the settings, with the start and the price of torque scaled to the robot."""
+        """Return the settings, with the start and the torque penalty scaled to the robot."""
         robot = self.robot
         height, moment = robot.standing_height, robot.weight * robot.leg_length
         return GoalSettings(
@@ -113,7 +114,7 @@ class StandTask(LeggedTask):
         return {"slip": -1.0, "jerk": -0.05, "moving": -1.0}
 
     def ppo_defaults(self) -> Mapping[str, Any]:
-        """Return exploration that fades, and gentler updates than PD targets need."""
+        """Return decaying exploration, and smaller updates than PD targets need."""
         return {"final_deviations": (0.1, 0.2), "learning_rate": 3e-3, "max_kl": 0.03}
 
     def memory(self) -> Mapping[str, Any]:
@@ -158,7 +159,7 @@ class StandTask(LeggedTask):
         return -_RESTORING * self.robot.weight * ca.fmin(ca.fmax(self._beyond(now), -2), 2)
 
     def rewards(self, now: State) -> Terms:
-        """Return the terms. Those from `stable` on only shape the way to the others."""
+        """Return the reward terms. Those from `stable` on are only reward shaping."""
         lower, upper = (
             np.clip(self.robot.joint_values(end), -1e9, 1e9) for end in ("lower", "upper")
         )
@@ -173,9 +174,9 @@ class StandTask(LeggedTask):
             "stray": now.stray_contacts > 0,
             "height": ca.fmax(0.95 - now.height / self.robot.standing_height, 0),
             "limits": ca.sum1(ca.fmax(_LIMIT_MARGIN - room / self.radian, 0)),
-            "slip": _polish(now) * ca.sum1(now.slip),
-            "jerk": _polish(now) * ca.sumsqr(now.action - now.last_action),
-            "lean": _polish(now) * ca.sumsqr(now.up[:2]),
+            "slip": _penalty_ramp(now) * ca.sum1(now.slip),
+            "jerk": _penalty_ramp(now) * ca.sumsqr(now.action - now.last_action),
+            "lean": _penalty_ramp(now) * ca.sumsqr(now.up[:2]),
         }
         if self.settings.obstacles:
             terms["collision"] = now.collisions > 0
@@ -217,7 +218,7 @@ class GoalTask(StandTask):
         return aims | {"slip": -1.5, "jerk": -0.1, "bounce": -1.0, "wobble": -0.03}
 
     def ppo_defaults(self) -> Mapping[str, Any]:
-        """Return exploration that lasts until the robot steps, and a longer view ahead."""
+        """Return exploration that lasts until the robot steps, and a higher discount."""
         return {
             **super().ppo_defaults(),
             "deviations": (0.8, 1.5),
@@ -246,14 +247,14 @@ class GoalTask(StandTask):
         return super().reset(random) | self._new_goal(random.origin, random)
 
     def advance(self, now: State, random: Random) -> Terms:
-        """Note the distance, and replace a goal that has been reached."""
+        """Store the distance, and replace a goal that has been reached."""
         kept = {"goal": now.variables["goal"], "distance": self._distance(now)}
         is_reached = kept["distance"] < self.settings.goal_radius
         new = self._new_goal(now.position[:2], random)
         return {name: ca.if_else(is_reached, new[name], kept[name]) for name in kept}
 
     def command(self, now: State) -> Expr:
-        """Return the way to the goal, which is at the standing height, in the heading's axes."""
+        """Return the vector to the goal, which is at the standing height, in the heading's axes."""
         height = self.robot.standing_height - now.height
         return now.in_heading(ca.vertcat(now.variables["goal"] - now.position[:2], height))
 
@@ -267,8 +268,8 @@ class GoalTask(StandTask):
             "goal": gap < 0,
             **super().rewards(now),
             "haste": ca.fmax(ca.norm_2(now.velocity[:2]) - self.settings.goal_speed, 0),
-            "bounce": _polish(now) * now.velocity[2] ** 2,
-            "wobble": _polish(now) * ca.sumsqr(now.spin),
+            "bounce": _penalty_ramp(now) * now.velocity[2] ** 2,
+            "wobble": _penalty_ramp(now) * ca.sumsqr(now.spin),
         }
 
     def privileged(self, now: State) -> Terms:
@@ -287,7 +288,7 @@ class GoalTask(StandTask):
         }
 
     def advice(self, means: Mapping[str, float]) -> list[str]:
-        """Say so if the policy goes nowhere, or skates."""
+        """Return advice if the policy goes nowhere, or skates."""
         notes = []
         if means.get("speed", math.inf) < 0.05:
             notes.append(
@@ -296,7 +297,7 @@ class GoalTask(StandTask):
             )
         if means.get("slip", 0) > 0.25:
             notes.append(
-                f"It skates: loaded feet slide at {means['slip']:.2f} m/s. Train for longer, or "
-                "make task.weights.slip more negative."
+                f"The robot skates: loaded feet slide at {means['slip']:.2f} m/s. Train for "
+                "longer, or make task.weights.slip more negative."
             )
         return notes

@@ -9,18 +9,18 @@ import numpy as np
 
 from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler import Program
-from robot_dynamics.learning.tasks.clutter import Clutter
+from robot_dynamics.learning.tasks.clutter import ObstacleField
 from robot_dynamics.learning.tasks.columns import column
 
 
 class Random:
-    """Gives symbols that hold new numbers in each world, at each step."""
+    """A source of symbols that hold new random numbers in each world, at each step."""
 
     def __init__(
         self,
         program: Program,
         keys: Expr,
-        clutter: Clutter | None = None,
+        clutter: ObstacleField | None = None,
         place: Callable[["Random"], Expr] | None = None,
     ) -> None:
         self._program, self._keys, self._clutter, self._place = program, keys, clutter, place
@@ -31,7 +31,7 @@ class Random:
         return self.clear(self._place(self)) if self._place else ca.SX.zeros(2)
 
     def clear(self, place: Expr) -> Expr:
-        """Return (x, y), m, or if an obstacle is in the robot's way there, a free place nearby."""
+        """Return `place` (x, y), m, or a free place nearby if an obstacle is in the way."""
         return self._clutter.clear(self._program, column(place)) if self._clutter else column(place)
 
     def uniform(self, low: Expr = 0.0, high: Expr = 1.0, size: Any = 1) -> Expr:

@@ -1,4 +1,4 @@
-"""What a task's functions are given: the robot's own view, and the truth. All are CasADi symbols.
+"""What a task's functions are given: onboard readings and the true state, as CasADi symbols.
 
 Vectors are columns. Anything about feet has one row for each leg, in the order of `Robot.legs`.
 """
@@ -40,7 +40,7 @@ class Onboard:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class State:
-    """A world as it truly is, at the end of a step."""
+    """A world's true state, at the end of a step."""
 
     robot: Robot
     qpos: Expr
@@ -48,17 +48,17 @@ class State:
     torques: Expr  # N·m, in the last substep
     effort: Expr  # (joints,) the mean over the step of (torque / its limit)²
     action: Expr
-    last_action: Expr  # the one before
+    last_action: Expr  # the previous action
     contact_forces: Expr  # (bodies, 3) N, world axes
     ground: Expr  # m: the ground's height under the base
-    foot_ground: Expr  # (legs,) m: and under each foot
+    foot_ground: Expr  # (legs,) m: the ground's height under each foot
     friction: Expr
     memory: Mapping[str, Expr]  # the policy's
     variables: Mapping[str, Expr]  # the task's own, which `Task.reset` names
     progress: Expr  # from 0 at the start of training to 1 at its end
 
     @cached_property
-    def _posed(self) -> FloatingTree:
+    def _tree(self) -> FloatingTree:
         return FloatingTree.at(self.robot, self.qpos)
 
     @property
@@ -84,7 +84,7 @@ class State:
     @property
     def up(self) -> Expr:
         """(3,): the vertical, in the base's axes."""
-        return self._posed.world_R_base[2, :].T
+        return self._tree.world_R_base[2, :].T
 
     @property
     def tilt(self) -> Expr:
@@ -100,7 +100,7 @@ class State:
 
     def in_heading(self, vector: Expr) -> Expr:
         """Return a vector of the world in the heading's axes: forward, left and up."""
-        forward = self._posed.world_R_base[:2, 0]
+        forward = self._tree.world_R_base[:2, 0]
         cosine, sine = ca.vertsplit(forward * (1 / ca.sqrt(ca.sumsqr(forward) + 1e-12)))
         x, y, z = ca.vertsplit(vector)
         return ca.vertcat(cosine * x + sine * y, cosine * y - sine * x, z)
@@ -118,18 +118,18 @@ class State:
     @cached_property
     def _soles(self) -> list[Expr]:
         """The lowest point of each foot, in the base."""
-        return [self._posed.tree.lowest_point(leg.contact, self.up) for leg in self.robot.legs]
+        return [self._tree.tree.lowest_point(leg.contact, self.up) for leg in self.robot.legs]
 
     @property
     def foot_positions(self) -> Expr:
         """(legs, 3), m: of each foot's lowest point, in the world."""
-        return ca.horzcat(ca.SX(3, 0), *map(self._posed.in_world, self._soles)).T
+        return ca.horzcat(ca.SX(3, 0), *map(self._tree.in_world, self._soles)).T
 
     @property
     def foot_velocities(self) -> Expr:
-        """(legs, 3), m/s: of those points, in world axes. A foot that rolls has none."""
+        """(legs, 3), m/s: of those points, in world axes. Zero for a rolling foot."""
         pairs = zip(self.robot.legs, self._soles, strict=True)
-        columns = (self._posed.jacobian(leg.bodies[-1], sole) @ self.qvel for leg, sole in pairs)
+        columns = (self._tree.jacobian(leg.bodies[-1], sole) @ self.qvel for leg, sole in pairs)
         return ca.horzcat(ca.SX(3, 0), *columns).T
 
     @property
@@ -163,7 +163,7 @@ class State:
     @property
     def stray_contacts(self) -> Expr:
         """How many knees, and bodies other than lower legs, are on the ground."""
-        robot, at = self.robot, self._posed
+        robot, at = self.robot, self._tree
         ends = [leg.bodies[-1] for leg in robot.legs]
         others = [body for body in range(len(robot.bodies)) if body not in ends]
         knees = (

@@ -1,4 +1,4 @@
-"""A task: what a policy sees and does, what it is paid for, and how episodes start and end."""
+"""A task: what a policy sees and does, its rewards, and how episodes start and end."""
 
 import math
 from abc import ABC, abstractmethod
@@ -26,17 +26,17 @@ from robot_dynamics.robot import Robot
 
 Terms: TypeAlias = dict[str, Expr]
 MAX_EPISODE_STEPS = 10**7
-_LONGEST_SUBSTEP = 0.005  # s
+_MAX_SUBSTEP = 0.005  # s
 
 
 @dataclass(frozen=True, kw_only=True)
 class TaskSettings(Settings):
-    """What every task has."""
+    """The settings that every task has."""
 
     period: float = bounded(0.02, 0.001, 0.2)  # s between actions
     substeps: int | None = bounded(None, 1, 1000)  # by default, enough to be stable
     episode_steps: int = bounded(500, 1, MAX_EPISODE_STEPS)
-    exploration: float = positive(0.3, 1)  # the deviation of actions when training starts
+    exploration: float = positive(0.3, 1)  # the actions' standard deviation when training starts
     cutoff_tilt: float = positive(1.0, math.pi)  # rad, at which a trained policy goes limp
     weights: Mapping[str, float] = field(default_factory=dict)  # of reward terms; 1 if not named
     variation: Variation = field(default_factory=Variation)
@@ -67,8 +67,8 @@ class Task(ABC):
 
     name: ClassVar[str]  # by default, the class's own
     follows: ClassVar[Follows] = "nothing"  # what `command` is: a "velocity" or a "goal"
-    # Whether its rewards treat left and right alike, so that the actor may be tied by the robot's
-    # mirror. If it does not say, that is taken to hold on four feet only.
+    # Whether the rewards treat left and right alike, so that the actor can be made symmetric. None
+    # means True for a robot on four feet, and False for others.
     is_symmetric: ClassVar[bool | None] = None
 
     def __init_subclass__(cls) -> None:
@@ -82,7 +82,7 @@ class Task(ABC):
     def __init__(
         self, robot: Robot, settings: Mapping[str, Any] | None = None, terrain: str = "flat"
     ) -> None:
-        """Take a table of changes to the settings, and the name of the ground to learn for."""
+        """`settings` is a table of changes to the defaults. `terrain` names the ground."""
         check_types(
             robot=(robot, Robot), settings=(settings, Mapping | None), terrain=(terrain, str)
         )
@@ -105,16 +105,16 @@ class Task(ABC):
         return {}
 
     def memory(self) -> Mapping[str, Any]:
-        """Return the numbers that the policy remembers between steps, as they start."""
+        """Return the numbers that the policy remembers between steps, at their initial values."""
         return {}
 
     def mirrored_memory(self) -> Mapping[str, Any]:
-        """Return the same for the robot's mirror image, such as a gait's clock half a cycle on."""
+        """Return `memory` for the mirrored robot, such as a gait's clock half a cycle on."""
         return self.memory()
 
     @abstractmethod
     def observe(self, seen: Onboard) -> Terms:
-        """Return what the network is given."""
+        """Return the observations: the policy network's inputs, by name."""
 
     @abstractmethod
     def act(self, seen: Onboard, action: Expr) -> JointCommand:
@@ -132,7 +132,7 @@ class Task(ABC):
         return {"qpos": self.robot.standing_qpos, "qvel": np.zeros(self.robot.nv)}
 
     def advance(self, now: State, random: Random) -> Terms:
-        """Return the variables that change at the end of a step, once it has been paid for."""
+        """Return the variables that change at the end of a step, after its reward."""
         return {}
 
     def command(self, now: State) -> Expr:
@@ -163,7 +163,7 @@ class Task(ABC):
         return {}
 
     def measures(self, now: State) -> Terms:
-        """Return figures whose means are shown in training.
+        """Return metrics whose means are shown in training.
 
         On rough ground, `success`, from 0 to 1, decides whether a world moves to harder ground.
         """
@@ -191,7 +191,7 @@ class Task(ABC):
         if self.settings.substeps:
             return self.settings.substeps
         matrix = ca.evalf(Tree(self.robot, self.standing).mass_matrix()).full()
-        mobility, rate = np.diag(np.linalg.inv(matrix))[6:], 1 / _LONGEST_SUBSTEP
+        mobility, rate = np.diag(np.linalg.inv(matrix))[6:], 1 / _MAX_SUBSTEP
         # The PD law is explicit, so a step must be short beside its time constants.
         for gain, power in ((column(command.kd), 1.0), (column(command.kp), 0.5)):
             if gain.is_constant():

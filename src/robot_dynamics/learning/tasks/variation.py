@@ -1,4 +1,4 @@
-"""How worlds differ from the robot's file, and from each other."""
+"""Domain randomisation: how worlds differ from the robot's file, and from each other."""
 
 import math
 from dataclasses import dataclass, field, fields
@@ -23,7 +23,7 @@ class Variation(Settings):
     payload: tuple[float, float] = bounded((0.0, 0.0), -0.9, 10)  # a share of the base's mass
     com: float = bounded(0.0, 0, 1)  # the base's centre of mass is off by up to this many heights
     strength: float = bounded(0.0, 0, 0.9)  # each motor's torque is off by up to this share
-    damping: float = bounded(0.0, 0, 0.9)  # and so is its kd
+    damping: float = bounded(0.0, 0, 0.9)  # each motor's kd is off by up to this share
     delay: tuple[float, float] = bounded((0.0, 0.0), 0, 1)  # s, from sensing to torque
     push: float = bounded(0.0, 0, 10)  # the largest change of speed along x and y, in √(g height)
     push_every: float = positive(3.0)  # s, on average
@@ -40,7 +40,7 @@ class Variation(Settings):
 
     @staticmethod
     def realistic() -> "Variation":
-        """Return a spread that is meant to hold a real robot within it."""
+        """Return ranges that are meant to be wide enough to cover a real robot."""
         return Variation(
             friction=(0.6, 1.5),
             mass=0.1,
@@ -57,8 +57,8 @@ class Variation(Settings):
         )
 
 
-class Varied:
-    """The fields in which a world keeps its own errors, and the expressions that draw them."""
+class Randomisation:
+    """The fields that hold a world's random parameters, and the expressions that draw them."""
 
     def __init__(self, world: World, variation: Variation) -> None:
         self._world, self._variation = world, variation
@@ -69,20 +69,20 @@ class Varied:
 
     def drawn(self, random: Random) -> list[tuple[Expr, Expr]]:
         """Return the assignments that start an episode."""
-        world, spread, robot = self._world, self._variation, self._world.robot
+        world, variation, robot = self._world, self._variation, self._world.robot
         masses = constant([body.inertia.mass for body in robot.bodies])
-        masses *= 1 + random.around(spread.mass, masses.numel())
-        masses[0] *= 1 + random.uniform(*spread.payload)
-        shift = random.around(spread.com * robot.standing_height, 3)
+        masses *= 1 + random.around(variation.mass, masses.numel())
+        masses[0] *= 1 + random.uniform(*variation.payload)
+        shift = random.around(variation.com * robot.standing_height, 3)
         return [
-            (world.friction, world.settings.friction * random.uniform(*spread.friction)),
+            (world.friction, world.settings.friction * random.uniform(*variation.friction)),
             (world.masses, masses),
             (world.com, constant(robot.bodies[0].inertia.com) + shift),
-            (world.strength, 1 + random.around(spread.strength, len(robot.joints))),
-            (self.damping, 1 + random.around(spread.damping, len(robot.joints))),
-            (self.delay, random.uniform(*spread.delay)),
+            (world.strength, 1 + random.around(variation.strength, len(robot.joints))),
+            (self.damping, 1 + random.around(variation.damping, len(robot.joints))),
+            (self.delay, random.uniform(*variation.delay)),
             *(
-                (bias, _error(random, getattr(spread, name).bias, bias.numel()))
+                (bias, _error(random, getattr(variation, name).bias, bias.numel()))
                 for name, bias in self._biases.items()
             ),
         ]
@@ -96,9 +96,9 @@ class Varied:
 
     def push(self, random: Random, period: float) -> Expr:
         """Return the force (3,) that acts on the base for one step, N. It is mostly zero."""
-        robot, spread = self._world.robot, self._variation
-        impulse = robot.mass * spread.push * math.sqrt(robot.gravity * robot.standing_height)
-        force = random.around(impulse / period, 2) * random.chance(period / spread.push_every)
+        robot, variation = self._world.robot, self._variation
+        impulse = robot.mass * variation.push * math.sqrt(robot.gravity * robot.standing_height)
+        force = random.around(impulse / period, 2) * random.chance(period / variation.push_every)
         return ca.vertcat(force, 0)
 
 

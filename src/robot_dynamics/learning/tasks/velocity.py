@@ -72,48 +72,48 @@ class VelocityTask(LeggedTask):
         rise = self.course.rise if self.course else 0
         return VelocitySettings(
             weights=_WEIGHTS,
-            commands=(self._pace, self._pace / 2, 1.0),
+            commands=(self._natural_speed, self._natural_speed / 2, 1.0),
             gait_period=round(2.1 * math.sqrt(robot.leg_length / robot.gravity), 2),
             swing_height=round(0.2 * height + min(0.6 * rise, 0.2 * height), 3),
         )
 
     def ppo_defaults(self) -> Mapping[str, Any]:
-        """Return, for rough ground, larger networks and a longer view ahead."""
+        """Return, for rough ground, larger networks and a higher discount."""
         sizes = {"worlds": 512, "width": 96, "critic_width": 96}
         pace = {"learning_rate": 2e-3, "max_kl": 0.03, "discount": 0.98, "gae_lambda": 0.9}
         return sizes | pace if self.course else {}
 
     @property
-    def _pace(self) -> float:
+    def _natural_speed(self) -> float:
         """The robot's natural speed, m/s."""
         return round(min(1.0, math.sqrt(self.robot.standing_height / 0.3)), 2)
 
     @property
-    def _cycle(self) -> int:
+    def _cycle_steps(self) -> int:
         """The steps in one cycle of the gait. Counting them keeps the clock exact in float32."""
         return 2 * max(round(self.settings.gait_period / self.settings.period / 2), 2)
 
     def _phase(self, memory: Mapping[str, Expr]) -> Expr:
-        return memory["clock"] * (2 * math.pi / self._cycle)
+        return memory["clock"] * (2 * math.pi / self._cycle_steps)
 
     def _swing(self, memory: Mapping[str, Expr], lead: float = 0) -> Expr:
         """Return (legs,): a sine that peaks at 1 and is positive while a leg swings.
 
-        It is that of `lead` steps from now.
+        The sine is evaluated `lead` steps from now.
         """
-        gait, phase = self.robot.gait, self._phase(memory) + lead * 2 * math.pi / self._cycle
+        gait, phase = self.robot.gait, self._phase(memory) + lead * 2 * math.pi / self._cycle_steps
         assert gait is not None
         lags = np.exp(2j * np.pi * np.array(gait.phases)).round(12)
         sines = constant(lags.real) * ca.sin(phase) - constant(lags.imag) * ca.cos(phase)
         lift_off = -np.cos(np.pi * np.array(gait.duties)).round(12)
         return (sines - constant(lift_off)) * constant(1 / (1 - lift_off))
 
-    def _limited(self, command: Expr) -> Expr:
-        """Return a command in shares of the largest, which is all that the policy has met."""
+    def _normalised(self, command: Expr) -> Expr:
+        """Return a command divided by the largest in training, and clipped to ±1."""
         return ca.fmin(ca.fmax(command / constant(self.settings.commands), -1), 1)
 
     @cached_property
-    def _lifts(self) -> Array:
+    def _lift_coefficients(self) -> Array:
         """(joints, legs, 2): joint offsets a s + b s² raise a foot by a share s of its swing."""
         robot, standing = self.robot, self.robot.standing_joints
         poses, lifts = robot.body_poses(standing), np.zeros((len(standing), len(robot.legs), 2))
@@ -130,20 +130,20 @@ class VelocityTask(LeggedTask):
         return lifts.round(4)
 
     def memory(self) -> Mapping[str, Any]:
-        """Return the clock, how far from standing to trotting it is, and the last action."""
+        """Return the clock, the blend from standing (0) to trotting (1), and the last action."""
         return {"clock": 0, "trotting": 0, "action": np.zeros(len(self.robot.joints))}
 
     def mirrored_memory(self) -> Mapping[str, Any]:
         """Return the memory with the other pair of legs about to swing."""
-        return {**self.memory(), "clock": self._cycle // 2}
+        return {**self.memory(), "clock": self._cycle_steps // 2}
 
     def remember(self, seen: Onboard, action: Expr) -> Terms:
         """Tick the clock, and fade the trot in or out over half a cycle."""
         clock, trotting = seen.memory["clock"] + 1, seen.memory["trotting"]
-        is_asked = ca.norm_inf(self._limited(seen.command)) > _STILL
-        trotting += (2 * is_asked - 1) * (2 / self._cycle)
+        is_asked = ca.norm_inf(self._normalised(seen.command)) > _STILL
+        trotting += (2 * is_asked - 1) * (2 / self._cycle_steps)
         return {
-            "clock": clock * (clock < self._cycle),
+            "clock": clock * (clock < self._cycle_steps),
             "trotting": ca.fmin(ca.fmax(trotting, 0), 1),
             "action": action,
         }
@@ -154,7 +154,7 @@ class VelocityTask(LeggedTask):
         return {
             "gyro": seen.gyro,
             "up": seen.up[:2],
-            "command": self._limited(seen.command),
+            "command": self._normalised(seen.command),
             "clock": trotting * ca.vertcat(ca.sin(phase), ca.cos(phase), 1),
             "joint_offsets": seen.joint_positions - self.standing,
             "joint_velocities": seen.joint_velocities,
@@ -168,8 +168,8 @@ class VelocityTask(LeggedTask):
         if settings.foot_lift:
             # The joints lag their targets by about a step, and hold each for another.
             share = seen.memory["trotting"] * ca.fmax(self._swing(seen.memory, lead=1.5), 0)
-            targets += constant(self._lifts[..., 0]) @ share
-            targets += constant(self._lifts[..., 1]) @ share**2
+            targets += constant(self._lift_coefficients[..., 0]) @ share
+            targets += constant(self._lift_coefficients[..., 1]) @ share**2
         kp, kd = (settings.gain_scale * robot.joint_values(gain) for gain in ("kp", "kd"))
         return JointCommand(position=targets, kp=kp, kd=kd)
 
@@ -185,7 +185,7 @@ class VelocityTask(LeggedTask):
         joints = self.standing + self.radian * random.around(0.08, len(robot.joints))
         return {
             "qpos": [0, 0, 1.04 * robot.standing_height, quat, joints],
-            "qvel": [random.around(0.2 * self._pace, 2), np.zeros(robot.nv - 2)],
+            "qvel": [random.around(0.2 * self._natural_speed, 2), np.zeros(robot.nv - 2)],
             "command": self._new_command(random),
         }
 
@@ -204,8 +204,8 @@ class VelocityTask(LeggedTask):
         return ca.norm_2(now.velocity[:2] - command[:2]), ca.fabs(now.yaw_rate - command[2])
 
     def rewards(self, now: State) -> Terms:
-        """Return the terms, each free of the robot's size."""
-        robot, pace, trotting = self.robot, self._pace, now.memory["trotting"]
+        """Return the reward terms, each independent of the robot's size."""
+        robot, pace, trotting = self.robot, self._natural_speed, now.memory["trotting"]
         speed_error, turn_error = self._errors(now)
         swing = trotting * self._swing(now.memory)
         in_air = ca.fmin(ca.fmax(3 * swing, 0), 1)
@@ -259,11 +259,11 @@ class VelocityTask(LeggedTask):
             "asked_speed": size,
             "speed_error": speed_error,
             "turn_error": turn_error,
-            "success": speed_error < 0.15 * self._pace + 0.25 * size,
+            "success": speed_error < 0.15 * self._natural_speed + 0.25 * size,
         }
 
     def advice(self, means: Mapping[str, float]) -> list[str]:
-        """Say so if the policy stands still, or is slow."""
+        """Return advice if the policy stands still, or is slow."""
         speed, asked = means.get("speed", math.inf), means.get("asked_speed", 0)
         if speed >= 0.6 * asked:
             return []

@@ -1,9 +1,9 @@
-"""How users' terms enter an interval's cost: by an augmented Lagrangian, after Gauss and Newton.
+"""How users' terms enter an interval's cost: an augmented Lagrangian, with a Gauss-Newton Hessian.
 
-A constraint's value h has a multiplier λ at each node. It pushes on the plan with the force
-λ - k h, which an inequality keeps positive, and that force becomes the next λ. So a converged plan
-meets the constraint exactly. The force has a cap, so that one that cannot be met, as when the robot
-starts outside it, is approached firmly and not violently.
+A constraint's value h has a multiplier λ at each node. With the penalty k, its force on the plan is
+λ - k h, kept positive for an inequality, and that force becomes the next λ. So a converged plan
+meets the constraint exactly. The force is capped, so that a constraint which cannot be met, as when
+the robot starts outside it, is approached gradually.
 """
 
 import math
@@ -15,15 +15,15 @@ import casadi as ca
 import numpy as np
 
 from robot_dynamics._base.types import Array, Expr
-from robot_dynamics._base.user_code import blaming
+from robot_dynamics._base.user_code import locating_errors
 from robot_dynamics.compiler import Layout
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.mpc.problem.terms import Moment, Term
 
 MAX_ROWS = 200
 # In units of a constraint's `scale`, and of cost per second.
-_STIFFNESS, _MOST_FORCE = 2.0, 10.0
-_STIFFENING, _MOST_STIFFENINGS = 1.3, 16
+_PENALTY, _MAX_MULTIPLIER = 2.0, 10.0
+_PENALTY_GROWTH, _MAX_GROWTH_STEPS = 1.3, 16
 
 
 class Rows(NamedTuple):
@@ -33,14 +33,14 @@ class Rows(NamedTuple):
     costs: Expr
     forces: Expr  # minus the cost's slope along the value
     curvatures: Expr
-    multipliers: Expr  # the next ones
+    multipliers: Expr  # for the next iteration
 
 
 def packed(terms: Iterable[Term], updates: int = 0) -> Array:
     """Return the values of the field "terms". k grows within a solve, to converge sooner."""
-    stiffness = _STIFFNESS * _STIFFENING ** min(updates, _MOST_STIFFENINGS)
+    penalty = _PENALTY * _PENALTY_GROWTH ** min(updates, _MAX_GROWTH_STEPS)
     return np.concatenate(
-        [[stiffness], *(np.ravel(x) for term in terms for x in term.parameters.values())]
+        [[penalty], *(np.ravel(x) for term in terms for x in term.parameters.values())]
     )
 
 
@@ -50,7 +50,7 @@ class Lagrangian:
     def __init__(self, layout: Layout, terms: Sequence[Term], at: Moment) -> None:
         self._variables = ca.vertcat(at.state, at.inputs)
         numbers = iter(ca.vertsplit(layout.field("terms", len(packed(terms)), "shared")))
-        stiffness, traced = next(numbers), []
+        penalty, traced = next(numbers), []
         for term in terms:
             given = {
                 name: ca.vertcat(*(next(numbers) for _ in range(value.size)))
@@ -62,7 +62,7 @@ class Lagrangian:
             raise ConfigError(f"The terms have {len(traced)} values; use {MAX_ROWS} at most.")
         self.count = len(traced)
         multipliers = layout.field("multipliers", self.count)
-        rows = [_row(*row, multipliers[i], stiffness) for i, row in enumerate(traced)]
+        rows = [_row(*row, multipliers[i], penalty) for i, row in enumerate(traced)]
         self._rows = Rows(*(ca.vertcat(ca.SX(0, 1), *(row[i] for row in rows)) for i in range(5)))
 
     def at(self, state: Expr, inputs: Expr) -> tuple[Expr, Expr]:
@@ -75,7 +75,7 @@ class Lagrangian:
         """Return the Hessian (48, 48) and gradient of the cost per second."""
         rows = self._rows
         jacobian = ca.sparsify(ca.jacobian(rows.values, self._variables))
-        # A norm has no slope at zero, where a swinging foot's force is. Zero serves as one.
+        # A norm has no gradient at zero, where a swinging foot's force is. Use the subgradient 0.
         slopes = (
             x if x.is_constant() else ca.if_else(ca.fabs(x) < 1e30, x, 0)
             for x in ca.vertsplit(ca.vec(jacobian.nz[:]))
@@ -84,22 +84,24 @@ class Lagrangian:
         return jacobian.T @ ca.diag(rows.curvatures) @ jacobian, -jacobian.T @ rows.forces
 
 
-def _row(kind: str, strength: Expr, value: Expr, multiplier: Expr, stiffness: Expr) -> Rows:
+def _row(kind: str, strength: Expr, value: Expr, multiplier: Expr, penalty: Expr) -> Rows:
     if kind == "cost":
         return Rows(value, strength * value**2 / 2, -strength * value, strength, ca.SX(0))
     value = value / strength
-    wanted = multiplier - stiffness * value
-    force = ca.fmin(ca.fmax(wanted, 0 if kind == "inequality" else -_MOST_FORCE), _MOST_FORCE)
-    cost = (force * (2 * wanted - force) - multiplier**2) / (2 * stiffness)
+    wanted = multiplier - penalty * value
+    force = ca.fmin(
+        ca.fmax(wanted, 0 if kind == "inequality" else -_MAX_MULTIPLIER), _MAX_MULTIPLIER
+    )
+    cost = (force * (2 * wanted - force) - multiplier**2) / (2 * penalty)
     # Past the cap the cost is a straight line. A parabola over it keeps the step from overshooting.
-    curvature = stiffness * _MOST_FORCE / ca.fmax(ca.fabs(wanted), _MOST_FORCE)
+    curvature = penalty * _MAX_MULTIPLIER / ca.fmax(ca.fabs(wanted), _MAX_MULTIPLIER)
     return Rows(value, cost, force, curvature * (wanted > 0 if kind == "inequality" else 1), force)
 
 
 def _values(term: Term, at: Moment, parameters: dict[str, Expr]) -> Expr:
     """Return a term's values as a column, or say what is wrong with them."""
     where = _source(term.function)
-    with blaming(Path(where.rpartition(":")[0])):
+    with locating_errors(Path(where.rpartition(":")[0])):
         result = term.function(at, **parameters)
     try:
         parts = result if isinstance(result, list | tuple | np.ndarray) else [result]

@@ -47,8 +47,8 @@ def _soles(robot: Robot, body: int, outline: Outline) -> list[Shape]:
     return outline.parts if body in robot.wheels else []
 
 
-def take_first(program: Program, records: Records) -> tuple[Expr, Expr]:
-    """Return the index and the record of the one that ranks first, which is then ranked last."""
+def pop_first(program: Program, records: Records) -> tuple[Expr, Expr]:
+    """Return the index and the record with the lowest rank, and set that rank to `FAR`."""
     ranks = ca.horzsplit(records.symbols[0, :])
     best, index = ranks[0], ca.SX(0)
     for number, rank in enumerate(ranks[1:], 1):
@@ -132,9 +132,9 @@ class Candidates:
                 program.assign((records.current[0], rank), (self.count, self.count + (rank < 0)))
 
     def _rank(self, body: int, record: Expr) -> Expr:
-        """Return the rank of a record that so far starts with its extra margin.
+        """Return the rank of a record whose first number still holds its extra margin.
 
-        It is the smaller of the gaps now and after a step at the present velocity, less the margin.
+        The rank is the smaller of the gaps now and after a step at this velocity, less the margin.
         """
         center, motion = record[1:4], self.motion
         below = self.ground.probe(self.program, self._in_world(center), record[4])
@@ -146,5 +146,5 @@ class Candidates:
         extra = record[0]
         if extra.is_zero():
             return rank
-        # The extra margin wins a point a slot, but never one that a nearer point needs.
+        # The extra margin can give a point a slot, but never displaces a nearer point.
         return ca.if_else(extra < 0, FAR, ca.fmin(rank, 1e-3 * (rank - extra)))

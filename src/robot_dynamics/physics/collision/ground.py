@@ -1,4 +1,4 @@
-"""Asking the ground, in a program, how far away it is and which way it faces."""
+"""Ground queries in a program: the distance to the ground, and its normal."""
 
 import math
 from dataclasses import dataclass
@@ -65,8 +65,8 @@ class HeightField:
         rises = corners[1] - corners[0], corners[2] - corners[0]
         slopes = [rise / step for rise, step in zip(rises, terrain.spacing, strict=True)]
         # Among bumps and steps, a shape's lowest point is the best one to test.
-        spreads = [maximum_filter(slope, 3) - minimum_filter(slope, 3) for slope in slopes]
-        trends = np.where(np.max(spreads, axis=0) < _SMOOTH, slopes, 0)
+        slope_ranges = [maximum_filter(slope, 3) - minimum_filter(slope, 3) for slope in slopes]
+        trends = np.where(np.max(slope_ranges, axis=0) < _SMOOTH, slopes, 0)
         columns = [*corners, highest_within(ball), highest_within(reach + ball), *trends]
         self._cells = layout.table(np.stack(columns, axis=-1).reshape(-1, len(columns)))
 

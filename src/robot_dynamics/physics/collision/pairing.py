@@ -1,6 +1,6 @@
 """Which pairs of shapes are near each other: of the robot's own, or one and an obstacle.
 
-A search first pairs whole bodies, by the boxes round them. Each lane then works through its own
+A search first pairs whole bodies, by their bounding boxes. Each lane then works through its own
 near pairs, and their shapes. Everything is in the base's frame.
 """
 
@@ -17,7 +17,7 @@ from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler import Layout, Program, Records
 from robot_dynamics.dynamics import constant, cross_motion, point_velocity
 from robot_dynamics.obstacles import Obstacles
-from robot_dynamics.physics.collision.candidates import FAR, take_first
+from robot_dynamics.physics.collision.candidates import FAR, pop_first
 from robot_dynamics.physics.collision.prisms import WIDTH, Prism, prism_rows
 from robot_dynamics.physics.collision.spatial_hash import SpatialHash, wrapped
 from robot_dynamics.physics.motion import Motion
@@ -37,13 +37,13 @@ class Pair:
     bodies: Expr  # (2,)
     first: Prism
     second: Prism
-    closing: Expr  # (6, 2) the first's move, as the second sees it
+    closing: Expr  # (6, 2) the first shape's move, relative to the second
 
 
 Search: TypeAlias = AbstractContextManager[Pair]
 
 
-def _box_round(body: Body) -> Shape:
+def _bounding_box(body: Body) -> Shape:
     ways = np.vstack([np.eye(3), -np.eye(3)])
     ends = np.vstack([primitive(shape).support(ways) for shape in body.shapes])
     return Shape("box", tuple(np.ptp(ends, axis=0) / 2), Pose((ends.max(0) + ends.min(0)) / 2))
@@ -57,7 +57,7 @@ def obstacle_hash(layout: Layout, robot: Robot, obstacles: Obstacles) -> Spatial
         distances.append(distances[body.parent] + float(np.linalg.norm(body.offset)) + stroke)
     for body, distance in zip(robot.bodies, distances, strict=True):
         if body.shapes:
-            box = _box_round(body)
+            box = _bounding_box(body)
             corner = np.abs(box.pose.position) + box.size
             reach = max(reach, distance + float(np.linalg.norm(corner)))
     return SpatialHash(layout, obstacles.shapes, reach + _TRAVEL)
@@ -82,7 +82,7 @@ class Bodies:
 
         self.moves = ca.horzsplit(self._records.symbols[12:18, :])  # their twists alone
         self.boxes = {
-            index: Prism.of(constant(prism_rows([_box_round(body)])[0])).placed(
+            index: Prism.of(constant(prism_rows([_bounding_box(body)])[0])).placed(
                 motion.rotations[index], motion.origins[:, index]
             )
             for index, body in enumerate(robot.bodies)
@@ -103,18 +103,18 @@ def travel(prism: Prism, move: Expr) -> Expr:
 
 @contextmanager
 def _each_near(program: Program, ranks: list[Expr], rows: Records) -> Iterator[tuple[Expr, Expr]]:
-    """Repeat the steps inside for the row of each negative rank. They get a flag, and that row."""
+    """Repeat the steps inside for the row of each negative rank. Yield a flag and that row."""
     ranked = program.layout.records(f"ranks{len(program.layout.fields)}", 1, len(ranks))
     program.assign((ranked.symbols, ca.horzcat(*ranks)))
     [count] = program.keep(ca.sum2(ranked.symbols < 0))
     with program.loop(count=count):
-        index, rank = take_first(program, ranked)
+        index, rank = pop_first(program, ranked)
         yield rank < 0, program.gather(rows, index)
 
 
 @contextmanager
-def own_pairs(bodies: Bodies, shapes: Sequence[tuple[ShapeIndex, ShapeIndex]]) -> Iterator[Pair]:
-    """Repeat the steps inside for each near one of some pairs of the robot's shapes."""
+def self_pairs(bodies: Bodies, shapes: Sequence[tuple[ShapeIndex, ShapeIndex]]) -> Iterator[Pair]:
+    """Repeat the steps inside for each given pair of the robot's shapes that is near."""
     program, robot, boxes = bodies.program, bodies.world.robot, bodies.boxes
     indices = sorted({index for pair in shapes for index in pair})
     rows = prism_rows(robot.bodies[body].shapes[number] for body, number in indices)

@@ -59,16 +59,16 @@ class Prism:
 
     @property
     def record(self) -> Expr:
-        """The numbers that describe it."""
+        """The WIDTH numbers that describe the prism."""
         return ca.veccat(self.center, self.rotation, self.half, self.rim, self.radius)
 
     def placed(self, rotation: Expr, origin: Expr) -> "Prism":
-        """Return the same prism, seen from a frame in which its own has this pose."""
+        """Return the prism transformed by a rotation and a translation."""
         center = origin + rotation @ self.center
         return replace(self, center=center, rotation=rotation @ self.rotation)
 
     def reach(self, direction: Expr) -> Expr:
-        """Return how far it extends from its centre along a unit direction, m."""
+        """Return how far the prism extends from its centre along a unit direction, m."""
         local = self.rotation.T @ direction
         return ca.dot(self.half, ca.fabs(local)) + self.rim * ca.norm_2(local[:2]) + self.radius
 
@@ -88,10 +88,10 @@ class Prism:
         return distance - self.radius, self.rotation @ normal
 
     def gap_along(self, other: "Prism", axis: Expr) -> Expr:
-        """Return how far it lies beyond another along a unit axis: at most their distance."""
+        """Return the gap to another prism along a unit axis: a lower bound on their distance."""
         return ca.dot(axis, self.center - other.center) - self.reach(axis) - other.reach(axis)
 
     def rough_gap(self, other: "Prism") -> Expr:
-        """Return a quick figure that is never more than the distance to another."""
+        """Return a cheap lower bound on the distance to another prism."""
         distance, normal = other.distance(self.center)
         return distance - self.reach(normal)

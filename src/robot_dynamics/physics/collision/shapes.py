@@ -24,7 +24,7 @@ class Point:
 
     center: Expr
     radius: float = 0.0
-    is_real: Expr = 1  # zero if it only repeats another
+    is_real: Expr = 1  # zero if the point is a duplicate
 
 
 def _ball(center: Array, radius: float) -> Shape:
@@ -43,7 +43,7 @@ def _parts(shape: Shape) -> list[Shape]:
 
 
 def _simplified(hull: Shape) -> Shape:
-    """Keep adding the vertex whose absence shows most, until none shows."""
+    """Simplify a hull: greedily add the vertex that most reduces the error, to a tolerance."""
     ends = hull.vertices @ _DIRECTIONS.T
     whole, kept = ends.max(axis=0), [0]
     covered, tolerance = ends[0], 0.2 * _TOLERANCE * np.ptp(hull.vertices, axis=0).max()

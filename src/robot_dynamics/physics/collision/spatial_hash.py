@@ -24,7 +24,7 @@ def wrapped(number: Expr, period: int) -> Expr:
 def bucket(i: Expr, j: Expr, buckets: int) -> Expr:
     """Return the bucket of a grid's cell. `buckets` is a power of two.
 
-    The cells of any square of about that many get different ones, and so do those of a row.
+    In any row or square of about `buckets` cells, each cell gets a different bucket.
     """
     stride = math.isqrt(buckets) | 1
     return wrapped(wrapped(i, buckets) + stride * wrapped(j, 2**23 >> stride.bit_length()), buckets)
@@ -61,7 +61,7 @@ class SpatialHash:
     def each(self, program: Program, point: Expr) -> Iterator[tuple[Prism, Expr, Expr]]:
         """Repeat the steps inside for each shape that may be within reach of a point in the world.
 
-        They are given its prism, its index, and a flag: where that is 0, they must change nothing.
+        Yields the shape's prism, its index, and a flag. Where the flag is 0, change nothing.
         """
         cell = ca.floor(point[:2] * (1 / self._side))
         [key] = program.keep(bucket(cell[0], cell[1], self._buckets.count))

@@ -17,18 +17,18 @@ from robot_dynamics.robot import Robot
 
 _UP_AND_DOWN = np.array([(0.0, 0, 1), (0, 0, -1)])
 _WAYS = 4  # cells in a bucket, each as (i, j, depth)
-_LEAST_PATCH = 0.04  # of the standing height, for a robot whose soles are points
+_MIN_PATCH = 0.04  # of the standing height, for a robot whose soles are points
 _WHEEL_PATCH = 0.15  # of a wheel's diameter
 
 
 class Dents:
-    """The table, and `side`: that of a cell, which is also the least radius of a patch, m."""
+    """The hash table of dents. `side` is a cell's side, and the least radius of a patch, m."""
 
     def __init__(self, layout: Layout, robot: Robot, soil: Soil) -> None:
         soles = min((leg.contact.radius for leg in robot.feet), default=0.0)
         tyres = [shape for wheel in robot.wheels for shape in robot.bodies[wheel].shapes]
         wheel = max((np.ptp(x.support(_UP_AND_DOWN)[:, 2]) for x in tyres), default=0.0)
-        least = max(soles, _WHEEL_PATCH * float(wheel), _LEAST_PATCH * robot.standing_height, 0.001)
+        least = max(soles, _WHEEL_PATCH * float(wheel), _MIN_PATCH * robot.standing_height, 0.001)
         self.side = soil.patch or least
         buckets = 1 << ((soil.cells - 1) // _WAYS).bit_length()
         self._table = layout.records("dents", 3 * _WAYS, buckets, "state")

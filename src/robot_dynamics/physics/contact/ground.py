@@ -7,7 +7,7 @@ import casadi as ca
 
 from robot_dynamics._base.types import Expr
 from robot_dynamics.dynamics import force_at
-from robot_dynamics.physics.collision.candidates import Candidates, take_first
+from robot_dynamics.physics.collision.candidates import Candidates, pop_first
 from robot_dynamics.physics.collision.ground import Probe, contact_frame
 from robot_dynamics.physics.contact.dents import Dents
 from robot_dynamics.physics.contact.rows import Contacts
@@ -30,7 +30,7 @@ class GroundContacts(Contacts):
             program, world, motion, str(limb[0]), dofs, capacity, candidates.count, **sizes
         )
         with program.loop(self._slots, self._count):
-            index, record = take_first(program, candidates.records)
+            index, record = pop_first(program, candidates.records)
             is_used = record[0] < 0
             # An unused record may hold another world's numbers, even NaN.
             center, radius, place = ca.vertsplit(ca.if_else(is_used, record[1:], 0), [0, 3, 4, 5])
@@ -55,7 +55,7 @@ class GroundContacts(Contacts):
     def _ground(
         self, is_used: Expr, center: Expr, radius: Expr, below: Probe, velocity: Expr
     ) -> tuple[tuple[Expr, Expr], dict[str, Expr]]:
-        """Return the law of the ground under a ball in the world, and more for its slot."""
+        """Return the contact law under a ball in the world, and extra values for its slot."""
         return self._law(below.gap, below.normal, velocity[0]), {}
 
     def _springs(self, gap: Expr) -> tuple[Expr, Expr]:
@@ -86,7 +86,7 @@ class SoilContacts(GroundContacts):
         before = self._dents.depth(program, spot)
         deepest = ca.fmax(ca.fmax(depth, before), 1e-6)
         [bearing] = program.keep(area * Soil.pressure(soil, deepest, patch))
-        # What the firm bottom gives under that load springs back, and so is no part of the dent.
+        # The firm bottom's elastic deflection springs back, so is not part of the dent.
         [dent] = program.keep(ca.fmax(before, depth - bearing / constants.stiffness))
         self._dents.press(program, spot, dent, ca.logic_and(is_used, dent > before))
 
@@ -98,6 +98,6 @@ class SoilContacts(GroundContacts):
         return (targets, softness), {"drag": ca.if_else(is_used, constants.dt * ploughing, 0)}
 
     def _limits(self, slot: SimpleNamespace, by_layer: Expr) -> tuple[Expr, Expr]:
-        # As a part of friction, drag can stop a foot but never turn it round.
+        # As a part of friction, drag can stop a foot but never reverse it.
         normal = ca.fmax(ca.mmin(by_layer), 0)
         return normal, slot.friction * normal + slot.drag

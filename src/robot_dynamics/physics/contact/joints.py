@@ -1,4 +1,4 @@
-"""Joint limits, dry friction and the outright speed limit: one row per joint does all three."""
+"""Joint limits, dry friction and the hard speed limit: one row per joint does all three."""
 
 import math
 
@@ -12,17 +12,20 @@ from robot_dynamics.physics.motion import Motion, dot
 from robot_dynamics.physics.world import World
 from robot_dynamics.robot import Joint
 
-_NEAR = {"hinge": 0.1, "slide": 0.02}  # rad or m from a limit, at which its row comes on
-_RETURN = 0.2  # the share of an overshoot that is undone in a step
-_MAX_RETURN = {"hinge": 5.0, "slide": 1.0}  # rad/s or m/s
+_NEAR = {
+    "hinge": 0.1,
+    "slide": 0.02,
+}  # rad or m from a limit, at which the joint's row becomes active
+_BAUMGARTE = 0.2  # the share of an overshoot that is undone in a step
+_MAX_PUSH_OUT = {"hinge": 5.0, "slide": 1.0}  # rad/s or m/s
 _MAX_COUPLING = 0.4
 
 
 def _independent_sets(world: World, joints: list[int]) -> list[list[int]]:
     """Group joints that hardly move each other, such as the four knees, to be solved at once.
 
-    One after another, each would wait for the last. Rows whose couplings sum to well under one
-    converge just the same side by side.
+    Solved in turn, each row would wait for the previous one. Rows whose couplings sum to well under
+    one converge just as well in parallel.
     """
     robot = world.robot
     matrix = ca.evalf(Tree(robot, constant(robot.standing_joints)).mass_matrix()).full()
@@ -50,8 +53,8 @@ class JointRows:
     def __init__(self, program: Program, world: World, motion: Motion) -> None:
         self._program, self._world, self._motion = program, world, motion
         joints = world.robot.joints
-        self.memory = "warm_joints"
-        self._impulses = program.layout.field(self.memory, len(joints))
+        self.warm_field = "warm_joints"
+        self._impulses = program.layout.field(self.warm_field, len(joints))
         needs = {i: self._is_needed(i, joint) for i, joint in enumerate(joints)}
         needs = {i: need for i, need in needs.items() if not need.is_zero()}
         sets = _independent_sets(world, list(needs)) if needs else []
@@ -81,13 +84,13 @@ class JointRows:
         return ca.mmin(ca.vertcat(*rooms)) < _NEAR[joint.kind] if rooms else ca.SX(0)
 
     def _build(self, index: int, is_needed: Expr) -> list[Expr]:
-        """Return a joint's row, its mobility, its mass, and its least and most final velocity."""
+        """Return a joint's row, its mobility, its mass, and the bounds on its final velocity."""
         world, joint = self._world, self._world.robot.joints[index]
         position, dt = world.qpos[7 + index], world.constants.dt
 
-        def fastest(room: Expr, is_limited: bool) -> Expr:
+        def max_speed(room: Expr, is_limited: bool) -> Expr:
             speed = joint.speed_limit if world.settings.clamp_speed else math.inf
-            back = ca.fmax(_RETURN * room / dt, -_MAX_RETURN[joint.kind])
+            back = ca.fmax(_BAUMGARTE * room / dt, -_MAX_PUSH_OUT[joint.kind])
             return ca.fmin(ca.if_else(room > 0, room / dt, back), speed) if is_limited else speed
 
         row = self._motion.whitened(ca.SX.eye(world.robot.nv)[:, 6 + index])
@@ -96,8 +99,8 @@ class JointRows:
             row,
             mobility,
             ca.if_else(is_needed, 1 / mobility, 0),
-            -fastest(position - joint.lower, math.isfinite(joint.lower)),
-            fastest(joint.upper - position, math.isfinite(joint.upper)),
+            -max_speed(position - joint.lower, math.isfinite(joint.lower)),
+            max_speed(joint.upper - position, math.isfinite(joint.upper)),
         )
 
     def _apply(

@@ -9,22 +9,22 @@ import numpy as np
 from robot_dynamics._base.types import Expr
 from robot_dynamics.dynamics import constant, force_at
 from robot_dynamics.physics.collision.candidates import FAR
-from robot_dynamics.physics.collision.narrow_phase import POINTS, separation, touches
+from robot_dynamics.physics.collision.narrow_phase import POINTS, contact_points, separation
 from robot_dynamics.physics.collision.pairing import MARGIN, Bodies, Pair, Search, travel
 from robot_dynamics.physics.collision.prisms import Prism
 from robot_dynamics.physics.contact.rows import Contacts
 
 SLOTS = 32
 # Motors can squeeze two links together with many times the robot's weight.
-_OWN_SOFTNESS = 0.2  # over the ground's
-_OWN_RETURN = 0.4  # the share of an overlap that is undone in a step
-_MAX_RETURN = 1.0  # m/s
-_SKEW = constant([0.6133, 0.4257, 0.6653])  # a direction that no face is likely to have
+_SELF_SOFTNESS = 0.2  # times the ground's softness
+_SELF_BAUMGARTE = 0.4  # the share of an overlap that is undone in a step
+_MAX_PUSH_OUT = 1.0  # m/s
+_OBLIQUE = constant([0.6133, 0.4257, 0.6653])  # a direction that no face is likely to have
 
 
 def _frame(normal: Expr) -> Expr:
     """Return a normal and two tangents, as columns. They turn smoothly with it."""
-    first = ca.cross(normal, _SKEW)
+    first = ca.cross(normal, _OBLIQUE)
     first *= 1 / ca.sqrt(ca.sumsqr(first) + 1e-20)
     return ca.horzcat(normal, first, ca.cross(normal, first))
 
@@ -41,8 +41,8 @@ class PairContacts(Contacts):
         )
         [count] = program.keep(ca.SX.zeros(1))
         super().__init__(program, world, motion, "pairs", range(robot.nv), SLOTS, count, bodies=2)
-        self._least_mobility = 1e-3 / robot.mass  # two links may be unable to part in some way
-        # Each is (gap, identity, both bodies, point, normal). The last takes what is not wanted.
+        self._least_mobility = 1e-3 / robot.mass  # two links may be unable to separate
+        # Each is (gap, identity, both bodies, point, normal). The last record is a dummy.
         self.found = program.layout.records("touches", 10, SLOTS + 1)
         for search in searches:
             with search as pair:
@@ -65,18 +65,20 @@ class PairContacts(Contacts):
             wrenches = ca.horzcat(*(force_at(axis, point) for axis in ca.horzsplit(frame)))
             jacobian = ca.diag(signs) @ ca.vertcat(wrenches, motion.axes.T @ wrenches)
             outer = self._law(gap, normal, ca.dot(jacobian[:, 0], motion.velocity))
-            law = ca.vertsplit(ca.if_else(signs[0], ca.vertcat(*outer), self._own_law(gap)))
+            law = ca.vertsplit(
+                ca.if_else(signs[0], ca.vertcat(*outer), self._self_contact_law(gap))
+            )
             # Links slide freely on each other. With friction, a fast one wedges itself in.
             self._fill(
                 is_used, jacobian, law, signs[0], candidate=identity, bodies=both, normal=normal
             )
             program.assign((number, number + 1))
 
-    def _own_law(self, gap: Expr) -> Expr:
+    def _self_contact_law(self, gap: Expr) -> Expr:
         """Return the target and the softness between two of the robot's links."""
         target, softness = self._firm(gap)
-        back = ca.fmin(-_OWN_RETURN * gap / self._world.constants.dt, _MAX_RETURN)
-        return ca.vertcat(ca.if_else(gap < 0, back, target), _OWN_SOFTNESS * softness)
+        back = ca.fmin(-_SELF_BAUMGARTE * gap / self._world.constants.dt, _MAX_PUSH_OUT)
+        return ca.vertcat(ca.if_else(gap < 0, back, target), _SELF_SOFTNESS * softness)
 
     def _springs(self, gap: Expr) -> tuple[Expr, Expr]:
         return self._firm(gap) if self._world.settings.max_depth else super()._springs(gap)
@@ -92,13 +94,13 @@ class PairContacts(Contacts):
         [may_touch] = program.keep(ca.logic_and(pair.is_real, rough < reach))
         with program.when(may_touch):
             gap, axis = separation(first, second)
-            parted, is_near = program.keep(
+            gap_and_axis, is_near = program.keep(
                 ca.vertcat(gap, axis), ca.logic_and(may_touch, gap < reach)
             )
             with program.when(is_near):
-                points = touches(program, first, second, parted, closing, MARGIN)
-                # Numbered by where they lie, they keep their numbers as the deepest changes.
-                spots = [ca.if_else(x.is_real, ca.dot(x.point, _SKEW), FAR) for x in points]
+                points = contact_points(program, first, second, gap_and_axis, closing, MARGIN)
+                # Points are numbered by position, so keep their numbers as the deepest changes.
+                spots = [ca.if_else(x.is_real, ca.dot(x.point, _OBLIQUE), FAR) for x in points]
                 numbers = [sum(other < spot for other in spots) for spot in spots]
                 columns = [
                     ca.vertcat(x.gap, POINTS * pair.identity + k, pair.bodies, x.point, x.normal)

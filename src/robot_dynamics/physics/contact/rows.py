@@ -19,13 +19,13 @@ from robot_dynamics.physics.motion import Motion, dot
 from robot_dynamics.physics.world import World
 
 _STUCK, _SLIDING = 0.002, 0.01  # m/s: between them, friction goes from static to kinetic
-_SLOWEST_BOUNCE = 0.2  # m/s
+_MIN_BOUNCE_SPEED = 0.2  # m/s
 
 
 class Contacts(ABC):
     """A list of `capacity` slots, `count` of them in use, whose rows move `dofs` alone.
 
-    A subclass appends the steps that fill them. The methods append those that use them.
+    A subclass appends the steps that fill the slots. The methods here append those that solve them.
     """
 
     _least_mobility = 0.0  # 1/kg
@@ -46,7 +46,7 @@ class Contacts(ABC):
         layers = sizes.pop("layers", 1)  # laws for the normal impulse
         self._sizes = {
             "impulse": 3,  # along the normal and the two tangents
-            "candidate": 1,  # what tells the point from others, from one step to the next
+            "candidate": 1,  # identifies the point from one step to the next
             **sizes,
             "normal": 3,
             "rows": 3 * len(self._dofs),
@@ -59,15 +59,15 @@ class Contacts(ABC):
             "friction": 1,
         }
         self._slots = program.layout.records(f"contacts{name}", sum(self._sizes.values()), capacity)
-        self.memory = f"warm{name}"  # each slot's last impulse and candidate
-        self._previous = program.layout.field(self.memory, (4, capacity))
+        self.warm_field = f"warm{name}"  # each slot's last impulse and candidate
+        self._previous = program.layout.field(self.warm_field, (4, capacity))
 
     def _named(self, record: Expr) -> SimpleNamespace:
         parts = ca.vertsplit(record, np.cumsum([0, *self._sizes.values()]))
         return SimpleNamespace(**dict(zip(self._sizes, parts, strict=True)))
 
     def _law(self, gap: Expr, normal: Expr, velocity: Expr) -> tuple[Expr, Expr]:
-        """Return what `soft_target` does, for a point that now parts at `velocity`."""
+        """Return the target and softness, as in `soft_target`, at a separating `velocity`."""
         constants = self._world.constants
         target, softness = self._springs(gap)
         if not self._world.settings.restitution:
@@ -75,7 +75,7 @@ class Contacts(ABC):
         gravity = constants.gravity * normal[2]
         leaving = rebound(gap, velocity, constants.restitution, gravity, constants.dt)
         lands = gap + constants.dt * (velocity - constants.dt * gravity) < 0
-        bounces = ca.logic_and(lands, velocity < -_SLOWEST_BOUNCE)
+        bounces = ca.logic_and(lands, velocity < -_MIN_BOUNCE_SPEED)
         return ca.if_else(bounces, leaving, target), ca.if_else(bounces, 0, softness)
 
     def _springs(self, gap: Expr) -> tuple[Expr, Expr]:
@@ -134,21 +134,23 @@ class Contacts(ABC):
         old_normal, old_tangent = slot.impulse[0], slot.impulse[1:]
         error = dot(rows[0], change, slot.normal_bias)
         normal, limit = self._limits(slot, slot.normal_keep * old_normal - slot.normal_mass * error)
-        pressed = normal - old_normal
+        normal_step = normal - old_normal
         slips = ca.vertcat(*(dot(rows[1 + i], change, slot.tangent_bias[i]) for i in range(2)))
-        slips += slot.coupling * pressed
+        slips += slot.coupling * normal_step
         # The true inverse stops a point in one pass. If friction cannot do that, it would turn the
         # force away from the direction of the slip, so then one mass serves for all directions.
         stuck = old_tangent - ca.reshape(slot.tangent_mass[[0, 1, 1, 2]], 2, 2) @ slips
         sliding = within_cone(old_tangent - slot.tangent_mass[3] * slips, limit)
         tangent = ca.if_else(ca.sumsqr(stuck) < limit**2, stuck, sliding)
-        dragged = tangent - old_tangent
-        changed = change + rows[0] * pressed + rows[1] * dragged[0] + rows[2] * dragged[1]
+        tangent_step = tangent - old_tangent
+        changed = (
+            change + rows[0] * normal_step + rows[1] * tangent_step[0] + rows[2] * tangent_step[1]
+        )
         with self._program.loop(self._slots, self._count):
             self._program.assign((slot.impulse, ca.vertcat(normal, tangent)), (change, changed))
 
-    def remembered(self) -> tuple[Expr, Expr]:
-        """Return the assignment that keeps the impulses, to start the next step from."""
+    def warm_start(self) -> tuple[Expr, Expr]:
+        """Return the assignment that keeps the impulses, to warm-start the next step."""
         kept = (
             ca.if_else(self._count > number, record[:4], 0)
             for number, record in enumerate(ca.horzsplit(self._slots.symbols))
