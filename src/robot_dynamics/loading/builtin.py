@@ -50,7 +50,7 @@ def read_builtin(name: str) -> Description:
     index_of: dict[str, int] = {}
     standing = {}
     for link_name, row in _rows(file):
-        parent = index_of.get(row.get("parent"), -1)
+        parent = index_of.get(row.get("parent", ""), -1)
         pose = links[parent].pose_in_base @ Pose(row["offset"]) if links else Pose()
         joint = None
         if "joint" in row:
@@ -85,7 +85,7 @@ def _mirrored(row: dict[str, Any], renamed: Callable[[str], str]) -> dict[str, A
     def flipped(table: dict[str, Any]) -> dict[str, Any]:
         return table | {key: table[key] * factors[key] for key in table.keys() & factors.keys()}
 
-    image = flipped(row) | {"parent": renamed(row["parent"])}
+    image: dict[str, Any] = flipped(row) | {"parent": renamed(row["parent"])}
     image["shapes"] = list(map(flipped, row.get("shapes", ())))
     if joint := row.get("joint"):
         # Of the two ways to write the image's axis, take that nearer to the original.

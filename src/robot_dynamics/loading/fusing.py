@@ -1,4 +1,4 @@
-"""From a file's links to rigid bodies: fuse what is welded, and mend what is impossible."""
+"""From a file's links to rigid bodies: fuse what is welded, and repair what is impossible."""
 
 from dataclasses import dataclass, replace
 
@@ -7,7 +7,7 @@ import numpy as np
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ModelError
 from robot_dynamics.loading.description import MAX_JOINTS, Description, Link, listing
-from robot_dynamics.loading.inertias import inertia_fault, mended
+from robot_dynamics.loading.inertias import inertia_fault, repaired
 from robot_dynamics.robot import Body, Inertia, Joint, Pose, Robot, Shape, unit
 
 # A robot that is larger than this, or large and this light, was drawn in other units.
@@ -134,12 +134,12 @@ def _snap(vector: Array) -> Array:
 def _judged(
     inertia: Inertia, group: list[Link], robot_mass: float, robot_size: float, repairs: list[str]
 ) -> Inertia:
-    """Return a fused inertia, mended if need be. Parts that are invalid alone are only listed."""
+    """Return a fused inertia, repaired if need be. Parts that are invalid alone are only listed."""
     name = group[0].name
     if inertia.mass < 1e-9 * robot_mass:
         mass = 1e-6 * robot_mass
         repairs.append(f"Link {name!r} moves but has no mass; gave it {mass:.2g} kg.")
-        return mended(Inertia(mass), 0.05 * robot_size)
+        return repaired(Inertia(mass), 0.05 * robot_size)
     faulty = [
         (link, fault)
         for link in group
@@ -151,7 +151,7 @@ def _judged(
             culprits = listing([link.name for link, _ in faulty])
             repair += f" Of the links that are fused into it, check {culprits}."
         repairs.append(repair)
-        return mended(inertia, 0.05 * robot_size)
+        return repaired(inertia, 0.05 * robot_size)
     for link, fault in faulty:
         partner = "what is welded to it" if link is group[0] else repr(name)
         repairs.append(f"Link {link.name!r} has {fault}; fused with {partner}, it is valid.")

@@ -19,7 +19,7 @@ def inertia_fault(inertia: Inertia) -> str | None:
     return None
 
 
-def mended(inertia: Inertia, length: float) -> Inertia:
+def repaired(inertia: Inertia, length: float) -> Inertia:
     """Return a valid inertia near the given one, with the same mass, centre and principal axes.
 
     `length` (m) is the size assumed for a body whose inertia says nothing.

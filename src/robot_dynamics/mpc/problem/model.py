@@ -99,11 +99,13 @@ class CentroidalModel:
         positions[self.joints] = planned
         return positions
 
-    def spread(self, planned_rates: Expr) -> Expr:
+    def distribute(self, planned_rates: Expr) -> Expr:
         """Return the rates of all joints in `qvel` order, given those of the state's joints."""
         rates = ca.SX.zeros(len(self.robot.joints))
         rates[self.joints] = planned_rates
         return rates
+
+    spread = distribute  # its name in release 0.1
 
     def posed(self, state: Expr) -> FloatingTree:
         """Return the whole robot at a symbolic state."""
@@ -121,7 +123,7 @@ class CentroidalModel:
 
     def _motion(self, at: FloatingTree, state: Expr, inputs: Expr) -> tuple[Expr, Expr]:
         """Return `qvel`, and the centre of mass in the base."""
-        rates, mass = self.spread(inputs[JOINTS]), self.robot.mass
+        rates, mass = self.distribute(inputs[JOINTS]), self.robot.mass
         whole, linear, angular = self._inertia_and_momentum(at.tree, rates)
         spin = inverse_3x3(whole.about_com) @ (
             mass * (at.world_R_base.T @ state[ANGULAR]) - angular
@@ -154,7 +156,7 @@ class CentroidalModel:
         """Return the feet's velocities (4, 3) in the world, given the state's `flow`, m/s."""
         at = self.posed(state)
         spin = at.world_R_base.T @ angular_velocity_from_zyx_rates(state[ZYX], flow[ZYX])
-        turning = ca.vertcat(spin, self.spread(flow[JOINTS]))
+        turning = ca.vertcat(spin, self.distribute(flow[JOINTS]))
         velocities = (
             flow[POSITION]
             + at.world_R_base @ (at.tree.jacobian(leg.bodies[-1], foot)[:, 3:] @ turning)

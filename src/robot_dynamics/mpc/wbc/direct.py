@@ -40,7 +40,9 @@ def rnea_torques(
     joints' accelerations. Armature and joint damping are compensated.
     """
     robot, at, qvel = model.robot, model.posed(state), model.qvel(state, inputs)
-    joints = model.spread(ca.SX.zeros(12) if joint_accelerations is None else joint_accelerations)
+    joints = model.distribute(
+        ca.SX.zeros(12) if joint_accelerations is None else joint_accelerations
+    )
     unbalanced = at.inverse_dynamics(qvel, ca.vertcat(ca.SX.zeros(6), joints), inputs[FORCES])
     mass_matrix = at.mass_matrix()
     base = -solve_positive_definite(mass_matrix[:6, :6], unbalanced[:6])
