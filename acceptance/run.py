@@ -6,6 +6,7 @@ With words, only the checks whose names hold them all are run. They need the ext
 """
 
 import os
+import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -27,6 +28,14 @@ from worlds import keeps_itself_apart
 
 from robot_dynamics import load_robot
 from robot_dynamics.mpc import read_ocs2
+
+
+def long_tests_pass():
+    """Run the tests that are too long for CI."""
+    command = [sys.executable, "-m", "pytest", "-q", "-m", "long"]
+    ended = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    assert not ended.returncode, ended.stdout
+    return ended.stdout.splitlines()[-1]
 
 
 def checks(data):
@@ -55,6 +64,7 @@ def checks(data):
     yield "viewer real time", holds_real_time
     for name, check, arguments in live_checks():
         yield f"live {name}", partial(check, *arguments)
+    yield "long tests", long_tests_pass
     yield "dog trots", dog_trots
     yield "engine trot", partial(trots_agree, robot, mpc, wbc)
     for name in ("solo12 without meshes", "a1", "go2 mjcf", "anymal_c urdf"):

@@ -18,6 +18,12 @@ PAGES = {
     path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.M | re.S)
+LONG = "README", "getting-started", "training", "sweeps"  # they train and evaluate many times
+RUNNABLE = [
+    pytest.param(page, id=page.stem, marks=[pytest.mark.long] * (page.stem in LONG))
+    for page, text in PAGES.items()
+    if BLOCK.search(text)
+]
 by_name = {"ids": lambda path: path.stem}
 
 
@@ -31,7 +37,7 @@ def shortened(words):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(PAGES[page])], **by_name)
+@pytest.mark.parametrize("page", RUNNABLE)
 def test_its_commands_and_programs_run(page, data, stored, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)

@@ -32,7 +32,7 @@ def test_a_worker_is_born_deaf_to_ctrl_c_and_its_parent_is_not():
         assert signal.SIGINT not in blocked()
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.skipif(sys.platform != "linux", reason="it finds processes in /proc")
 def test_abandoned_jobs_do_not_run_on_in_the_users_own_ray_session(monkeypatch):
     pytest.importorskip("ray")

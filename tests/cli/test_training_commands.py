@@ -33,7 +33,7 @@ def folder(tmp_path, monkeypatch):
     Path("small.toml").write_text(SMALL)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_seed_repeats_exactly_through_ctrl_c_a_kill_and_resuming(folder, capsys):
     start = ["train", "go2", "--steps", "200000", "--config", "small.toml", "--seed", "3"]
     assert main([*start, "--out", "go2", "--threads", "2", "--json"]) == 0

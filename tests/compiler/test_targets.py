@@ -33,7 +33,7 @@ def test_a_cpu_with_no_instruction_for_rounding_runs_a_kernel_that_rounds():
     assert done.stdout == "-2.0 2.0\n", done.stderr
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @on_x86_linux
 def test_steps_and_plans_agree_at_every_vector_width_and_compile_for_arm(tmp_path):
     # NEON has the lanes of SSE2, so the same IR serves both. An empty cache has it all compiled.

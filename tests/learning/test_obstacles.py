@@ -180,7 +180,7 @@ def test_bad_settings_are_explained(dog, table, message):
         Worlds(GoalTask(dog, {"obstacles": table}), 1)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_training_resumes_among_its_obstacles_and_restarts_its_episodes_in_others(dog, tmp_path):
     def trained(folder, updates, settings, **options):
         options |= {"ppo": {"worlds": 16, "horizon": 16}, "threads": 1, "out": tmp_path / folder}

@@ -91,7 +91,8 @@ def json_keys(job):
         items = value.items() if isinstance(value, dict) else ()
         return {x for key, item in items for x in (key, *(f"{key}/{y}" for y in paths(item)))}
 
-    return sorted(paths(json.loads(_printed([*JOBS[job], "--json"]))))
+    found = paths(json.loads(_printed([*JOBS[job], "--json"])))
+    return sorted(path for path in found if "policy_v1" not in path)  # that key is a file's name
 
 
 if __name__ == "__main__":

@@ -104,7 +104,7 @@ def test_an_mpc_sweep_ranks_and_then_runs_only_what_is_new(tmp_path, capsys):
     assert main(["sweep", str(file), "--out", str(tmp_path)]) == 2
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @on_linux
 def test_a_cluster_gives_the_local_results_through_kills_and_errors(tmp_path, monkeypatch, stored):
     pytest.importorskip("ray")
@@ -154,7 +154,7 @@ def test_a_cluster_gives_the_local_results_through_kills_and_errors(tmp_path, mo
         assert len(set(policies)) == 1
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_an_address_that_is_no_cluster_is_refused(tmp_path):
     pytest.importorskip("ray")
     (tmp_path / "s.toml").write_text('robots = ["go2"]')

@@ -20,7 +20,7 @@ def test_go2_learns_a_trot_that_neither_skates_nor_shakes_in_mujoco(go2):
         assert trial.figures["reversals"] < 25 and trial.figures["saturation"] < 0.02
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_balancer_learns_to_drive_in_mujoco():
     robot = load_robot("balancer")
     policy = train(BalanceTask(robot), steps=1_500_000, threads=1).policy

@@ -103,6 +103,7 @@ def test_a_walk_is_drawn_steered_pushed_paused_and_reset(open_tab, tmp_path):
     assert rows["qvel"][np.abs(rows["time"] - push["time"] - 0.1) < 0.05, 1].max() > 0.4
 
 
+@pytest.mark.long
 def test_a_balancer_on_a_busy_port_falls_is_reset_and_ends_at_ctrl_c(open_tab):
     with closing(socket.create_server(("127.0.0.1", 0))) as taken:
         port = taken.getsockname()[1]
@@ -119,6 +120,7 @@ def test_a_balancer_on_a_busy_port_falls_is_reset_and_ends_at_ctrl_c(open_tab):
             assert json.loads(interrupt(process))["fell"] is False
 
 
+@pytest.mark.long
 def test_inspect_moves_joints_and_shows_names_as_text(open_tab, go2, tmp_path):
     text = go2.to_mjcf()
     for name in ("go2", "FR_thigh_joint", go2.legs[0].foot_name):
@@ -147,6 +149,7 @@ def saved(go2, trot, tmp_path):
     return tmp_path / "run", result.trajectory
 
 
+@pytest.mark.long
 def test_a_replay_scrubs(open_tab, saved):
     folder, rows = saved
     with serving("view", folder, "--port", 0) as process:
