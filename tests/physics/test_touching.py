@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from robot_dynamics.compiler import Batch, Layout, Program
 from robot_dynamics.obstacles import Obstacles, box
-from robot_dynamics.physics.collision.narrow_phase import separation, touches
+from robot_dynamics.physics.collision.narrow_phase import contact_points, separation
 from robot_dynamics.physics.collision.prisms import WIDTH, Prism, prism_rows
 from robot_dynamics.physics.collision.spatial_hash import SpatialHash
 from robot_dynamics.robot import Shape
@@ -27,7 +27,7 @@ def find():
     program = Program(layout)
     first, second = (Prism.of(layout.field(name, WIDTH)) for name in "ab")
     [parted] = program.keep(ca.vertcat(*separation(first, second)))
-    points = touches(program, first, second, parted, ca.SX.zeros(6, 2), 0.01)
+    points = contact_points(program, first, second, parted, ca.SX.zeros(6, 2), 0.01)
     program.stage(
         out=ca.vertcat(*(ca.vertcat(x.is_real, x.gap, x.point, x.normal) for x in points))
     )
