@@ -95,8 +95,7 @@ class Engine:
         gravity = world.constants.gravity
         if world.settings.contact_gravity and robot.feet:
             gravity *= gravity_factor(ca.sum1(self._foot_contact(program)), len(robot.legs))
-        torques = drive(program, world, actuators)
-        motion = Motion(program, world, torques, gravity)
+        motion = Motion(program, world, drive(program, world, actuators), gravity)
 
         contacts: list[Contacts] = []
         for limb in limbs(robot):
@@ -160,6 +159,10 @@ class Engine:
             (world.qpos, ca.vertcat(remainder, quat, world.qpos[7:, 0] + dt * joint_velocities)),
             (world.qvel, ca.vertcat(velocity, spin, joint_velocities)),
             (self.layout.field("base_acceleration", 6), velocity_change / dt),
+            (
+                motion.drive.torques,
+                motion.drive.torques - motion.drive.inertia * change[6:, 0] / dt,
+            ),
         ]
 
     def _report(self, contacts: list[Contacts]) -> None:

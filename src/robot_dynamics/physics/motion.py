@@ -5,6 +5,8 @@ mass matrix is the identity. A constraint's row J becomes J L⁻¹ / √D, as sp
 effective mass is then the inverse of its squared length, and an impulse adds a multiple of it to u.
 """
 
+from typing import NamedTuple
+
 import casadi as ca
 
 from robot_dynamics._base.types import Expr
@@ -15,30 +17,50 @@ from robot_dynamics.orientation import quat_to_rotmat
 from robot_dynamics.physics.world import World
 
 
-def motor_torques(world: World, actuators: Actuators) -> Expr:
-    """Return the torques that the world's command gives, N·m."""
-    motors, velocities = Motors(world.robot), world.qvel[6:, 0]
+class Drive(NamedTuple):
+    """What the motors do in a step. A joint gets `torques` less `inertia` × acceleration."""
+
+    torques: Expr  # N·m
+    inertia: Expr  # kg·m²: the implicit part of the PD law
+
+
+def motor_drive(world: World, actuators: Actuators) -> Drive:
+    """Return what the world's command gives.
+
+    The PD law is explicit as far as the rotor's inertia alone keeps that stable, and implicit
+    beyond. A motor at its limit follows the same law with its gains scaled down to that limit.
+    """
+    robot, command, dt = world.robot, world.command, world.constants.dt
+    motors, velocities = Motors(robot), world.qvel[6:, 0]
     curve = "flat" if world.settings.clamp_speed and actuators.curve == "fade" else actuators.curve
     shares, limits = (
         velocities * constant(motors.inverse_speed_limits),
         constant(motors.torque_limits),
     )
     lower, upper = torque_bounds(shares, limits, curve)
-    demand = world.command.demand(world.qpos[7:, 0], velocities)
-    return world.strength * ca.fmin(ca.fmax(demand, lower), upper)
+    demand = command.demand(world.qpos[7:, 0], velocities)
+    torques = ca.fmin(ca.fmax(demand, lower), upper)
+    gains = world.strength * ca.fmin((ca.fabs(torques) + 1e-12) / (ca.fabs(demand) + 1e-12), 1)
+    needed = gains * dt * (command.kd + command.kp * (dt / 2))
+    return Drive(
+        world.strength * torques, ca.fmax(needed - constant(robot.joint_values("armature")), 0)
+    )
 
 
-def drive(program: Program, world: World, actuators: Actuators) -> Expr:
-    """Append the stage in which motors or muscles follow the command. Return their torques, N·m."""
+def drive(program: Program, world: World, actuators: Actuators) -> Drive:
+    """Append the stage in which motors or muscles follow the command, and return what they do."""
     if actuators.muscles is None:
-        return program.stage(torques=motor_torques(world, actuators))[0]
+        torques, inertia = motor_drive(world, actuators)
+        [inertia] = program.keep(inertia)
+        return Drive(program.stage(torques=torques)[0], inertia)
     positions, velocities = world.qpos[7:, 0], world.qvel[6:, 0]
     before = world.layout.field("activations", (len(world.robot.joints), 2))
     demand = world.command.demand(positions, velocities)
     after, torques = MusclePairs(world.robot, actuators.muscles).step(
         ca.horzsplit(before), demand, positions, velocities, world.constants.dt
     )
-    return program.stage(torques=world.strength * torques, activations=ca.horzcat(*after))[0]
+    [torques, _] = program.stage(torques=world.strength * torques, activations=ca.horzcat(*after))
+    return Drive(torques, ca.SX(len(world.robot.joints), 1))
 
 
 class Motion:
@@ -47,7 +69,8 @@ class Motion:
     Poses, twists and axes are in the base's frame.
     """
 
-    def __init__(self, program: Program, world: World, torques: Expr, gravity: Expr) -> None:
+    def __init__(self, program: Program, world: World, drive: Drive, gravity: Expr) -> None:
+        self.drive = drive
         robot, dt, qvel = world.robot, world.constants.dt, world.qvel
         tree = Tree(robot, world.qpos[7:, 0], world.masses, world.com, world.inertia_scale)
         rotation, whole = quat_to_rotmat(world.qpos[3:7]), tree.composites[0]
@@ -58,9 +81,14 @@ class Motion:
         push = force_at(rotation.T @ world.push_force, world.com)
         push[3:] += rotation.T @ world.push_torque
         damping = ca.vertcat(ca.SX.zeros(6), constant(robot.joint_values("damping")))
-        force = ca.vertcat(push, torques) - damping * qvel - tree.inverse_dynamics(comoving, upward)
+        force = (
+            ca.vertcat(push, drive.torques)
+            - damping * qvel
+            - tree.inverse_dynamics(comoving, upward)
+        )
         # Damping is implicit, as in MuJoCo.
-        factor = Factor.of(ca.sparsify(tree.mass_matrix() + dt * ca.diag(damping)))
+        implicit = dt * damping + ca.vertcat(ca.SX(6, 1), drive.inertia)
+        factor = Factor.of(ca.sparsify(tree.mass_matrix() + ca.diag(implicit)))
         scales = ca.sqrt(factor.reciprocals)
         change = scales * factor.inwards(dt * force)
 
