@@ -31,7 +31,7 @@ _Files: TypeAlias = tyro.conf.UseAppendAction[list[list[Path]]]
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluate(MpcFlags):
-    """Put a quadruped's controllers through the walking test or the robustness suite, in MuJoCo."""
+    """Put a robot's controllers through the walking test or the robustness suite, in MuJoCo."""
 
     _TABLES = (*MPC_TABLES, "sensors", "estimator", "robustness")
 
@@ -66,7 +66,7 @@ class Evaluate(MpcFlags):
         from robot_dynamics.loading import load_robot
 
         robot, is_scorecard = load_robot(self.robot), self.suite == "robustness"
-        pace(robot)  # refuses all but quadrupeds
+        pace(robot)  # refuses what neither walks nor rolls
         if not is_scorecard:
             self.refuse((), ["robustness"], "is for the other suite. Add --suite robustness.")
         if not (is_scorecard or self.estimator):
@@ -125,8 +125,13 @@ class Evaluate(MpcFlags):
         return recipes
 
     def _walking(self, robot: "Robot", recipes: _Recipes, submit: "Submit | None") -> _Results:
-        from robot_dynamics.cli.output import progress
-        from robot_dynamics.evaluation import Sensing, walking_commands, walking_trials
+        from robot_dynamics.cli.output import print_line, progress
+        from robot_dynamics.evaluation import (
+            Sensing,
+            commands_left_out,
+            walking_commands,
+            walking_trials,
+        )
         from robot_dynamics.evaluation.report import walking_report
 
         count = len(walking_commands(robot))
@@ -139,13 +144,23 @@ class Evaluate(MpcFlags):
                 files["report.html"] = walking_report(robot, results)
             files |= self._runs(list(results.values()))
 
+        left_out, is_named = commands_left_out(robot), list(results) != ["mpc"]
+        sentences = {
+            name: _verdict(robot.name + f" with {name}" * is_named, trials)
+            for name, trials in results.items()
+        }
+
         def describe() -> None:
             for name, trials in results.items():
-                _describe(robot.name + f" with {name}" * (list(results) != ["mpc"]), trials)
+                _describe(trials)
+                print_line(sentences[name], "bold" if verdicts[name] else "bold red")
+            for sentence in left_out:
+                print_line(sentence)
 
         verdicts = {name: all(trial.passed for trial in each) for name, each in results.items()}
         rows = [_facts(name, trial) for name, each in results.items() for trial in each]
-        return verdicts, {"trials": rows}, files, describe
+        verdict = " ".join([*sentences.values(), *left_out])
+        return verdicts, {"verdict": verdict, "trials": rows}, files, describe
 
     def _robustness(self, robot: "Robot", recipes: _Recipes, submit: "Submit | None") -> _Results:
         from robot_dynamics._base.settings import to_table
@@ -208,7 +223,7 @@ def _facts(controller: str, trial: "Trial") -> dict[str, Any]:
     return {**asdict(trial.command), **verdict, **trial.figures, "feet": trial.feet}
 
 
-def _describe(name: str, trials: list["Trial"]) -> None:
+def _describe(trials: list["Trial"]) -> None:
     from robot_dynamics.cli.output import print_line, print_table
     from robot_dynamics.evaluation import SHOWN, command_label
 
@@ -223,6 +238,9 @@ def _describe(name: str, trials: list["Trial"]) -> None:
     for label, trial in zip(labels, trials, strict=True):
         if trial.failures:
             print_line(f"({label}): {' '.join(trial.failures)}")
+
+
+def _verdict(name: str, trials: list["Trial"]) -> str:
     passes = sum(trial.passed for trial in trials)
-    verdict, style = ("passes", "bold") if passes == len(trials) else ("fails", "bold red")
-    print_line(f"{name} {verdict} the walking test: {passes} of {len(trials)} commands.", style)
+    verb = "passes" if passes == len(trials) else "fails"
+    return f"{name} {verb} the walking test: {passes} of {len(trials)} commands."

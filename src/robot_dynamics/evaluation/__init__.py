@@ -1,6 +1,7 @@
 """Tests that any controller can take, judged in MuJoCo."""
 
 from robot_dynamics.evaluation.disturbances import DISTURBANCES as DISTURBANCES, LEVELS as LEVELS
+from robot_dynamics.evaluation.examiner import Examiner as Examiner
 from robot_dynamics.evaluation.folder import (
     SUMMARY as SUMMARY,
     check_folder as check_folder,
@@ -22,6 +23,7 @@ from robot_dynamics.evaluation.walking import (
     SHOWN as SHOWN,
     Trial,
     command_label as command_label,
+    commands_left_out as commands_left_out,
     judge_walk,
     marks as marks,
     pace as pace,

@@ -7,6 +7,7 @@ import numpy as np
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.hardware import LOADED
+from robot_dynamics.robot import Leg, Robot, reaches
 from robot_dynamics.runs import Run
 
 _SHORTEST_SWING = 0.05  # s
@@ -16,21 +17,23 @@ _SHORTEST_SWING = 0.05  # s
 class Footwork:
     """The feet's contacts, by row of the trajectory and by leg."""
 
-    touching: Array  # (n, 4) whether the foot is on the floor
-    slip: Array  # (n, 4) m/s of its contact points along the floor; NaN unless it is loaded
-    clearance: Array  # (n, 4) m, of the lower leg's lowest point
+    touching: Array  # (n, legs) whether the foot is on the floor
+    slip: Array  # (n, legs) m/s of its contact points along the floor; NaN unless it is loaded
+    clearance: Array  # (n, legs) m, of the lower leg's lowest point
     strays: list[str]  # bodies that touched the floor elsewhere than at a foot or lower shank
 
-    def swing_peaks(self, leg: int, first: int, timestep: float) -> list[float]:
-        """Return the height of each swing that a leg begins and ends from a row on, m."""
+    def _swings(self, leg: int, first: int, timestep: float) -> list[tuple[int, int]]:
+        """Return the first and last row of each swing that a leg begins and ends from a row on."""
         edges = np.diff(self.touching[first:, leg].astype(int))
         lift_offs, touchdowns = np.flatnonzero(edges < 0) + first, np.flatnonzero(edges > 0) + first
         ends = touchdowns[touchdowns > lift_offs[0]] if len(lift_offs) else []
-        return [
-            float(self.clearance[start : end + 1, leg].max())
-            for start, end in zip(lift_offs, ends, strict=False)
-            if (end - start) * timestep >= _SHORTEST_SWING - 1e-9
-        ]
+        pairs = zip(lift_offs, ends, strict=False)
+        return [(int(a), int(b)) for a, b in pairs if (b - a) * timestep >= _SHORTEST_SWING - 1e-9]
+
+    def swing_peaks(self, leg: int, first: int, timestep: float) -> list[float]:
+        """Return the height of each swing that a leg begins and ends from a row on, m."""
+        swings = self._swings(leg, first, timestep)
+        return [float(self.clearance[start : end + 1, leg].max()) for start, end in swings]
 
     def of_leg(self, leg: int, first: int, timestep: float) -> dict[str, float | None]:
         """Return a foot's median lift in m, slip in m/s and share of time down, from a row on."""
@@ -41,50 +44,66 @@ class Footwork:
             "duty": float(self.touching[first:, leg].mean()),
         }
 
+    def cycle_rows(self, first: int, timestep: float) -> int | None:
+        """Return the median number of rows between the first leg's steps, or None if it stands."""
+        starts = [start for start, _ in self._swings(0, first, timestep)]
+        return round(float(np.median(np.diff(starts)))) if len(starts) > 2 else None
+
 
 def footwork(run: Run) -> Footwork:
-    """Return the contacts of a quadruped's run on a flat floor."""
+    """Return the contacts of a run on a flat floor. Wheels with no legs count as feet."""
     robot, rows = run.robot, run.trajectory
     model = mujoco.MjModel.from_xml_string(run.mjcf)
     data, count = mujoco.MjData(model), len(rows["time"])
-    ends = [leg.bodies[-1] + 1 for leg in robot.legs]  # MuJoCo's body 0 is the world
-    origins, rotations = np.zeros((count, 4, 3)), np.zeros((count, 4, 9))
-    twists, contacts, wrench = np.zeros((count, 4, 6)), [], np.zeros(6)
+    origins, rotations = np.zeros((count, model.nbody, 3)), np.zeros((count, model.nbody, 9))
+    twists, contacts, wrench = np.zeros((count, model.nbody, 6)), [], np.zeros(6)
     for row in range(count):
         data.qpos, data.qvel, data.ctrl = rows["qpos"][row], rows["qvel"][row], rows["ctrl"][row]
         mujoco.mj_forward(model, data)
-        origins[row], rotations[row] = data.xpos[ends], data.xmat[ends]
-        twists[row] = data.cvel[ends]  # angular, then linear at the robot's centre of mass
-        bodies = model.geom_bodyid[data.contact.geom].max(axis=1, initial=0)
-        for index, point in enumerate(data.contact.pos):
-            mujoco.mj_contactForce(model, data, index, wrench)
-            contacts.append((row, bodies[index], wrench[0], *point, *data.subtree_com[1]))
+        origins[row], rotations[row] = data.xpos, data.xmat
+        twists[row] = data.cvel  # angular, then linear at the robot's centre of mass
+        com, pairs = data.subtree_com[1].tolist(), model.geom_bodyid[data.contact.geom].tolist()
+        for index, (pair, point) in enumerate(zip(pairs, data.contact.pos.tolist(), strict=True)):
+            if not min(pair):  # MuJoCo's body 0 is the world
+                mujoco.mj_contactForce(model, data, index, wrench)
+                contacts.append((row, max(pair), wrench[0], *point, *com))
 
     table = np.reshape(contacts, (-1, 9))
-    at, body, force, point, com = (
-        table[:, 0].astype(int),
-        table[:, 1],
-        table[:, 2],
-        table[:, 3:6],
-        table[:, 6:],
-    )
-    matrices = rotations.reshape(count, 4, 3, 3)
-    touching, slip, clearance = (np.zeros((count, 4)) for _ in range(3))
+    (at, body), force = table[:, :2].astype(int).T, table[:, 2]
+    point, com, twist = table[:, 3:6], table[:, 6:], twists[at, body]
+    speed = np.linalg.norm((twist[:, 3:] + np.cross(twist[:, :3], point - com))[:, :2], axis=1)
+    matrices, ends = rotations.reshape(count, -1, 3, 3), robot.legs or robot.wheels
+    touching, slip, clearance = (np.zeros((count, len(ends))) for _ in range(3))
     is_foot = np.zeros(len(table), bool)
-    for index, leg in enumerate(robot.legs):
-        origin, matrix, twist = origins[:, index], matrices[:, index], twists[at, index]
-        to_sole = point - (origin + matrix @ leg.contact.center)[at]
-        to_knee = point - origin[at]
-        mine = (body == ends[index]) & (np.sum(to_sole**2, axis=1) < np.sum(to_knee**2, axis=1))
+    for index, leg in enumerate(ends):
+        parts = 1 + np.array(_foot_bodies(robot, leg) if isinstance(leg, Leg) else [leg])
+        mine = np.isin(body, parts)
+        if isinstance(leg, Leg) and leg.knee is not None:
+            # Of the shank, only the half that is nearer to the foot counts.
+            end = leg.contact.body + 1
+            sole = (origins[:, end] + matrices[:, end] @ leg.contact.center)[at]
+            to_sole, to_knee = (
+                np.sum((point - x) ** 2, axis=1) for x in (sole, origins[at, leg.knee + 2])
+            )
+            mine &= (body != leg.knee + 2) | (to_sole < to_knee)
         is_foot |= mine
-        speed = np.linalg.norm((twist[:, 3:] + np.cross(twist[:, :3], point - com))[:, :2], axis=1)
         load = np.bincount(at[mine], force[mine], count)
         sliding = np.bincount(at[mine], (force * speed)[mine], count) / np.maximum(load, 1e-12)
         touching[at[mine], index] = 1
         slip[:, index] = np.where(load > LOADED * robot.weight, sliding, np.nan)
-        down = -matrix[:, 2]
-        shapes = robot.bodies[leg.bodies[-1]].shapes
-        depth = np.max([np.sum(shape.support(down) * down, axis=1) for shape in shapes], axis=0)
-        clearance[:, index] = origin[:, 2] - depth
-    strays = [robot.bodies[int(index) - 1].name for index in np.unique(body[~is_foot])]
+        clearance[:, index] = np.min(
+            [
+                origins[:, part, 2] - reaches(shape, -matrices[:, part, 2])
+                for part in parts
+                for shape in robot.bodies[part - 1].shapes
+            ],
+            axis=0,
+        )
+    strays = [robot.bodies[index - 1].name for index in np.unique(body[~is_foot])]
     return Footwork(touching, slip, clearance, strays)
+
+
+def _foot_bodies(robot: Robot, leg: Leg) -> list[int]:
+    """Return a leg's shank and all that is beyond it."""
+    joint = leg.joints[-1] if leg.knee is None else leg.knee
+    return [i for i in range(len(robot.bodies)) if joint in robot.supporting_joints(i)]

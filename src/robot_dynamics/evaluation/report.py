@@ -5,7 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from robot_dynamics.evaluation.scorecard import Scorecard
-from robot_dynamics.evaluation.walking import SHOWN, Trial, command_label, marks, worst_figure
+from robot_dynamics.evaluation.walking import (
+    SHOWN,
+    Trial,
+    command_label,
+    commands_left_out,
+    marks,
+    worst_figure,
+)
 from robot_dynamics.reports import Marked, command_bars, interval_bars, page, replay, torque_bars
 from robot_dynamics.robot import Robot
 
@@ -47,7 +54,7 @@ def walking_report(robot: Robot, results: Mapping[str, Sequence[Trial]]) -> str:
         f"fails the walking test with {', '.join(failed)}" if failed else "passes the walking test"
     )
     return page(
-        f"{robot.name} {verdict}.",
+        " ".join([f"{robot.name} {verdict}.", *commands_left_out(robot)]),
         is_bad=bool(failed),
         header=["Worst command", *results, "Mark"],
         rows=rows,

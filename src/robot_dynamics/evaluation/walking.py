@@ -1,6 +1,5 @@
-"""The walking test: one pass mark for every quadruped controller."""
+"""The walking test: one pass mark for every controller, changed only as a body requires."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple, dataclass, field
 from typing import Any
@@ -10,9 +9,9 @@ import numpy as np
 from robot_dynamics.errors import ModelError
 from robot_dynamics.evaluation.footwork import footwork
 from robot_dynamics.evaluation.motors import motor_figures
-from robot_dynamics.hardware import Controller, Velocity
+from robot_dynamics.hardware import Controller, Velocity, beyond_the_body
 from robot_dynamics.orientation import heading_velocity, tilt_of
-from robot_dynamics.robot import Robot
+from robot_dynamics.robot import Robot, speed_factor, stature
 from robot_dynamics.runs import MujocoPlant, Run, run, timestep_for
 
 SECONDS = 8.0
@@ -58,17 +57,30 @@ class Trial:
 
 def pace(robot: Robot) -> float:
     """Return the factor on linear speeds and their tolerances, below 1 for small robots."""
-    if len(robot.feet) != 4:
+    if len(robot.legs) < 2 and not robot.balances:
         raise ModelError(
-            f"The walking test is for quadrupeds, not {robot.name}. {robot.describe_legs()}"
+            f"The walking test is for robots on legs or on two wheels, not {robot.name}. "
+            f"{robot.describe_legs()}"
         )
-    return min(1.0, math.sqrt(robot.standing_height / 0.3))
+    return speed_factor(robot)
+
+
+def _all_commands(robot: Robot) -> dict[Velocity, str | None]:
+    """Return the eight commands, each with the reason why the robot cannot follow it, if any."""
+    factor = pace(robot)
+    commands = (Velocity(vx * factor, vy * factor, yaw_rate) for vx, vy, yaw_rate in _COMMANDS)
+    return {command: beyond_the_body(robot, command) for command in commands}
 
 
 def walking_commands(robot: Robot) -> list[Velocity]:
-    """Return the test's eight commands for a robot."""
-    factor = pace(robot)
-    return [Velocity(vx * factor, vy * factor, yaw_rate) for vx, vy, yaw_rate in _COMMANDS]
+    """Return those of the test's eight commands that a robot's joints can produce."""
+    return [command for command, reason in _all_commands(robot).items() if not reason]
+
+
+def commands_left_out(robot: Robot) -> list[str]:
+    """Return a sentence on each of the others."""
+    pairs = _all_commands(robot).items()
+    return [f"({command_label(command)}) is left out: {why}." for command, why in pairs if why]
 
 
 def walking_test(
@@ -87,6 +99,7 @@ def walking_trial(
     robot: Robot, controller: Controller, command: Velocity, seconds: float, **options: Any
 ) -> Trial:
     """Return the trial of a controller that is following one command."""
+    options.setdefault("self_collision", len(robot.feet) == 2)
     plant = MujocoPlant(robot, timestep=timestep_for(controller.period), **options)
     return judge_walk(run(controller, plant, seconds=seconds), command)
 
@@ -95,8 +108,10 @@ def judge_walk(walk: Run, command: Velocity) -> Trial:
     """Judge a run by its states and torques alone. Its first 2 s count only towards falling."""
     robot, qpos, qvel = walk.robot, walk.trajectory["qpos"], walk.trajectory["qvel"]
     timestep, height = walk.settings["timestep"], robot.standing_height
-    first, window = round(_UNSCORED / timestep), round(_WINDOW / timestep)
-    feet, is_moving = footwork(walk), command != Velocity()
+    first, feet, is_moving = round(_UNSCORED / timestep), footwork(walk), command != Velocity()
+    window = round(_WINDOW / timestep)
+    if len(robot.feet) == 2:  # a biped sways from side to side once in two steps
+        window = feet.cycle_rows(first, timestep) or window
     figures: dict[str, float | None] = dict.fromkeys([*_MARKS, "saturation", "reversals"])
     by_foot = {}
     figures["tilt"] = float(tilt_of(qpos[:, 3:7]).max())
@@ -115,9 +130,10 @@ def judge_walk(walk: Run, command: Velocity) -> Trial:
         figures["slip"] = float(slips.mean()) if slips.size else None
         figures |= motor_figures(walk, first)
         by_foot = {leg.name: feet.of_leg(i, first, timestep) for i, leg in enumerate(robot.legs)}
-        if is_moving:
-            figures["clearance"] = min(foot["lift"] or 0.0 for foot in by_foot.values()) / height
-        else:
+        if is_moving and robot.feet:
+            lifts = (by_foot[leg.name]["lift"] or 0.0 for leg in robot.feet)
+            figures["clearance"] = min(lifts) / stature(robot)
+        elif not is_moving:
             figures["drift"] = float(np.linalg.norm(qpos[:, :2] - qpos[0, :2], axis=1).max())
     elif not walk.fell:
         failures.append(f"The run is too short to score; it needs {_UNSCORED + _WINDOW} s.")
@@ -142,7 +158,8 @@ def worst_figure(trials: Sequence[Trial], name: str) -> float | None:
 
 def marks(robot: Robot) -> dict[str, float]:
     """Return each figure's mark for a robot."""
-    scales = {"speed_error": pace(robot)}
+    scales = {"speed_error": pace(robot), "clearance": 0.5 if len(robot.legs) == 2 else 1}
+    scales["drift"] = 1 if robot.abilities.stands_still else 3
     return {name: mark * scales.get(name, 1) for name, (mark, _) in _MARKS.items()}
 
 

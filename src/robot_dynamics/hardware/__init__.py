@@ -38,7 +38,7 @@ from robot_dynamics.hardware.sensors import (
     Sensors,
     contact_fade,
 )
-from robot_dynamics.hardware.targets import Goal, Velocity
+from robot_dynamics.hardware.targets import Goal, Velocity, beyond_the_body as beyond_the_body
 from robot_dynamics.hardware.wiring import Wiring, base_rotation as base_rotation
 
 __all__ = [

@@ -1,8 +1,11 @@
 """Where the user wants the robot to go."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+
+import numpy as np
 
 from robot_dynamics._base.settings import Settings, bounded
+from robot_dynamics.robot import Robot, speed_share
 
 
 @dataclass(frozen=True)
@@ -21,3 +24,18 @@ class Goal(Settings):
     x: float
     y: float
     yaw: float | None = None
+
+
+def beyond_the_body(robot: Robot, command: Velocity) -> str | None:
+    """Return why a robot's joints cannot produce a velocity, or None if they can."""
+    if command.vy and not robot.abilities.goes_sideways:
+        return (
+            "two wheels cannot go sideways"
+            if robot.balances
+            else "no joint moves its feet sideways"
+        )
+    if command.yaw_rate and not robot.abilities.turns_on_the_spot:
+        return "no joint turns its feet or moves them sideways"
+    if (share := speed_share(robot, np.array(astuple(command)))) > 1:
+        return f"it takes {share:.2g} times the speed that its motors have"
+    return None

@@ -55,6 +55,11 @@ from robot_dynamics.robot.posture import (
     pose_fault as pose_fault,
     world_poses as world_poses,
 )
+from robot_dynamics.robot.speeds import (
+    speed_factor as speed_factor,
+    speed_share as speed_share,
+    stature as stature,
+)
 from robot_dynamics.robot.wheel_motors import (
     DcMotor as DcMotor,
     StepperMotor as StepperMotor,

@@ -28,6 +28,15 @@ class GaitPattern:
     phases: tuple[float, ...]  # by which each leg's swing lags the clock
     duties: tuple[float, ...]  # for which each leg is on the ground
 
+    @staticmethod
+    def usual(legs: int) -> "GaitPattern":
+        """Return the gait in which neighbours take turns, or a wave for an odd number of legs."""
+        if legs % 2:
+            phases = tuple(leg / legs for leg in range(legs))
+            return GaitPattern("wave", phases, (max(1 - 1 / legs, 0.5),) * legs)
+        name = {2: "walk", 4: "trot", 6: "tripod"}.get(legs, "alternating")
+        return GaitPattern(name, tuple((i // 2 + i) % 2 / 2 for i in range(legs)), (0.5,) * legs)
+
 
 @dataclass(frozen=True)
 class Abilities:

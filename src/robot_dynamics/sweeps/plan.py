@@ -95,7 +95,7 @@ class Plan:
     def _robot(self, name: str) -> tuple[Robot, str]:
         """Return a robot, and a hash of it."""
         robot = load_robot(name if name in builtin_names() else self._resolve(name))
-        pace(robot)  # refuses all but quadrupeds
+        pace(robot)  # refuses what neither walks nor rolls
         for problem in robot.problems:
             warnings.warn(problem, InputWarning, stacklevel=1)
         tuning = [[file.table(table) for table in ("mpc", "wbc")] for file in robot.tuning]

@@ -8,7 +8,6 @@ from robot_dynamics.errors import ModelError
 from robot_dynamics.loading.anatomy.hints import Hints
 from robot_dynamics.robot import Abilities, GaitPattern, Robot, foot_jacobian
 
-_NAMES = {2: "walk", 4: "trot", 6: "tripod"}
 _DUTY_ON_SOLES = 0.55  # both are down for a moment, while the weight changes sides
 _LEAST_LEVER = 0.1  # of a leg's length per radian
 
@@ -23,16 +22,11 @@ def find_gait(robot: Robot, hints: Hints) -> GaitPattern | None:
         )
     if not (robot.feet or hints.phases):
         return None
-    if count % 2:
-        name, phases = "wave", tuple(leg / count for leg in range(count))
-        duty = max(1 - 1 / count, 0.5)
-    else:
-        name = _NAMES.get(count, "alternating")
-        phases = tuple((leg // 2 + leg) % 2 / 2 for leg in range(count))
-        duty = _DUTY_ON_SOLES if count == 2 and robot.legs[0].contact.is_flat else 0.5
-    if hints.phases not in (None, phases):
-        name = "custom"
-    return GaitPattern(name, hints.phases or phases, (hints.duty or duty,) * count)
+    gait = GaitPattern.usual(count)
+    is_on_soles = count == 2 and robot.legs[0].contact.is_flat
+    duty = hints.duty or (_DUTY_ON_SOLES if is_on_soles else gait.duties[0])
+    name = gait.name if hints.phases in (None, gait.phases) else "custom"
+    return GaitPattern(name, hints.phases or gait.phases, (duty,) * count)
 
 
 def find_abilities(robot: Robot, hints: Hints) -> Abilities:

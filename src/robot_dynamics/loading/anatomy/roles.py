@@ -13,6 +13,7 @@ from robot_dynamics.robot import Leg, Robot, Role, unit
 
 _SHORTEST_ARM = 0.3  # of a leg's length
 _SPREAD = 0.2  # rad, of a hanging arm from the trunk, which it must clear
+_ELBOW = 0.6  # rad: the most that a forearm at rest points forward
 _LIMIT_MARGIN = 0.1  # rad
 
 
@@ -91,4 +92,19 @@ def hanging_arms(robot: Robot) -> Array:
                 angle = positions[index] + turn * np.sign(axes[place])
                 angle = np.clip(angle, joint.lower + margin, joint.upper - margin)
                 positions[index] = round(angle, 3) if turn else positions[index]
+        positions = _with_forearm_lowered(robot, arm, positions)
     return positions
+
+
+def _with_forearm_lowered(robot: Robot, arm: Chain, positions: Array) -> Array:
+    """Return the pose with a forearm that is held out in front let down, to a slight bend."""
+    poses, lowered = robot.body_poses(positions), positions.copy()
+    hand = poses[arm[-1]].apply(2 * robot.bodies[arm[-1]].inertia.com)
+    for body in arm[2:]:
+        joint, (x, _, z) = robot.joints[body - 1], hand - poses[body].position
+        if abs(axis := poses[body].rotation[1] @ joint.axis) > 0.7:  # the elbow
+            if (bend := math.atan2(x, -z)) > _ELBOW:
+                angle = positions[body - 1] + np.sign(axis) * (bend - _ELBOW)
+                lowered[body - 1] = round(np.clip(angle, joint.lower, joint.upper), 3)
+            break
+    return lowered

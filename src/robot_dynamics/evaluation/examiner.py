@@ -1,0 +1,39 @@
+"""The walking test for a policy in training: it ends at the first command that is failed."""
+
+import warnings
+
+from robot_dynamics.errors import InputWarning
+from robot_dynamics.evaluation import walking
+from robot_dynamics.policy import Policy
+from robot_dynamics.robot import Robot
+
+
+class Examiner:
+    """Tests one policy after another, starting with the command that the last one failed."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot, self._commands = robot, walking.walking_commands(robot)
+        self.passed: bool | None = None  # of the last policy
+        self._failures: list[str] = []
+
+    def passes(self, policy: Policy) -> bool:
+        """Return whether a policy passes the walking test. Its target is changed."""
+        robot, commands = policy.robot or self._robot, self._commands
+        for index, command in enumerate(commands):
+            with warnings.catch_warnings(action="ignore", category=InputWarning):
+                policy.target = command  # which may be faster than it was trained to go
+            self._failures = walking.walking_trial(robot, policy, command, walking.SECONDS).failures
+            if self._failures:
+                commands.insert(0, commands.pop(index))
+                break
+        self.passed = not self._failures
+        return self.passed
+
+    @property
+    def verdict(self) -> str:
+        """What the last policy did, in words."""
+        if self.passed:
+            left_out = walking.commands_left_out(self._robot)
+            return " ".join(["It passes the walking test in MuJoCo.", *left_out])
+        label = walking.command_label(self._commands[0])
+        return f"It fails the walking test in MuJoCo at ({label}). {self._failures[0]}"
