@@ -8,10 +8,18 @@ import numpy as np
 import pytest
 from exported import EXPORTS, TARGETS, Driver, raw_inputs
 
-from robot_dynamics import InputError, JointCommand, Measurement, MujocoPlant, Velocity, run
+from robot_dynamics import (
+    InputError,
+    JointCommand,
+    Measurement,
+    MujocoPlant,
+    Velocity,
+    load_robot,
+    run,
+)
 from robot_dynamics.evaluation import judge_walk
 from robot_dynamics.hardware import Wiring
-from robot_dynamics.learning import GoalTask, Task
+from robot_dynamics.learning import GoalTask, Task, VelocityTask
 from robot_dynamics.learning.tracing import TracedPolicy
 from robot_dynamics.orientation import quat_to_rotmat, rotmat_to_quat, zyx_to_quat, zyx_to_rotmat
 from robot_dynamics.policy import Policy
@@ -29,7 +37,8 @@ def export(request, tmp_path):
 def untrained(task):
     traced, rng = TracedPolicy(task), np.random.default_rng(0)
     size = len(traced.observe.outputs["observation"])
-    layers = [(rng.normal(0, 0.1, (i, j)), rng.normal(0, 0.1, j)) for i, j in ((size, 8), (8, 12))]
+    shapes = (size, 8), (8, len(task.driven_joints()))
+    layers = [(rng.normal(0, 0.1, (i, j)), rng.normal(0, 0.1, j)) for i, j in shapes]
     return Policy(traced.definition(Network(np.zeros(size), np.ones(size), layers), {}))
 
 
@@ -45,6 +54,13 @@ def test_an_export_walks_the_robot_and_matches_the_policy(export, trot, go2):
     driver = Driver(export(trot), trot).following(command := Velocity(0.5, 0, 0.6))
     assert judge_walk(run(driver, MujocoPlant(go2), seconds=4), command).failures == []
     assert driver.largest_error < 1e-5
+
+
+def test_a_humanoids_export_matches_the_policy_on_joints_that_have_no_action(export):
+    policy = untrained(VelocityTask(g1 := load_robot("g1")))
+    driver = Driver(export(policy), policy).following(Velocity(0.5, 0.1, 0.3))
+    assert len(run(driver, MujocoPlant(g1), seconds=0.7).trajectory["time"]) > 200
+    assert driver.largest_error < 1e-4
 
 
 def test_an_export_goes_from_a_real_robots_own_signals_to_its_weaker_motors(export, trot, go2):

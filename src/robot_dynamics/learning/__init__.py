@@ -17,7 +17,8 @@ from robot_dynamics.learning.tasks.random import Random
 from robot_dynamics.learning.tasks.state import Onboard, State
 from robot_dynamics.learning.tasks.task import Task, TaskSettings
 from robot_dynamics.learning.tasks.variation import Variation
-from robot_dynamics.learning.tasks.velocity import VelocitySettings, VelocityTask
+from robot_dynamics.learning.tasks.velocity import VelocityTask
+from robot_dynamics.learning.tasks.velocity_settings import VelocitySettings
 from robot_dynamics.learning.tracing import TracedPolicy as TracedPolicy
 
 __all__ = [

@@ -9,6 +9,7 @@ from robot_dynamics.orientation import zyx_to_quat
 from robot_dynamics.robot import ROTATION_FLIP, VECTOR_FLIP, Mirror
 
 _MAX_ASYMMETRY = 0.05  # rad, by which the standing pose may differ from its mirror image
+_MAX_MISFIT = 0.03  # of an observation's range; a real robot's two sides are not quite alike
 _TRIALS = 16
 _INPUTS = (
     *("orientation", "gyro", "joint_positions", "joint_velocities", "foot_contact", "command"),
@@ -28,14 +29,17 @@ def task_mirrors(task: Task, traced: TracedPolicy) -> tuple[Mirror, Mirror] | No
         or np.abs(robot.mirror(standing) - standing).max() > _MAX_ASYMMETRY
     ):
         return None
-    joints = robot.mirror._replace(
-        offsets=np.zeros(len(standing))
-    )  # of offsets, speeds and actions
+    joints, driven = robot.mirror._replace(offsets=0 * standing), task.driven_joints()
+    if not {*joints.partners[driven]} <= {*driven}:
+        return None
+    partners = np.array([driven.index(joint) for joint in joints.partners[driven]])
+    actions = Mirror(partners, joints.signs[driven], np.zeros(len(driven)))
     other_legs, rng, seen = [leg.partner or 0 for leg in robot.legs], np.random.default_rng(0), []
     memories = [traced.memory(mirrored) for mirrored in (False, True)]
     for _ in range(_TRIALS):
         turn, gyro, command = rng.uniform(-0.3, 0.3, (3, 3))
         offsets, speeds, action = rng.uniform(-0.5, 0.5, (3, len(standing)))
+        action = action[driven]
         contact, flip = (
             rng.random(len(other_legs)),
             (1, -1, -1) if task.follows == "velocity" else VECTOR_FLIP,
@@ -52,7 +56,7 @@ def task_mirrors(task: Task, traced: TracedPolicy) -> tuple[Mirror, Mirror] | No
             joints(speeds),
             contact[other_legs],
             command * flip,
-            joints(action),
+            actions(action),
             ranges[-np.arange(len(ranges))],
         )
         sides = zip((readings, images), memories, strict=True)
@@ -60,23 +64,22 @@ def task_mirrors(task: Task, traced: TracedPolicy) -> tuple[Mirror, Mirror] | No
         seen.append([traced.observe(given)["observation"] for given in inputs])
         memories = [traced.act(given)["memory"] for given in inputs]
     observations = _paired(*np.swapaxes(seen, 0, 1))
-    return (observations, joints) if observations else None
+    return (observations, actions) if observations else None
 
 
 def _paired(plain: Array, images: Array) -> Mirror | None:
     size, found = plain.shape[1], []
     centered, centered_images = plain - plain.mean(axis=0), images - images.mean(axis=0)
     for i in range(size):
-        fits = (
-            (j, sign)
-            for j in (i, *range(size))
-            for sign in (1.0, -1.0)
-            if np.abs(centered_images[:, i] - sign * centered[:, j]).max()
-            <= 1e-3 * np.ptp(centered[:, j]) + 1e-9
+        errors = np.abs(centered_images[:, i, None, None] - centered[..., None] * (1, -1)).max(
+            axis=0
         )
-        if not (fit := next(fits, None)):
+        shares = (errors - 1e-9).clip(0) / (np.ptp(centered, axis=0)[:, None] + 1e-9)
+        shares[i] -= 1e-6  # of several that fit, itself
+        j, is_flipped = np.unravel_index(shares.argmin(), shares.shape)
+        if shares.min() > _MAX_MISFIT:
             return None
-        found.append(fit)
+        found.append((j, -1.0 if is_flipped else 1.0))
     partners, signs = (np.array(part) for part in zip(*found, strict=True))
     if (partners[partners] != np.arange(size)).any():
         return None

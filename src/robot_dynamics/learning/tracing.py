@@ -37,7 +37,7 @@ class TracedPolicy:
         seen, stopped, raw = (
             Onboard(**readings | cut, memory=memory),
             ca.SX.sym("s"),
-            ca.SX.sym("a", joints),
+            ca.SX.sym("a", len(task.driven_joints())),
         )
         inputs = readings | {"memory": column([stacked(memory), stopped])}
 

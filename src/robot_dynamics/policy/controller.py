@@ -30,6 +30,7 @@ from robot_dynamics.hardware import (
     Solids,
     Velocity,
     base_rotation,
+    beyond_the_body,
     contact_fade,
     within_limits,
 )
@@ -95,12 +96,17 @@ class Policy(BaseController):
             limits = np.insert(limits, 1, 0)
         is_limited = isinstance(target, Velocity) and len(limits) == 3
         if is_limited and (np.abs(astuple(target)) > limits).any():
-            warnings.warn(
+            note = (
                 f"The policy was trained up to {', '.join(map(str, limits))} in vx, vy and "
-                "yaw_rate, and goes no faster. For more, train it with higher task.commands.",
-                InputWarning,
-                stacklevel=2,
+                "yaw_rate, and goes no faster. For more, train it with higher task.commands."
             )
+            if (
+                self.robot
+                and isinstance(target, Velocity)
+                and (why := beyond_the_body(self.robot, target))
+            ):
+                note = f"{self.robot.name} cannot follow that command, and does what it can: {why}."
+            warnings.warn(note, InputWarning, stacklevel=2)
         self._target = target
 
     @property

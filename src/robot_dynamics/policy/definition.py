@@ -67,7 +67,8 @@ class Definition:
 
     def __post_init__(self) -> None:
         joints, network = len(self.robot.joint_names), self.network
-        sizes = dict.fromkeys(("joint_positions", "joint_velocities", "action", *TARGETS), joints)
+        sizes = dict.fromkeys(("joint_positions", "joint_velocities", *TARGETS), joints)
+        sizes["action"] = actions = self.actions
         sizes |= {"orientation": 4, "gyro": 3, "command": 3, "foot_contact": len(self.robot.feet)}
         sizes |= {"memory": len(self.memory), "observation": sum(self.observations.values())}
         sizes |= {"ranges": self.beams.count} if self.beams else {}
@@ -80,7 +81,11 @@ class Definition:
                 raise ValueError("its test for a fall takes an unknown input")
         given += [("observation", len(self.observe.outputs["observation"]))]
         given += [(name, len(self.act.outputs[name])) for name in (*TARGETS, "memory")]
-        widths = [sizes["observation"], *(len(biases) for _, biases in network.layers[:-1]), joints]
+        widths = [
+            sizes["observation"],
+            *(len(biases) for _, biases in network.layers[:-1]),
+            actions,
+        ]
         shapes = [(widths[0],)] * 2 + [s for i, j in pairwise(widths) for s in ((i, j), (j,))]
         arrays = network.arrays().values()
         if any(sizes[name] != size for name, size in given) or shapes != [a.shape for a in arrays]:
@@ -96,6 +101,11 @@ class Definition:
             raise ValueError("it holds a number that is not finite")
         if self.follows not in get_args(Follows) or not 1e-4 <= self.period <= 1:
             raise ValueError("its period, or what it follows, is unknown")
+
+    @property
+    def actions(self) -> int:
+        """How many outputs the network has: one for each joint that it drives."""
+        return len(self.network.layers[-1][1])
 
     @property
     def inputs(self) -> dict[str, int]:

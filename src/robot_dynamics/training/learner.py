@@ -18,16 +18,16 @@ class Learner:
     def __init__(self, worlds: Worlds, settings: PpoSettings, seed: int) -> None:
         task, count = worlds.task, worlds.count
         self.worlds, self.rng = worlds, np.random.default_rng(seed)
-        self._traced, joints = TracedPolicy(task, worlds.program.now), len(task.robot.joints)
+        self._traced, actions = TracedPolicy(task, worlds.program.now), worlds.program.actions
         mirrors = task_mirrors(task, self._traced) if settings.symmetry else None
         self.is_symmetric = mirrors is not None
-        self.ppo = Ppo(settings, (worlds.observed, worlds.viewed, joints), mirrors, self.rng)
+        self.ppo = Ppo(settings, (worlds.observed, worlds.viewed, actions), mirrors, self.rng)
         self._critic_thread = ThreadPoolExecutor(1) if worlds.threads > 1 else None
         self.horizon = steps = min(settings.horizon, task.settings.episode_steps)
         self._rollout = Rollout(
             np.zeros((steps + 1, count, worlds.viewed), np.float32),
-            np.zeros((steps, count, joints), np.float32),
-            np.zeros((steps, count, joints), np.float32),
+            np.zeros((steps, count, actions), np.float32),
+            np.zeros((steps, count, actions), np.float32),
             np.zeros((steps, count), np.float32),
             np.zeros((steps, count), bool),
             np.zeros((steps, count), bool),
@@ -40,11 +40,11 @@ class Learner:
     def _collect_rollout(self) -> Rollout:
         worlds, rollout = self.worlds, self._rollout
         unit = np.float32(worlds.task.settings.exploration)
-        actions = self.ppo.sampler()
+        sample = self.ppo.sampler()
         self.rng.standard_normal(dtype=np.float32, out=rollout.noise)
         rollout.observations[0] = worlds.view()
         for t in range(self.horizon):
-            rollout.actions[t] = actions(rollout.observations[t], rollout.noise[t])
+            rollout.actions[t] = sample(rollout.observations[t], rollout.noise[t])
             outcome = worlds.step(unit * rollout.actions[t])
             rollout.rewards[t], rollout.terminated[t], rollout.truncated[t] = outcome
             rollout.observations[t + 1] = worlds.view()

@@ -50,7 +50,7 @@ class _Base:
         self.metadata: Info = {**self.metadata, "render_fps": round(1 / self.task.settings.period)}
         return (
             gym.spaces.Box(-SANE, SANE, (self._worlds.observed,)),
-            gym.spaces.Box(-1, 1, (len(self.task.robot.joints),)),
+            gym.spaces.Box(-1, 1, (self._worlds.program.actions,)),
         )
 
     def _make_worlds(

@@ -79,8 +79,9 @@ class TaskProgram:
         self._keys = field("keys", 3)  # two for the world, and a count of its draws
         self._age, self._ended = field("age"), field("ended")
         self._level, self._success = field("level"), field("success")
-        self._input = field("action", joints)
-        self._action, self._last_action = field("taken", joints), field("taken_before", joints)
+        self.actions = actions = len(self.task.driven_joints())
+        self._input = field("action", actions)
+        self._action, self._last_action = field("taken", actions), field("taken_before", actions)
         self._grounds = field("grounds", 1 + legs)
         self._first_memory = checked("memory", self.task.memory())
         self._memory = {
@@ -146,7 +147,8 @@ class TaskProgram:
         """Return the steps that find the ground under the base and the feet."""
         program, now = Program(self.layout), self.now
         if self._course:
-            [points] = program.keep(ca.horzcat(now.position, now.foot_positions.T))
+            feet = [now.foot_positions.T] if now.robot.legs else []
+            [points] = program.keep(ca.horzcat(now.position, *feet))
             heights = [
                 point[2] - self.engine.ground.probe(program, point, 0).clearance
                 for point in ca.horzsplit(points)
@@ -159,7 +161,7 @@ class TaskProgram:
         command = self.task.safe_command(self._seen, action)
         self.substeps = self.task.substeps(command)
         command = replace(command, kd=command.kd * self._randomisation.damping)
-        self._sent = self.layout.field("sent", len(COMMAND_FIELDS) * action.numel())
+        self._sent = self.layout.field("sent", len(COMMAND_FIELDS) * len(self.task.robot.joints))
         self.acting.assign(
             (self._sent, stacked({name: getattr(command, name) for name in COMMAND_FIELDS})),
             (self._action, action),

@@ -10,6 +10,7 @@ from robot_dynamics.learning.tasks.task import TaskSettings
 
 _USUAL_STEPS = TaskSettings.episode_steps
 _IDS = {
+    "Velocity": ("velocity", "go2"),
     "QuadrupedVelocity": ("velocity", "go2"),
     "QuadrupedGoal": ("goal", "dog"),
     "QuadrupedStand": ("stand", "dog"),

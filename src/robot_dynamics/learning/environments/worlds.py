@@ -83,7 +83,7 @@ class Worlds:
         batch["stepping"] = 1
 
     def step(self, actions: ArrayLike) -> Outcome:
-        """Take one action (count, joints) in each world."""
+        """Take one action (count, actions) in each world."""
         self.batch["action"] = actions
         self._kernel(self.batch, self._helpers)
         return self.outcome()
@@ -95,7 +95,7 @@ class Worlds:
 
     def checked(self, actions: ArrayLike, is_single: bool = False) -> Floats:
         """Return a user's actions as an array. Raise if misshapen or not finite."""
-        shape = (self.count, len(self.task.robot.joints))[is_single:]
+        shape = (self.count, self.program.actions)[is_single:]
         array = np.asarray(actions, np.float32)
         if array.shape != shape:
             raise InputError(f"The actions have shape {array.shape}; give {shape}.")

@@ -3,6 +3,7 @@
 Vectors are columns. Anything about feet has one row for each leg, in the order of `Robot.legs`.
 """
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,10 +11,11 @@ from functools import cached_property
 import casadi as ca
 
 from robot_dynamics._base.types import Expr
-from robot_dynamics.dynamics import FloatingTree
+from robot_dynamics.dynamics import FloatingTree, constant
+from robot_dynamics.errors import InputWarning
 from robot_dynamics.hardware import LOADED
 from robot_dynamics.orientation import quat_to_rotmat, tilt_of
-from robot_dynamics.robot import Robot
+from robot_dynamics.robot import Leg, Robot, unit
 
 _KNEE_RADIUS = 0.08  # of the leg's length
 _WALL = 1.5  # times the most that friction could push sideways
@@ -115,10 +117,21 @@ class State:
         """The base's rate of turning about the vertical, rad/s."""
         return ca.dot(self.up, self.spin)
 
+    @property
+    def _legs(self) -> tuple[Leg, ...]:
+        if not self.robot.legs:
+            warnings.warn(
+                f"The task reads feet, but {self.robot.name} has none, so those arrays are empty. "
+                + self.robot.describe_legs(),
+                InputWarning,
+                stacklevel=3,
+            )
+        return self.robot.legs
+
     @cached_property
     def _soles(self) -> list[Expr]:
         """The lowest point of each foot, in the base."""
-        return [self._tree.tree.lowest_point(leg.contact, self.up) for leg in self.robot.legs]
+        return [self._tree.tree.lowest_point(leg.contact, self.up) for leg in self._legs]
 
     @property
     def foot_positions(self) -> Expr:
@@ -138,9 +151,27 @@ class State:
         return self.foot_positions[:, 2] - self.foot_ground
 
     @property
+    def foot_centers(self) -> Expr:
+        """(legs, 3), m: of each contact, from the base and in its axes."""
+        tree, contacts = self._tree.tree, (leg.contact for leg in self._legs)
+        return ca.horzcat(ca.SX(3, 0), *(tree.point(x.body, x.center) for x in contacts)).T
+
+    @property
+    def sole_tilts(self) -> Expr:
+        """(legs,): the squared sine of each sole's tilt, or of a line's slope; 0 for the rest."""
+        tilts = [ca.SX(0, 1)]
+        for contact in (leg.contact for leg in self._legs):
+            up = self._tree.tree.rotations[contact.body].T @ self.up
+            if contact.kind == "line":
+                tilts.append(ca.dot(constant(unit(contact.points[0] - contact.center)), up) ** 2)
+            else:
+                tilts.append(1 - ca.dot(constant(contact.axis), up) ** 2 if contact.is_flat else 0)
+        return ca.vertcat(*tilts)
+
+    @property
     def foot_forces(self) -> Expr:
         """(legs, 3), N: the ground's force on each lower leg, in world axes."""
-        return self.contact_forces[[leg.bodies[-1] for leg in self.robot.legs], :]
+        return self.contact_forces[[leg.bodies[-1] for leg in self._legs], :]
 
     @property
     def loaded(self) -> Expr:

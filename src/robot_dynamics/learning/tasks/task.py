@@ -62,7 +62,7 @@ class Task(ABC):
 
     Methods are called on CasADi symbols and compiled, so use CasADi's functions, and `if_else` for
     `if`. Those that are given an `Onboard` go into the policy file, and run on the robot. There is
-    one action for each joint, from -1 to 1.
+    one action for each of `driven_joints`, from -1 to 1.
     """
 
     name: ClassVar[str]  # by default, the class's own
@@ -95,6 +95,10 @@ class Task(ABC):
         self.settings: Any = defaults.updated(self.changes, "task.")
         self.torque_limits = constant(Motors(robot).torque_limits)
         self.standing = constant(robot.standing_joints)
+
+    def driven_joints(self) -> list[int]:
+        """Return the joints that have an action each, as indices in `robot.joints`."""
+        return list(range(len(self.robot.joints)))
 
     def defaults(self) -> TaskSettings:
         """Return the settings that suit `self.robot`."""
@@ -192,8 +196,7 @@ class Task(ABC):
             return self.settings.substeps
         matrix = ca.evalf(Tree(self.robot, self.standing).mass_matrix()).full()
         mobility, rate = np.diag(np.linalg.inv(matrix))[6:], 1 / _MAX_SUBSTEP
-        # The PD law is explicit, so a step must be short beside its time constants.
-        for gain, power in ((column(command.kd), 1.0), (column(command.kp), 0.5)):
-            if gain.is_constant():
-                rate = max(rate, float((ca.evalf(gain).full().ravel() * mobility).max()) ** power)
+        # Any step is stable, but a stiff joint rings too slowly unless the step can follow it.
+        if (kp := column(command.kp)).is_constant():
+            rate = max(rate, math.sqrt((ca.evalf(kp).full().ravel() * mobility).max()))
         return int(np.ceil(self.settings.period * rate - 1e-6))

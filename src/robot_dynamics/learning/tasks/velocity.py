@@ -1,177 +1,198 @@
-"""The velocity task: trot at the speeds that a joystick asks for, on IMU and encoders alone."""
+"""The velocity task: go at the speeds that a joystick asks for, on IMU and encoders alone."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from functools import lru_cache
 from typing import Any
 
 import casadi as ca
 import numpy as np
 
-from robot_dynamics._base.settings import Vector, bounded, positive
-from robot_dynamics._base.types import Array, Expr
+from robot_dynamics._base.types import Expr
 from robot_dynamics.dynamics import constant
+from robot_dynamics.errors import ModelError
 from robot_dynamics.hardware import JointCommand
+from robot_dynamics.learning.tasks import rolling
 from robot_dynamics.learning.tasks.legged import LeggedTask
+from robot_dynamics.learning.tasks.odometry import leg_velocity
 from robot_dynamics.learning.tasks.random import Random
 from robot_dynamics.learning.tasks.state import Onboard, State
-from robot_dynamics.learning.tasks.task import TaskSettings, Terms
-from robot_dynamics.learning.tasks.variation import Variation
+from robot_dynamics.learning.tasks.step_rewards import placing_terms, stepping_terms
+from robot_dynamics.learning.tasks.stepping import Stepping
+from robot_dynamics.learning.tasks.task import Terms
+from robot_dynamics.learning.tasks.velocity_settings import (
+    VelocitySettings,
+    is_trotter,
+    natural_speed,
+    settings_for,
+)
 from robot_dynamics.orientation import zyx_to_quat
-from robot_dynamics.robot import UP, contact_centers, place_foot
+from robot_dynamics.robot import Robot
 
 _STILL = 0.02  # a command under this share of the largest one means standing
-_WEIGHTS = {
-    "speed": 1.5,
-    "turn": 0.7,
-    "rhythm": 0.5,
-    "dragging": -1.0,
-    "slip": -1.0,
-    "tilt": -5.0,
-    "height": -10.0,
-    "bounce": -1.0,
-    "wobble": -0.02,
-    "pose": -0.1,
-    "jerk": -0.2,
-    "effort": -0.3,
-    "saturation": -2.0,
-    "stumble": -0.5,
-    "stray": -1.0,
-    "restless": -0.5,
-    "alive": 0.5,
-    "fall": -30.0,
-}
+_SHOVED = 0.18, 0.3  # of the natural speed: what alarms a standing biped, and more while it steps
+_ALERT = 2  # cycles for which it then steps
+_QUICK, _SLOW = 0.06, 0.6  # s, over which the legs' speed and its error are smoothed
+_PAID_OVER = 0.4  # of a cycle, over which the speed that is paid for is smoothed
+_AT_ONCE = 0.3  # of that pay, which is for the speed of the moment
+_LEAD = 1.5  # steps: the joints lag their targets by about one, and hold each for another
+_ASIDE_REACH, _ASIDE_COST = 0.5, 8.0  # factors on a biped's joints that roll or yaw a leg
 
-
-@dataclass(frozen=True, kw_only=True)
-class VelocitySettings(TaskSettings):
-    """`VelocityTask.defaults` scales these to a robot."""
-
-    exploration: float = positive(0.2, 1)
-    variation: Variation = field(default_factory=Variation.realistic)
-    commands: Vector = positive((1.0, 0.5, 1.0), 20)  # the largest: m/s, m/s and rad/s
-    command_every: float = positive(4.0)  # s, on average
-    standing_share: float = bounded(0.1, 0, 1)  # of the commands, which are zero
-    gait_period: float = positive(0.44, 5)  # s, rounded to an even number of steps
-    swing_height: float = positive(0.07, 2)  # m
-    foot_lift: bool = True  # lift the feet by the clock, under the policy's own targets
-    action_scale: float = positive(0.8, 10)  # rad from the standing pose, at an action of 1
-    gain_scale: float = positive(1.0, 10)  # on the robot's kp and kd
+_stepping = lru_cache(maxsize=4)(Stepping)
 
 
 class VelocityTask(LeggedTask):
-    """Actions are PD targets about the standing pose. A clock sets the rhythm of a trot."""
+    """Actions are PD targets about the standing pose, or a wheel's speed. A clock sets the gait."""
 
-    name, follows = "velocity", "velocity"
+    name, follows, is_symmetric = "velocity", "velocity", True
     settings: VelocitySettings
 
+    def __init__(
+        self, robot: Robot, settings: Mapping[str, Any] | None = None, terrain: str = "flat"
+    ) -> None:
+        super().__init__(robot, settings, terrain)
+        self._natural_speed, self._is_biped = natural_speed(robot), len(robot.legs) == 2
+        self._is_aside = np.array([self._is_biped and not x.is_pitching for x in robot.joints])
+        if robot.balances:
+            self.standing = constant(rolling.crouched(robot))
+
+    def check_body(self, robot: Robot) -> None:
+        """Take any robot with two legs or more."""
+        if len(robot.legs) < 2:
+            other = " For two wheels with no legs, use the balance task." * robot.balances
+            raise ModelError(
+                f"The {self.name} task is for robots with legs, not {robot.name}. "
+                f"{robot.describe_legs()}{other}"
+            )
+
     def defaults(self) -> VelocitySettings:
-        """Return the settings, scaled to the robot's height and legs."""
-        robot, height = self.robot, self.robot.standing_height
-        rise = self.course.rise if self.course else 0
-        return VelocitySettings(
-            weights=_WEIGHTS,
-            commands=(self._natural_speed, self._natural_speed / 2, 1.0),
-            gait_period=round(2.1 * math.sqrt(robot.leg_length / robot.gravity), 2),
-            swing_height=round(0.2 * height + min(0.6 * rise, 0.2 * height), 3),
-        )
+        """Return the settings that suit the robot's anatomy and size."""
+        return settings_for(self.robot, self.course.rise if self.course else 0)
 
     def ppo_defaults(self) -> Mapping[str, Any]:
-        """Return, for rough ground, larger networks and a higher discount."""
-        sizes = {"worlds": 512, "width": 96, "critic_width": 96}
-        pace = {"learning_rate": 2e-3, "max_kl": 0.03, "discount": 0.98, "gae_lambda": 0.9}
-        return sizes | pace if self.course else {}
+        """Return larger networks for bumps, and more and smaller steps for a harder body."""
+        if self.course:
+            sizes = {"worlds": 512, "width": 96, "critic_width": 96}
+            pace = {"learning_rate": 2e-3, "max_kl": 0.03, "discount": 0.98, "gae_lambda": 0.9}
+            return sizes | pace
+        return {} if is_trotter(self.robot) else {"learning_rate": 3e-3, "minibatch": 256}
+
+    def driven_joints(self) -> list[int]:
+        """Return the legs' joints, or else all."""
+        in_legs = sorted(joint for leg in self.robot.legs for joint in leg.joints)
+        return in_legs if self.settings.holds_upper_body else super().driven_joints()
 
     @property
-    def _natural_speed(self) -> float:
-        """The robot's natural speed, m/s."""
-        return round(min(1.0, math.sqrt(self.robot.standing_height / 0.3)), 2)
+    def _posed_joints(self) -> list[int]:
+        """Those of the driven joints whose angle matters, as a wheel's does not."""
+        return [joint for joint in self.driven_joints() if joint + 1 not in self.robot.wheels]
 
     @property
-    def _cycle_steps(self) -> int:
-        """The steps in one cycle of the gait. Counting them keeps the clock exact in float32."""
-        return 2 * max(round(self.settings.gait_period / self.settings.period / 2), 2)
-
-    def _phase(self, memory: Mapping[str, Expr]) -> Expr:
-        return memory["clock"] * (2 * math.pi / self._cycle_steps)
-
-    def _swing(self, memory: Mapping[str, Expr], lead: float = 0) -> Expr:
-        """Return (legs,): a sine that peaks at 1 and is positive while a leg swings.
-
-        The sine is evaluated `lead` steps from now.
-        """
-        gait, phase = self.robot.gait, self._phase(memory) + lead * 2 * math.pi / self._cycle_steps
-        assert gait is not None
-        lags = np.exp(2j * np.pi * np.array(gait.phases)).round(12)
-        sines = constant(lags.real) * ca.sin(phase) - constant(lags.imag) * ca.cos(phase)
-        lift_off = -np.cos(np.pi * np.array(gait.duties)).round(12)
-        return (sines - constant(lift_off)) * constant(1 / (1 - lift_off))
+    def _stepping(self) -> Stepping:
+        settings = self.settings
+        # Counting the steps of a cycle keeps the clock exact in float32.
+        steps = 2 * max(round(settings.gait_period / settings.period / 2), 2)
+        return _stepping(self.robot, steps, settings.period, settings.swing_height)
 
     def _normalised(self, command: Expr) -> Expr:
         """Return a command divided by the largest in training, and clipped to ±1."""
-        return ca.fmin(ca.fmax(command / constant(self.settings.commands), -1), 1)
+        scales = [1 / largest if largest else 0 for largest in self.settings.commands]
+        return ca.fmin(ca.fmax(command * constant(scales), -1), 1)
 
-    @cached_property
-    def _lift_coefficients(self) -> Array:
-        """(joints, legs, 2): joint offsets a s + b s² raise a foot by a share s of its swing."""
-        robot, standing = self.robot, self.robot.standing_joints
-        poses, lifts = robot.body_poses(standing), np.zeros((len(standing), len(robot.legs), 2))
-        for index, (leg, center) in enumerate(
-            zip(robot.legs, contact_centers(robot, poses), strict=True)
-        ):
-            joints, mount = list(leg.joints), poses[robot.bodies[leg.bodies[0]].parent]
-            bounds = robot.joint_values("lower")[joints], robot.joint_values("upper")[joints]
-            targets = center + np.outer((0.5, 1.0), self.settings.swing_height * UP)
-            raised = [
-                place_foot(robot, leg, mount, x, standing[joints], bounds)[0] for x in targets
-            ]
-            lifts[joints, index] = (raised - standing[joints]).T @ [[4, -4], [-1, 2]]
-        return lifts.round(4)
+    def _asked(self, seen: Onboard) -> Expr:
+        """Return the command within the largest in training."""
+        return self._normalised(seen.command) * constant(self.settings.commands)
 
     def memory(self) -> Mapping[str, Any]:
-        """Return the clock, the blend from standing (0) to trotting (1), and the last action."""
-        return {"clock": 0, "trotting": 0, "action": np.zeros(len(self.robot.joints))}
+        """Return the clock, the blend from standing (0) to stepping (1), and the last action.
+
+        With odometry, also the speed that the legs tell, and the recent mean of its error. `alert`
+        runs down from 1 after a shove.
+        """
+        memory = {"clock": 0, "trotting": 0, "action": np.zeros(len(self.driven_joints()))}
+        if self.settings.odometry:
+            memory |= {"speed": np.zeros(2), "lag": np.zeros(3)}
+        return memory | {"alert": 0} if self._steps_when_shoved else memory
+
+    @property
+    def _steps_when_shoved(self) -> bool:
+        return bool(self.settings.foot_placement) and self.robot.abilities.stands_still
 
     def mirrored_memory(self) -> Mapping[str, Any]:
-        """Return the memory with the other pair of legs about to swing."""
-        return {**self.memory(), "clock": self._cycle_steps // 2}
+        """Return the memory with the legs of the other side about to swing."""
+        return {**self.memory(), "clock": self._stepping.mirror_lag}
+
+    def _odometry(self, seen: Onboard) -> Terms:
+        """Return the memory's `speed` and `lag`, with this step's readings taken in."""
+        if not self.settings.odometry:
+            return {}
+        memory, period = seen.memory, self.settings.period
+        swing = memory["trotting"] * self._stepping.swing(memory["clock"])
+        told = leg_velocity(self.robot, seen, 1 - ca.fmin(ca.fmax(3 * swing + 0.5, 0), 1))
+        error = ca.vertcat(told, ca.dot(seen.up, seen.gyro)) - self._asked(seen)
+        return {
+            "speed": memory["speed"] + (told - memory["speed"]) * min(period / _QUICK, 1),
+            "lag": memory["lag"] + (error - memory["lag"]) * (period / _SLOW),
+        }
+
+    def _must_step(self, seen: Onboard) -> Expr:
+        """Return 1 if the command takes steps, or if the robot cannot stay up without them."""
+        robot, command = self.robot, self._normalised(seen.command)
+        if not robot.feet:  # wheels step only to go sideways and to turn
+            return robot.abilities.goes_sideways * (ca.norm_inf(command[1:]) > _STILL)
+        return ca.norm_inf(command) > _STILL if robot.abilities.stands_still else 1
 
     def remember(self, seen: Onboard, action: Expr) -> Terms:
-        """Tick the clock, and fade the trot in or out over half a cycle."""
-        clock, trotting = seen.memory["clock"] + 1, seen.memory["trotting"]
-        is_asked = ca.norm_inf(self._normalised(seen.command)) > _STILL
-        trotting += (2 * is_asked - 1) * (2 / self._cycle_steps)
-        return {
-            "clock": clock * (clock < self._cycle_steps),
-            "trotting": ca.fmin(ca.fmax(trotting, 0), 1),
+        """Tick the clock, and fade the stepping in or out over half a cycle; at once if shoved."""
+        memory, changes, steps = seen.memory, self._odometry(seen), self._stepping.steps
+        clock, rate = memory["clock"] + 1, 2 * self._must_step(seen) - 1
+        if self._steps_when_shoved:
+            fastest = (_SHOVED[0] + _SHOVED[1] * memory["trotting"]) * self._natural_speed
+            is_shoved = ca.norm_2(changes["speed"] - self._asked(seen)[:2]) > fastest
+            is_shoved *= ca.logic_or(rate < 0, memory["alert"] > 0)
+            changes["alert"] = ca.fmax(memory["alert"] - 1 / (_ALERT * steps), is_shoved)
+            rate = ca.if_else(changes["alert"] > 0, steps / 6, rate)
+        return changes | {
+            "clock": clock * (clock < steps),
+            "trotting": ca.fmin(ca.fmax(memory["trotting"] + rate * (2 / steps), 0), 1),
             "action": action,
         }
 
     def observe(self, seen: Onboard) -> Terms:
         """Return what the IMU, the encoders, the command and the memory say."""
-        phase, trotting = self._phase(seen.memory), seen.memory["trotting"]
+        phase = seen.memory["clock"] * (2 * math.pi / self._stepping.steps)
         return {
             "gyro": seen.gyro,
             "up": seen.up[:2],
             "command": self._normalised(seen.command),
-            "clock": trotting * ca.vertcat(ca.sin(phase), ca.cos(phase), 1),
-            "joint_offsets": seen.joint_positions - self.standing,
-            "joint_velocities": seen.joint_velocities,
+            "clock": seen.memory["trotting"] * ca.vertcat(ca.sin(phase), ca.cos(phase), 1),
+            "joint_offsets": (seen.joint_positions - self.standing)[self._posed_joints],
+            "joint_velocities": seen.joint_velocities[self.driven_joints()],
             "last_action": seen.memory["action"],
-        }
+        } | self._odometry(seen)
 
     def act(self, seen: Onboard, action: Expr) -> JointCommand:
-        """Return the PD targets."""
-        robot, settings = self.robot, self.settings
-        targets = self.standing + settings.action_scale * self.radian * action
+        """Return the PD targets, and the wheels' speeds."""
+        robot, settings, stepping = self.robot, self.settings, self._stepping
+        actions, asked = ca.SX.zeros(len(robot.joints)), self._asked(seen)
+        actions[self.driven_joints()] = action
+        reaches = settings.action_scale * constant(np.where(self._is_aside, _ASIDE_REACH, 1))
+        targets = self.standing + reaches * self.radian * actions
+        clock, trotting = seen.memory["clock"] + _LEAD, seen.memory["trotting"]
         if settings.foot_lift:
-            # The joints lag their targets by about a step, and hold each for another.
-            share = seen.memory["trotting"] * ca.fmax(self._swing(seen.memory, lead=1.5), 0)
-            targets += constant(self._lift_coefficients[..., 0]) @ share
-            targets += constant(self._lift_coefficients[..., 1]) @ share**2
+            targets += stepping.lift(trotting * ca.fmax(stepping.swing(clock), 0))
+        if settings.stride:  # a whole leg is slower than a knee, so it gets a step more of lead
+            targets += trotting * settings.stride * stepping.stride(clock + 1, asked)
+        if settings.foot_placement:
+            excess = self._odometry(seen)["speed"] - asked[:2]
+            catch = stepping.catch(clock + 1, excess, seen.up)
+            targets += trotting * settings.foot_placement * catch
         kp, kd = (settings.gain_scale * robot.joint_values(gain) for gain in ("kp", "kd"))
-        return JointCommand(position=targets, kp=kp, kd=kd)
+        if robot.feet:
+            return JointCommand(position=targets, kp=kp, kd=kd)
+        kp, kd = rolling.gains(robot, kp, kd, self._natural_speed)
+        speeds = rolling.wheel_speeds(robot, asked, actions, self._natural_speed)
+        return JointCommand(position=targets, velocity=speeds, kp=kp, kd=kd)
 
     def _new_command(self, random: Random) -> Expr:
         is_used = random.chance([0.85, 0.6, 0.6])
@@ -184,59 +205,87 @@ class VelocityTask(LeggedTask):
         quat = zyx_to_quat(random.around((math.pi, 0.05, 0.05)))
         joints = self.standing + self.radian * random.around(0.08, len(robot.joints))
         return {
-            "qpos": [0, 0, 1.04 * robot.standing_height, quat, joints],
+            "qpos": [
+                0,
+                0,
+                (1.02 if self._is_biped else 1.04) * robot.standing_height,
+                quat,
+                joints,
+            ],
             "qvel": [random.around(0.2 * self._natural_speed, 2), np.zeros(robot.nv - 2)],
             "command": self._new_command(random),
-        }
+        } | ({"motion": np.zeros(3)} if self.settings.odometry else {})
 
     def advance(self, now: State, random: Random) -> Terms:
         """Change the command now and then."""
         is_due = random.chance(self.settings.period / self.settings.command_every)
-        return {"command": ca.if_else(is_due, self._new_command(random), self.command(now))}
+        changes = {"command": ca.if_else(is_due, self._new_command(random), self.command(now))}
+        return changes | ({"motion": self._motion(now)} if self.settings.odometry else {})
 
     def command(self, now: State) -> Expr:
         """Return the forward and leftward speeds and the yaw rate that are asked for."""
         return now.variables["command"]
 
+    def _motion(self, now: State) -> Expr:
+        """Return the forward and leftward speeds and the yaw rate that are paid for."""
+        motion = ca.vertcat(now.velocity[:2], now.yaw_rate)
+        if not self.settings.odometry:
+            return motion
+        mean, window = now.variables["motion"], _PAID_OVER * self.settings.gait_period
+        return mean + (motion - mean) * min(self.settings.period / window, 1)
+
     def _errors(self, now: State) -> tuple[Expr, Expr]:
         """Return the errors of speed, m/s, and of yaw rate, rad/s."""
-        command = self.command(now)
-        return ca.norm_2(now.velocity[:2] - command[:2]), ca.fabs(now.yaw_rate - command[2])
+        error = self._motion(now) - self.command(now)
+        return ca.norm_2(error[:2]), ca.fabs(error[2])
+
+    def _following(self, now: State) -> Terms:
+        """Return how closely the command is followed, from 0 to 1."""
+        (speed_error, turn_error), pace = self._errors(now), self._natural_speed
+        speed = _closeness(speed_error / (0.3 * pace))
+        if not self.settings.odometry:
+            return {"speed": speed, "turn": _closeness(turn_error / 0.4)}
+        error = ca.vertcat(now.velocity[:2], now.yaw_rate) - self.command(now)
+        pairs = {
+            "speed": (speed, _closeness(ca.norm_2(error[:2]) / (0.4 * pace))),
+            "turn": (_closeness(turn_error / 0.35), _closeness(ca.fabs(error[2]) / 0.6)),
+        }
+        return {name: mean + _AT_ONCE * (at_once - mean) for name, (mean, at_once) in pairs.items()}
 
     def rewards(self, now: State) -> Terms:
         """Return the reward terms, each independent of the robot's size."""
         robot, pace, trotting = self.robot, self._natural_speed, now.memory["trotting"]
-        speed_error, turn_error = self._errors(now)
-        swing = trotting * self._swing(now.memory)
-        in_air = ca.fmin(ca.fmax(3 * swing, 0), 1)
-        on_ground = ca.fmin(ca.fmax(-3 * swing, 0) + 1 - trotting, 1)
-        shortfall = ca.fmax(swing - now.foot_clearance / self.settings.swing_height, 0)
-        forces = now.foot_forces
+        swing = trotting * self._stepping.swing(now.memory["clock"])
+        lifts = now.foot_clearance / self.settings.swing_height
+        forces, effort = now.foot_forces, now.effort[self.driven_joints()]
         sideways = ca.sum2(forces[:, :2] ** 2) - (2 * forces[:, 2]) ** 2
-        return {
-            "speed": _closeness(speed_error / (0.3 * pace)),
-            "turn": _closeness(turn_error / 0.4),
-            "rhythm": ca.sum1(now.loaded * (on_ground - in_air)) / 4,
-            "dragging": ca.sumsqr(ca.fmin(shortfall, 1)) / 2,
-            "slip": ca.sum1(now.slip) / (2 * pace),
+        offsets = (now.joint_positions - self.standing) / self.radian
+        offsets *= constant(np.where(self._is_aside, math.sqrt(_ASIDE_COST), 1))
+        height = 0.98 if self._is_biped and robot.feet else 0.95
+        terms = {
+            **self._following(now),
+            **stepping_terms(now, swing, trotting, lifts, pace),
             "tilt": ca.sumsqr(now.up[:2]),
-            "height": (now.height / robot.standing_height - 0.95) ** 2,
+            "height": (now.height / robot.standing_height - height) ** 2,
             "bounce": (now.velocity[2] / pace) ** 2,
             "wobble": ca.sumsqr(now.spin[:2]),
-            "pose": ca.sumsqr((now.joint_positions - self.standing) / self.radian),
+            "pose": ca.sumsqr(offsets[self._posed_joints]),
             "jerk": ca.sumsqr(now.action - now.last_action),
-            "effort": ca.sum1(now.effort) / len(robot.joints),
-            "saturation": ca.sum1(ca.fmax(now.effort - 0.5, 0)),
+            "effort": ca.sum1(effort) / effort.numel(),
+            "saturation": ca.sum1(ca.fmax(effort - 0.5, 0)),
             "stumble": ca.sum1(sideways > (0.05 * robot.weight) ** 2),
             "stray": now.stray_contacts,
-            "restless": (1 - trotting) * speed_error / pace,
+            "restless": (1 - trotting) * self._errors(now)[0] / pace,
             "alive": 1,
             "fall": sum(self.terminations(now).values()) > 0,
         }
+        extra = placing_terms(now, swing, lifts, pace)
+        return terms | {name: term for name, term in extra.items() if name in self.settings.weights}
 
     def terminations(self, now: State) -> Terms:
         """End when the robot has tipped over or sunk."""
-        return {"tilt": now.tilt > 0.9, "height": now.height < 0.5 * self.robot.standing_height}
+        tilt, height = (0.7, 0.7) if self._is_biped else (0.9, 0.5)
+        return {"tilt": now.tilt > tilt, "height": now.height < height * self.robot.standing_height}
 
     def privileged(self, now: State) -> Terms:
         """Return the true motion, and the feet's contacts."""
@@ -248,7 +297,7 @@ class VelocityTask(LeggedTask):
             "clearance": now.foot_clearance,
             "loaded": now.loaded,
             "ground": now.foot_ground - now.ground,
-        }
+        } | ({"motion": self._motion(now) - self.command(now)} if self.settings.odometry else {})
 
     def measures(self, now: State) -> Terms:
         """Return the speed along the command, the speed asked for, and the errors."""

@@ -41,7 +41,7 @@ def _with_wiring(definition: Definition, robot: Robot | None) -> Definition:
         real = real if len(trained.feet) else replace(real, feet=trained.feet)
     signs, offsets = ca.DM(real.signs), ca.DM(real.offsets)
 
-    sizes = {**definition.inputs, "action": len(order)}
+    sizes = {**definition.inputs, "action": definition.actions}
     raw = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
     state = signs * (raw["joint_positions"] - offsets), signs * raw["joint_velocities"]
     seen = raw | {"joint_positions": state[0][order], "joint_velocities": state[1][order]}
