@@ -18,6 +18,7 @@ from anatomies import is_found, real_bodies
 from balancers import balancer_checks
 from engine import stands_still, survives_abuse, trots_agree
 from fieldwork import field_checks
+from gaits import gait_checks
 from quadrupeds import dog_trots, pass_walking_test, quadrupeds
 from realtime import live_checks
 from robot_files import REFERENCE_FILES
@@ -56,6 +57,8 @@ def checks(data):
             yield f"walking test {name}", partial(pass_walking_test, source)
         for name, check, arguments in learning_checks(robots, Path(scratch)):
             yield f"learning {name}", partial(check, *arguments)
+        for name, check in gait_checks(data, Path(scratch)):
+            yield f"gaits {name}", check
         for name, check, arguments in balancer_checks(data, Path(scratch)):
             yield f"balancer {name}", partial(check, *arguments)
         for name, check in field_checks(robot, (mpc, wbc), Path(scratch)):

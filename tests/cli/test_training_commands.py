@@ -182,3 +182,24 @@ def test_walk_evaluate_and_export_take_a_policy(folder, stored, capsys, monkeypa
 
     assert main(["export", policy, "--to", "out/policy.h"]) == 0
     assert "policy_step" in Path("out/policy.h").read_text()
+
+
+def test_a_policy_that_does_not_walk_is_not_called_a_success(folder, capsys):
+    assert main(["train", "go2", "--steps", "1", "--config", "small.toml", "--json"]) == 0
+    facts = json.loads(capsys.readouterr().out)
+    assert facts["passed"] is False
+    assert "It fails the walking test in MuJoCo at (0.8, 0, 0). " in facts["verdict"]
+
+
+@pytest.mark.long
+def test_until_pass_stops_at_the_first_policy_that_passes(folder, capsys, monkeypatch):
+    monkeypatch.setattr(walking, "SECONDS", 3)
+    assert main(["train", "go2", "--steps", "20000000", "--until-pass", "--json"]) == 0
+    facts = json.loads(capsys.readouterr().out)
+    assert facts["passed"] and facts["steps"] < 10_000_000
+    assert main(["evaluate", "go2", "--policy", facts["policy"], "--threads", "1"]) == 0
+
+
+def test_until_pass_is_refused_where_there_is_no_walking_test(folder, capsys):
+    assert main(["train", "--task", "stand", "--until-pass"]) == 2
+    assert "Leave it out for the stand task" in capsys.readouterr().err

@@ -19,23 +19,27 @@ from robot_dynamics.errors import ConfigError, InputWarning
 
 if TYPE_CHECKING:
     from robot_dynamics._base.settings import SettingsFile
+    from robot_dynamics.evaluation import Examiner
     from robot_dynamics.learning import Task
     from robot_dynamics.training import Training
 
 
 @dataclass(frozen=True, kw_only=True)
 class Train:
-    """Train a policy with PPO, in our own engine."""
+    """Train a policy with PPO, in our own engine. One that walks is then tested in MuJoCo."""
 
     robot: Annotated[tyro.conf.Positional[str | None], arg(metavar="[ROBOT]")] = None
     """A URDF, xacro or MJCF file, a robot TOML, or a built-in's name; go2, dog for goal and
     stand, or balancer."""
     task: Annotated[str | None, arg(metavar="{velocity,goal,stand,balance,FILE.py}")] = None
-    """What to learn; by default velocity, or balance on two wheels. A file is run as Python."""
+    """What to learn; by default velocity, or balance on wheels with no legs. A file is run as
+    Python."""
     seconds: Annotated[float | None, arg(metavar="S")] = None
     """Wall-clock time from the start of this command; 60 unless --steps is given."""
     steps: Annotated[int | None, arg(metavar="N")] = None
     """Train until this many steps have been taken in all. A seed then repeats exactly."""
+    until_pass: bool = False
+    """Stop as soon as the policy passes the walking test, within that budget."""
     terrain: Annotated[str | None, arg(metavar="KIND")] = None
     """flat, or the rough ground to master: rough:M, stairs:M or slope:DEG."""
     config: Annotated[Path | None, arg(metavar="FILE.toml")] = None
@@ -57,6 +61,7 @@ class Train:
         """Run the command and return its exit status."""
         os.environ.setdefault("JAX_PLATFORMS", "cpu")  # networks this small are slower on a GPU
         from robot_dynamics._base.settings import SettingsFile
+        from robot_dynamics.cli.output import progress
         from robot_dynamics.cli.training_display import display
         from robot_dynamics.learning import locating_errors
         from robot_dynamics.training import PpoSettings, train
@@ -65,13 +70,15 @@ class Train:
         if file:
             file.applied(PpoSettings(), "ppo")  # for an error at its line
         name = self.task or _default_task(self.robot)
-        out = self.out or Path(f"{Path(self.robot or _default_robot(name)).stem}-{Path(name).stem}")
+        out = self.out or self._usual_folder(name)
         stored = self._stored(out)
         name = self.task or stored.get("task", name)
         source = self.robot or stored.get("source") or _default_robot(name)
         with locating_errors(name), _interruptible() as interrupted, display() as show:
+            task = self._task(name, source, stored, file)
+            examiner = self._examiner(task)
             training = train(
-                self._task(name, source, stored, file),
+                task,
                 seconds=self.seconds,
                 steps=self.steps,
                 out=out,
@@ -83,9 +90,35 @@ class Train:
                 on_progress=lambda figures: show(figures) or interrupted.is_set(),
                 started=clock.started(),
                 source=str(Path(source).resolve()) if os.path.isfile(source) else source,  # noqa: PTH113
+                until=examiner.passes if examiner and self.until_pass else None,
             )
-        self._print(training, source, out, interrupted.is_set())
+        if interrupted.is_set():
+            examiner = None
+        elif examiner and not examiner.passed:
+            with progress("Taking the walking test"):
+                examiner.passes(training.policy)
+        self._print(training, examiner, source, out, interrupted.is_set())
         return 130 * interrupted.is_set()
+
+    def _usual_folder(self, task: str) -> Path:
+        robot = Path(self.robot or _default_robot(task)).stem
+        usual, of_balance = Path(f"{robot}-{Path(task).stem}"), Path(f"{robot}-balance")
+        # The first release gave every robot on two wheels the balance task.
+        is_earlier = self.resume and not (self.task or usual.exists()) and of_balance.exists()
+        return of_balance if is_earlier else usual
+
+    def _examiner(self, task: "Task") -> "Examiner | None":
+        """Return what gives the walking test, if that suits the task."""
+        from robot_dynamics.evaluation import Examiner
+
+        if task.follows == "velocity" and len(task.robot.legs) > 1 and task.name != "balance":
+            return Examiner(task.robot)
+        if self.until_pass:
+            raise ConfigError(
+                "--until-pass waits for the walking test, which is for a task that follows a "
+                f"velocity on legs. Leave it out for the {task.name} task."
+            )
+        return None
 
     def _stored(self, out: Path) -> dict[str, Any]:
         """Return the recipe of the training that is being resumed, if any."""
@@ -112,26 +145,35 @@ class Train:
             file.applied(kind(robot, None, terrain).settings, "task")  # for an error at its line
         return kind(robot, file.table("task") if file else None, terrain)
 
-    def _print(self, training: "Training", source: str, out: Path, interrupted: bool) -> None:
+    def _print(
+        self,
+        training: "Training",
+        examiner: "Examiner | None",
+        source: str,
+        out: Path,
+        interrupted: bool,
+    ) -> None:
         from robot_dynamics.cli.output import print_json, print_line, print_report, print_table
         from robot_dynamics.training import summary_lines
 
         policy, follows = out / "policy.npz", training.policy.definition.follows
+        passed = examiner.passed if examiner else None
+        verdict = f"{training.verdict} {examiner.verdict}" if examiner else training.verdict
         if self.json:
             facts = {"policy": str(policy), "interrupted": interrupted, "advice": training.advice}
-            print_json(facts | training.metrics)
+            print_json(facts | {"passed": passed, "verdict": verdict} | training.metrics)
             return
-        print_line(training.verdict, "bold")
+        print_line(verdict, "bold red" if passed is False else "bold")
         print_table(summary_lines(training.metrics))
         for note in training.advice:
             print_line(note, "bold red")
-        if interrupted:
+        if interrupted or passed is False:
             again = ["--out", str(out), "--resume", *["--task", self.task] * bool(self.task)]
-            print_line(f"Interrupted. To go on: robodyn train {shlex.join(map(str, again))}")
+            lead = "Interrupted. To go on" if interrupted else "To train for longer"
+            print_line(f"{lead}: robodyn train {shlex.join(map(str, again))}")
         print_report(out)
-        check = {"velocity": "evaluate", "goal": "walk --goal 5 0"}.get(follows, "walk")
-        if check == "evaluate" and training.policy.robot and len(training.policy.robot.feet) != 4:
-            check = "walk --vx 0.3"
+        checks = {"velocity": "walk --vx 0.3", "goal": "walk --goal 5 0"}
+        check = "evaluate" if examiner else checks.get(follows, "walk")
         files = shlex.join([source, "--policy", policy.as_posix()])
         print_line(f"Try it in MuJoCo: robodyn {check} {files}")
 
@@ -139,7 +181,8 @@ class Train:
 def _default_task(source: str | None) -> str:
     from robot_dynamics.loading import load_robot
 
-    return "balance" if source and load_robot(source).balances else "velocity"
+    robot = load_robot(source) if source else None
+    return "balance" if robot and robot.balances and not robot.legs else "velocity"
 
 
 def _default_robot(task: str) -> str:

@@ -13,6 +13,7 @@ from robot_dynamics._base.archive import versions
 from robot_dynamics._base.settings import Settings, bounded, merged, positive, to_table
 from robot_dynamics.errors import ConfigError, InputWarning, check_types
 from robot_dynamics.learning import Task, Worlds
+from robot_dynamics.policy import Policy
 from robot_dynamics.training import checkpoint
 from robot_dynamics.training.advice import advise
 from robot_dynamics.training.folder import FORMAT_VERSION, Folder
@@ -23,6 +24,7 @@ from robot_dynamics.training.settings import PpoSettings
 
 _DEFAULT_SECONDS = 60.0
 _CHECKPOINT_EVERY = 5.0  # s
+_TRYING_SHARE = 0.2  # of the time, for `until`
 _REPORT_TIME = 2.5  # s of a time budget, reserved for the report
 
 
@@ -47,6 +49,7 @@ def train(
     on_progress: Callable[[dict[str, float]], object] | None = None,
     started: float | None = None,
     source: str | None = None,
+    until: Callable[[Policy], bool] | None = None,
 ) -> Training:
     """Train for some `seconds` of wall-clock time, or until some `steps` have been taken in all.
 
@@ -54,7 +57,8 @@ def train(
     resumed training keeps its own. `ppo` is a table of changes to `PpoSettings`. `on_progress` gets
     each row of metrics, with the fraction that is `done`; if it returns True, training ends there.
     `seconds` count from `started`, a `time.perf_counter()`, or else from this call. `source` is the
-    robot's name or file, for the record.
+    robot's name or file, for the record. `until` is shown the policy now and then, and training
+    ends once it returns True. It gets a fifth of the time at most.
     """
     started = perf_counter() if started is None else started
     check_types(task=(task, Task), ppo=(ppo, Mapping | None))
@@ -101,7 +105,7 @@ def train(
     }
     session = _Session(learner, history, recipe, folder, started)
     try:
-        session.run(on_progress)
+        session.run(on_progress, until)
     except KeyboardInterrupt:
         history.flush()
         if len(history.rows):
@@ -119,7 +123,10 @@ def _resumed(task: Task, stored: Mapping[str, Any], earlier: Mapping[str, Any]) 
             f"The checkpoint is of the {stored['task']} task. Give that, or start anew elsewhere."
         )
     resumed = copy.copy(task)
-    resumed.settings = task.defaults().updated(merged(earlier, task.changes), "task.")
+    defaults = task.defaults()
+    if earlier is stored["task_settings"]:  # whole, but for settings that did not exist back then
+        defaults = type(defaults)(weights=earlier.get("weights", defaults.weights))
+    resumed.settings = defaults.updated(merged(earlier, task.changes), "task.")
     return resumed
 
 
@@ -163,8 +170,13 @@ class _Session:
         kept = min(_REPORT_TIME, total / 10) if self._folder else 0
         return min((perf_counter() - self._origin) / (total - kept), 1)
 
-    def run(self, on_progress: Callable[[dict[str, float]], object] | None) -> None:
+    def run(
+        self,
+        on_progress: Callable[[dict[str, float]], object] | None,
+        until: Callable[[Policy], bool] | None,
+    ) -> None:
         learner, history, saved = self._learner, self._history, -float("inf")
+        next_try = 0.0
         while (done := self._done()) < 1 or not self._updates:
             figures = learner.iterate(done)
             self._steps += learner.horizon * learner.worlds.count
@@ -177,14 +189,21 @@ class _Session:
                 saved = perf_counter()
             if on_progress and on_progress(history.latest() | {"done": self._done()}) is True:
                 break
+            if until and (began := perf_counter()) > next_try:
+                if until(self._policy()):
+                    break
+                next_try = began + (perf_counter() - began) / _TRYING_SHARE
         history.flush()
+
+    def _policy(self) -> Policy:
+        record = {name: self._recipe[name] for name in ("terrain", "seed", "task_settings", "ppo")}
+        return self._learner.policy(record | {"steps": self._steps})
 
     def save(self, with_report: bool = False) -> Training:
         """Return the training as it is now, and write it to the folder if there is one."""
         learner, history, recipe = self._learner, self._history, self._recipe
-        record = {name: recipe[name] for name in ("terrain", "seed", "task_settings", "ppo")}
         training = Training(
-            policy=learner.policy(record | {"steps": self._steps}),
+            policy=self._policy(),
             metrics=history.latest(0.05),
             advice=advise(learner.worlds.task, history),
             history=history.columns(),
