@@ -20,6 +20,16 @@ def test_go2_learns_a_trot_that_neither_skates_nor_shakes_in_mujoco(go2):
         assert trial.figures["reversals"] < 25 and trial.figures["saturation"] < 0.02
 
 
+@pytest.mark.slow
+def test_a_humanoid_learns_to_walk_and_to_stand_in_mujoco():
+    g1 = load_robot("g1")
+    policy = train(VelocityTask(g1), steps=2_000_000, threads=1).policy
+    for speed in (0.4, 0):
+        policy.target = Velocity(speed)
+        metrics = run(policy, MujocoPlant(g1, self_collision=True), seconds=5).metrics
+        assert not metrics["fell"] and metrics["mean_vx"] == pytest.approx(speed, abs=0.2)
+
+
 @pytest.mark.long
 def test_a_balancer_learns_to_drive_in_mujoco():
     robot = load_robot("balancer")

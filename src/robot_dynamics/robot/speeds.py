@@ -21,7 +21,7 @@ def stature(robot: Robot) -> float:
 
 
 def speed_factor(robot: Robot) -> float:
-    """Return the factor on linear speeds: under 1 for a small robot, and halved for splayed legs."""
+    """Return the factor on linear speeds: less for a small robot, and halved for splayed legs."""
     full = _FULL_SIZE_OF_TWO if len(robot.legs) == 2 else _FULL_SIZE
     is_splayed = bool(robot.legs) and robot.legs[0].is_splayed
     return min(1.0, math.sqrt(stature(robot) / full)) / (1 + is_splayed)

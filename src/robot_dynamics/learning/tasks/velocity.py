@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
 import casadi as ca
@@ -14,11 +13,10 @@ from robot_dynamics.errors import ModelError
 from robot_dynamics.hardware import JointCommand
 from robot_dynamics.learning.tasks import rolling
 from robot_dynamics.learning.tasks.legged import LeggedTask
-from robot_dynamics.learning.tasks.odometry import leg_velocity
+from robot_dynamics.learning.tasks.pacing import Pacing
 from robot_dynamics.learning.tasks.random import Random
 from robot_dynamics.learning.tasks.state import Onboard, State
 from robot_dynamics.learning.tasks.step_rewards import placing_terms, stepping_terms
-from robot_dynamics.learning.tasks.stepping import Stepping
 from robot_dynamics.learning.tasks.task import Terms
 from robot_dynamics.learning.tasks.velocity_settings import (
     VelocitySettings,
@@ -29,16 +27,12 @@ from robot_dynamics.learning.tasks.velocity_settings import (
 from robot_dynamics.orientation import zyx_to_quat
 from robot_dynamics.robot import Robot
 
-_STILL = 0.02  # a command under this share of the largest one means standing
-_SHOVED = 0.18, 0.3  # of the natural speed: what alarms a standing biped, and more while it steps
-_ALERT = 2  # cycles for which it then steps
-_QUICK, _SLOW = 0.06, 0.6  # s, over which the legs' speed and its error are smoothed
+_QUIET = 0.5  # the share of its actions' reach that a biped has while it stands
+_BRACED = 3.0  # times its ankles' kp while it stands, since real ones are too soft to hold it up
 _PAID_OVER = 0.4  # of a cycle, over which the speed that is paid for is smoothed
 _AT_ONCE = 0.3  # of that pay, which is for the speed of the moment
 _LEAD = 1.5  # steps: the joints lag their targets by about one, and hold each for another
 _ASIDE_REACH, _ASIDE_COST = 0.5, 8.0  # factors on a biped's joints that roll or yaw a leg
-
-_stepping = lru_cache(maxsize=4)(Stepping)
 
 
 class VelocityTask(LeggedTask):
@@ -88,108 +82,62 @@ class VelocityTask(LeggedTask):
         return [joint for joint in self.driven_joints() if joint + 1 not in self.robot.wheels]
 
     @property
-    def _stepping(self) -> Stepping:
-        settings = self.settings
-        # Counting the steps of a cycle keeps the clock exact in float32.
-        steps = 2 * max(round(settings.gait_period / settings.period / 2), 2)
-        return _stepping(self.robot, steps, settings.period, settings.swing_height)
-
-    def _normalised(self, command: Expr) -> Expr:
-        """Return a command divided by the largest in training, and clipped to ±1."""
-        scales = [1 / largest if largest else 0 for largest in self.settings.commands]
-        return ca.fmin(ca.fmax(command * constant(scales), -1), 1)
-
-    def _asked(self, seen: Onboard) -> Expr:
-        """Return the command within the largest in training."""
-        return self._normalised(seen.command) * constant(self.settings.commands)
+    def _pacing(self) -> Pacing:
+        return Pacing(self.robot, self.settings)
 
     def memory(self) -> Mapping[str, Any]:
-        """Return the clock, the blend from standing (0) to stepping (1), and the last action.
-
-        With odometry, also the speed that the legs tell, and the recent mean of its error. `alert`
-        runs down from 1 after a shove.
-        """
-        memory = {"clock": 0, "trotting": 0, "action": np.zeros(len(self.driven_joints()))}
-        if self.settings.odometry:
-            memory |= {"speed": np.zeros(2), "lag": np.zeros(3)}
-        return memory | {"alert": 0} if self._steps_when_shoved else memory
-
-    @property
-    def _steps_when_shoved(self) -> bool:
-        return bool(self.settings.foot_placement) and self.robot.abilities.stands_still
+        """Return the gait's clock, the blend from standing to stepping, and the last action."""
+        action = np.zeros(len(self.driven_joints()))
+        return {"clock": 0, "trotting": 0, "action": action} | self._pacing.extra_memory()
 
     def mirrored_memory(self) -> Mapping[str, Any]:
         """Return the memory with the legs of the other side about to swing."""
-        return {**self.memory(), "clock": self._stepping.mirror_lag}
-
-    def _odometry(self, seen: Onboard) -> Terms:
-        """Return the memory's `speed` and `lag`, with this step's readings taken in."""
-        if not self.settings.odometry:
-            return {}
-        memory, period = seen.memory, self.settings.period
-        swing = memory["trotting"] * self._stepping.swing(memory["clock"])
-        told = leg_velocity(self.robot, seen, 1 - ca.fmin(ca.fmax(3 * swing + 0.5, 0), 1))
-        error = ca.vertcat(told, ca.dot(seen.up, seen.gyro)) - self._asked(seen)
-        return {
-            "speed": memory["speed"] + (told - memory["speed"]) * min(period / _QUICK, 1),
-            "lag": memory["lag"] + (error - memory["lag"]) * (period / _SLOW),
-        }
-
-    def _must_step(self, seen: Onboard) -> Expr:
-        """Return 1 if the command takes steps, or if the robot cannot stay up without them."""
-        robot, command = self.robot, self._normalised(seen.command)
-        if not robot.feet:  # wheels step only to go sideways and to turn
-            return robot.abilities.goes_sideways * (ca.norm_inf(command[1:]) > _STILL)
-        return ca.norm_inf(command) > _STILL if robot.abilities.stands_still else 1
+        return {**self.memory(), "clock": self._pacing.stepping.mirror_lag}
 
     def remember(self, seen: Onboard, action: Expr) -> Terms:
-        """Tick the clock, and fade the stepping in or out over half a cycle; at once if shoved."""
-        memory, changes, steps = seen.memory, self._odometry(seen), self._stepping.steps
-        clock, rate = memory["clock"] + 1, 2 * self._must_step(seen) - 1
-        if self._steps_when_shoved:
-            fastest = (_SHOVED[0] + _SHOVED[1] * memory["trotting"]) * self._natural_speed
-            is_shoved = ca.norm_2(changes["speed"] - self._asked(seen)[:2]) > fastest
-            is_shoved *= ca.logic_or(rate < 0, memory["alert"] > 0)
-            changes["alert"] = ca.fmax(memory["alert"] - 1 / (_ALERT * steps), is_shoved)
-            rate = ca.if_else(changes["alert"] > 0, steps / 6, rate)
-        return changes | {
-            "clock": clock * (clock < steps),
-            "trotting": ca.fmin(ca.fmax(memory["trotting"] + rate * (2 / steps), 0), 1),
-            "action": action,
-        }
+        """Tick the clock, and store this action."""
+        return self._pacing.advanced(seen) | {"action": action}
 
     def observe(self, seen: Onboard) -> Terms:
         """Return what the IMU, the encoders, the command and the memory say."""
-        phase = seen.memory["clock"] * (2 * math.pi / self._stepping.steps)
+        phase = seen.memory["clock"] * (2 * math.pi / self._pacing.stepping.steps)
         return {
             "gyro": seen.gyro,
             "up": seen.up[:2],
-            "command": self._normalised(seen.command),
+            "command": self._pacing.normalised(seen.command + self._pacing.homing(seen.memory)),
             "clock": seen.memory["trotting"] * ca.vertcat(ca.sin(phase), ca.cos(phase), 1),
             "joint_offsets": (seen.joint_positions - self.standing)[self._posed_joints],
             "joint_velocities": seen.joint_velocities[self.driven_joints()],
             "last_action": seen.memory["action"],
-        } | self._odometry(seen)
+        } | self._pacing.odometry(seen)
 
     def act(self, seen: Onboard, action: Expr) -> JointCommand:
         """Return the PD targets, and the wheels' speeds."""
-        robot, settings, stepping = self.robot, self.settings, self._stepping
-        actions, asked = ca.SX.zeros(len(robot.joints)), self._asked(seen)
+        robot, settings, stepping = self.robot, self.settings, self._pacing.stepping
+        actions, asked = ca.SX.zeros(len(robot.joints)), self._pacing.asked(seen)
         actions[self.driven_joints()] = action
         reaches = settings.action_scale * constant(np.where(self._is_aside, _ASIDE_REACH, 1))
-        targets = self.standing + reaches * self.radian * actions
         clock, trotting = seen.memory["clock"] + _LEAD, seen.memory["trotting"]
+        if self._pacing.steps_when_shoved:  # or exploration alone would keep it stepping
+            reaches *= _QUIET + (1 - _QUIET) * trotting
+        targets = self.standing + reaches * self.radian * actions
         if settings.foot_lift:
             targets += stepping.lift(trotting * ca.fmax(stepping.swing(clock), 0))
         if settings.stride:  # a whole leg is slower than a knee, so it gets a step more of lead
             targets += trotting * settings.stride * stepping.stride(clock + 1, asked)
         if settings.foot_placement:
-            excess = self._odometry(seen)["speed"] - asked[:2]
+            excess = self._pacing.odometry(seen)["speed"] - asked[:2]
             catch = stepping.catch(clock + 1, excess, seen.up)
             targets += trotting * settings.foot_placement * catch
         kp, kd = (settings.gain_scale * robot.joint_values(gain) for gain in ("kp", "kd"))
+        if self._pacing.steps_when_shoved:
+            is_ankle = np.array([joint.role == "ankle" for joint in robot.joints])
+            kp = constant(kp) + constant((_BRACED - 1) * kp * is_ankle) * (1 - trotting)
         if robot.feet:
             return JointCommand(position=targets, kp=kp, kd=kd)
+        if robot.balances:
+            straighter = constant(robot.standing_joints) - self.standing
+            targets += (1 - seen.memory["crouch"]) * straighter
         kp, kd = rolling.gains(robot, kp, kd, self._natural_speed)
         speeds = rolling.wheel_speeds(robot, asked, actions, self._natural_speed)
         return JointCommand(position=targets, velocity=speeds, kp=kp, kd=kd)
@@ -203,7 +151,9 @@ class VelocityTask(LeggedTask):
         """Start near the standing pose, at any heading."""
         robot = self.robot
         quat = zyx_to_quat(random.around((math.pi, 0.05, 0.05)))
-        joints = self.standing + self.radian * random.around(0.08, len(robot.joints))
+        joints = constant(robot.standing_joints) + self.radian * random.around(
+            0.08, len(robot.joints)
+        )
         return {
             "qpos": [
                 0,
@@ -236,7 +186,7 @@ class VelocityTask(LeggedTask):
 
     def _errors(self, now: State) -> tuple[Expr, Expr]:
         """Return the errors of speed, m/s, and of yaw rate, rad/s."""
-        error = self._motion(now) - self.command(now)
+        error = self._motion(now) - self.command(now) - self._pacing.homing(now.memory)
         return ca.norm_2(error[:2]), ca.fabs(error[2])
 
     def _following(self, now: State) -> Terms:
@@ -255,7 +205,7 @@ class VelocityTask(LeggedTask):
     def rewards(self, now: State) -> Terms:
         """Return the reward terms, each independent of the robot's size."""
         robot, pace, trotting = self.robot, self._natural_speed, now.memory["trotting"]
-        swing = trotting * self._stepping.swing(now.memory["clock"])
+        swing = trotting * self._pacing.stepping.swing(now.memory["clock"])
         lifts = now.foot_clearance / self.settings.swing_height
         forces, effort = now.foot_forces, now.effort[self.driven_joints()]
         sideways = ca.sum2(forces[:, :2] ** 2) - (2 * forces[:, 2]) ** 2

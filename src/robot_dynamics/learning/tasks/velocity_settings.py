@@ -33,8 +33,8 @@ _WEIGHTS = {
     "fall": -30.0,
 }
 # For bodies that do not trot by themselves.
-_GUIDED_WEIGHTS = {"speed": 3.0, "turn": 1.5, "slip": -2.0, "bounce": -0.5, "pose": -0.05}
-_GUIDED_WEIGHTS |= {"saturation": -0.7, "apart": -2.0, "level": -2.0, "landing": -1.0}
+_GUIDED_WEIGHTS = {"speed": 3.5, "turn": 1.5, "slip": -2.0, "bounce": -0.5, "pose": -0.05}
+_GUIDED_WEIGHTS |= {"saturation": -0.7, "apart": -2.0, "level": -2.0, "landing": -1.2}
 _GUIDED_WEIGHTS |= {"prancing": -0.5}
 
 

@@ -1,0 +1,112 @@
+"""What a velocity policy keeps between steps: its clock, when it steps, and how fast it goes.
+
+- `clock`: steps into the gait's cycle.
+- `trotting`: the blend from standing (0) to stepping (1).
+- `speed`, `lag`, with odometry: m/s as the legs tell it, and the recent mean of its error.
+- `strayed`, if it is never still: m from where it was told to stand.
+- `crouch`, for a balancer: how far it has bent its knees, from 0 to 1.
+- `alert`, for a biped that can stand: 1 at a shove, 0 when it stops stepping, and -1 at rest.
+"""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import casadi as ca
+import numpy as np
+
+from robot_dynamics._base.types import Expr
+from robot_dynamics.dynamics import constant
+from robot_dynamics.learning.tasks.odometry import leg_velocity
+from robot_dynamics.learning.tasks.state import Onboard
+from robot_dynamics.learning.tasks.stepping import Stepping
+from robot_dynamics.learning.tasks.task import Terms
+from robot_dynamics.learning.tasks.velocity_settings import VelocitySettings, natural_speed
+from robot_dynamics.robot import Robot
+
+_STILL = 0.02  # a command under this share of the largest one means standing
+_SHOVED = 0.2, 0.3  # of the natural speed: what alarms a biped at rest, and more while it sways
+_ALERT = 2  # cycles for which it then steps, and in which its sway then dies away
+_HOMING, _FARTHEST = 1.5, 0.15  # s to go back to where it was told to stand; H that it remembers
+_CROUCHING = 0.6  # s
+_QUICK, _SLOW = 0.06, 0.6  # s, over which the legs' speed and its error are smoothed
+
+_stepping = lru_cache(maxsize=4)(Stepping)
+
+
+class Pacing:
+    """The memory's first values, and how they change."""
+
+    def __init__(self, robot: Robot, settings: VelocitySettings) -> None:
+        self._robot, self._settings = robot, settings
+        # Counting the steps of a cycle keeps the clock exact in float32.
+        steps = 2 * max(round(settings.gait_period / settings.period / 2), 2)
+        self.stepping = _stepping(robot, steps, settings.period, settings.swing_height)
+        self.steps_when_shoved = bool(settings.foot_placement) and robot.abilities.stands_still
+
+    def extra_memory(self) -> dict[str, Any]:
+        """Return what only some bodies remember, as it starts."""
+        robot, memory = self._robot, dict[str, Any]()
+        if self._settings.odometry:
+            memory |= {"speed": np.zeros(2), "lag": np.zeros(3)}
+            if robot.balances or not robot.abilities.stands_still:
+                memory["strayed"] = np.zeros(2)
+        if robot.balances:
+            memory["crouch"] = 0
+        return memory | {"alert": -1} if self.steps_when_shoved else memory
+
+    def normalised(self, command: Expr) -> Expr:
+        """Return a command divided by the largest in training, and clipped to ±1."""
+        scales = [1 / largest if largest else 0 for largest in self._settings.commands]
+        return ca.fmin(ca.fmax(command * constant(scales), -1), 1)
+
+    def homing(self, memory: Mapping[str, Expr]) -> Expr:
+        """Return the velocity (3,) back to where the robot was told to stand."""
+        return ca.vertcat(-memory["strayed"] / _HOMING, 0) if "strayed" in memory else 0
+
+    def asked(self, seen: Onboard) -> Expr:
+        """Return the command within the largest in training, or else the way home."""
+        within = self.normalised(seen.command) * constant(self._settings.commands)
+        return within + self.homing(seen.memory)
+
+    def odometry(self, seen: Onboard) -> Terms:
+        """Return `speed` and `lag`, with this step's readings taken in."""
+        if not self._settings.odometry:
+            return {}
+        memory, period = seen.memory, self._settings.period
+        swing = memory["trotting"] * self.stepping.swing(memory["clock"])
+        told = leg_velocity(self._robot, seen, 1 - ca.fmin(ca.fmax(3 * swing + 0.5, 0), 1))
+        error = ca.vertcat(told, ca.dot(seen.up, seen.gyro)) - self.asked(seen)
+        return {
+            "speed": memory["speed"] + (told - memory["speed"]) * min(period / _QUICK, 1),
+            "lag": memory["lag"] + (error - memory["lag"]) * (period / _SLOW),
+        }
+
+    def _must_step(self, command: Expr) -> Expr:
+        """Return 1 if a normalised command takes steps, or if the robot cannot stay up without."""
+        if not self._robot.feet:  # wheels step only to go sideways and to turn
+            return self._robot.abilities.goes_sideways * (ca.norm_inf(command[1:]) > _STILL)
+        return ca.norm_inf(command) > _STILL if self._robot.abilities.stands_still else 1
+
+    def advanced(self, seen: Onboard) -> Terms:
+        """Return the memory a step on. Stepping fades over half a cycle, or quickly if shoved."""
+        robot, settings, steps = self._robot, self._settings, self.stepping.steps
+        memory, changes, command = seen.memory, self.odometry(seen), self.normalised(seen.command)
+        clock, rate = memory["clock"] + 1, 2 * self._must_step(command) - 1
+        if "strayed" in memory:
+            farthest = constant(_FARTHEST * robot.standing_height * np.sign(settings.commands[:2]))
+            strayed = memory["strayed"] + changes["speed"] * settings.period
+            is_still = ca.norm_inf(command) <= _STILL
+            changes["strayed"] = is_still * ca.fmin(ca.fmax(strayed, -farthest), farthest)
+        if "crouch" in memory:
+            changes["crouch"] = ca.fmin(memory["crouch"] + settings.period / _CROUCHING, 1)
+        if "alert" in memory:
+            alert = ca.fmax(memory["alert"] - 1 / (_ALERT * steps), -1 * (rate < 0))
+            fastest = (_SHOVED[0] + _SHOVED[1] * ca.fmin(1 + alert, 1)) * natural_speed(robot)
+            is_shoved = (rate < 0) * (ca.norm_2(changes["speed"]) > fastest)
+            changes["alert"] = ca.if_else(is_shoved, 1, alert)
+            rate = ca.if_else(changes["alert"] > 0, steps / 6, rate)
+        return changes | {
+            "clock": clock * (clock < steps),
+            "trotting": ca.fmin(ca.fmax(memory["trotting"] + rate * (2 / steps), 0), 1),
+        }
