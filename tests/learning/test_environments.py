@@ -23,6 +23,13 @@ def test_gymnasiums_checker_passes(name):
     check_env(gym.make(name, render_mode="rgb_array").unwrapped)
 
 
+@pytest.mark.slow
+def test_a_humanoids_environment_has_actions_for_its_legs_alone():
+    env = gym.make("RobotDynamics/Velocity-v0", robot="g1")
+    check_env(env.unwrapped, skip_render_check=True)
+    assert env.action_space.shape == (12,)
+
+
 def test_a_picture_shows_the_robot_move():
     env = gym.make(GOAL, render_mode="rgb_array")
     env.reset(seed=0)

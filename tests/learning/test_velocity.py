@@ -58,7 +58,7 @@ def test_every_body_gets_a_mirrored_actor_for_its_legs(tmp_path, name):
 def test_the_fed_forward_stride_leaves_a_standing_foot_where_it_is(tmp_path, name):
     robot, command = loaded(tmp_path, name), np.array([0.1, 0.05, 0])
     stepping, places = Stepping(robot, 20, 0.02, 0.03), []
-    for clock in range(20):
+    for clock in range(5, 25):  # from mid-swing to mid-swing
         offsets = ca.evalf(stepping.stride(ca.SX(clock), ca.SX(command))).full().ravel()
         feet = contact_centers(robot, robot.body_poses(robot.standing_joints + offsets))
         if float(ca.evalf(stepping.swing(ca.SX(clock)))[0]) < -0.01:

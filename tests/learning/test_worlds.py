@@ -8,7 +8,7 @@ from oracles import assert_kernel_matches_interpreter
 from robot_dynamics import InputError, JointCommand, Measurement, Velocity, load_robot
 from robot_dynamics._base.settings import to_table
 from robot_dynamics.dynamics import Dynamics
-from robot_dynamics.learning import Variation, VelocityTask
+from robot_dynamics.learning import GoalTask, Variation, VelocityTask
 from robot_dynamics.learning.environments.worlds import Worlds
 from robot_dynamics.learning.mirror import task_mirrors
 from robot_dynamics.learning.tracing import TracedPolicy
@@ -199,7 +199,8 @@ def test_a_task_may_use_lists_and_arrays_of_symbols_but_not_our_names(go2):
 
 def test_stiff_gains_get_more_substeps(go2):
     task = VelocityTask(go2)
-    assert task.substeps(JointCommand(kp=50, kd=1)) == 4 < task.substeps(JointCommand(kd=10))
+    assert task.substeps(JointCommand(kp=50, kd=1)) == 4 < task.substeps(JointCommand(kp=5000))
+    assert task.substeps(JointCommand(kd=10)) == 4  # damping is implicit
 
 
 @pytest.mark.parametrize(
@@ -217,7 +218,9 @@ def test_bad_settings_are_explained(go2, settings, message):
         Worlds(VelocityTask(go2, settings), 1)
 
 
-def test_a_robot_without_four_legs_is_refused(tmp_path):
+def test_a_task_refuses_a_body_that_it_does_not_suit(tmp_path):
     (tmp_path / "r.urdf").write_text(HUMANOID)
     with pytest.raises(InputError, match="is for quadrupeds"):
-        VelocityTask(load_robot(tmp_path / "r.urdf"))
+        GoalTask(load_robot(tmp_path / "r.urdf"))
+    with pytest.raises(InputError, match="with no legs, use the balance task"):
+        VelocityTask(load_robot("balancer"))

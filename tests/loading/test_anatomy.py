@@ -1,11 +1,10 @@
 import re
-import textwrap
 
 import builders
 import numpy as np
 import pytest
 import trimesh
-from builders import BALL, LIMIT, MESH, joint, link, quadruped
+from builders import BALL, LIMIT, MESH, follow_advice, joint, link, quadruped
 from copies import Copy
 from oracles import Pinocchio, assert_close, random_states
 
@@ -15,22 +14,6 @@ from robot_dynamics.dynamics import Dynamics
 from robot_dynamics.errors import ModelError
 from robot_dynamics.loading.anatomy.standing import knees_ahead
 from robot_dynamics.robot.posture import pose_fault
-
-
-@pytest.fixture
-def load(tmp_path):
-    def loaded(urdf, toml=None):
-        (tmp_path / "made.urdf").write_text(urdf)
-        (tmp_path / "made.toml").write_text(f'file = "made.urdf"\n{toml}')
-        return load_robot(tmp_path / ("made.urdf" if toml is None else "made.toml"))
-
-    return loaded
-
-
-def follow_advice(message, folder):
-    """Load the TOML that a message ends with."""
-    (folder / "advice.toml").write_text(textwrap.dedent(message.split("instead:\n")[1]))
-    return load_robot(folder / "advice.toml")
 
 
 def posture(robot):

@@ -1,14 +1,13 @@
 """The anatomy of bodies other than quadrupeds."""
 
 import json
-import textwrap
 
 import bodies
 import builders
 import numpy as np
 import pytest
 from bodies import ANKLE, BLADE, HUMAN_LEG, SOLE, Y, biped, box, on_wheels, skeleton, splayed
-from builders import BALL, LIMIT, MESH
+from builders import BALL, LIMIT, MESH, follow_advice
 from copies import Copy
 from robot_files import REFERENCE_BODIES
 from scipy.spatial.transform import Rotation
@@ -58,21 +57,6 @@ MADE = {
     ),
     "four wheels": (on_wheels(CORNERS), "wheeled", "LF RF LH RH", "wheel", None, "hkw"),
 }
-
-
-@pytest.fixture
-def load(tmp_path):
-    def loaded(urdf, toml=None):
-        (tmp_path / "made.urdf").write_text(urdf)
-        (tmp_path / "made.toml").write_text(f'file = "made.urdf"\n{toml}')
-        return load_robot(tmp_path / ("made.urdf" if toml is None else "made.toml"))
-
-    return loaded
-
-
-def follow_advice(message, folder):
-    (folder / "advice.toml").write_text(textwrap.dedent(message.split("instead:\n")[1]))
-    return load_robot(folder / "advice.toml")
 
 
 def assert_alike(first, second):

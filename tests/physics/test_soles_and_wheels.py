@@ -45,7 +45,7 @@ def in_both(robot, command_at, seconds, **options):
 def test_soles_stand(on_soles):
     hold = stiff(on_soles)
     theirs, ours = in_both(on_soles, lambda _: hold, 2)
-    assert np.abs(ours - theirs)[:, :3].max() < 0.003 and np.abs(ours[:, 3:]).max() < 0.02
+    assert np.abs(ours - theirs)[:, :3].max() < 0.003 and np.abs(ours - theirs)[:, 3:].max() < 0.005
 
 
 @pytest.mark.parametrize(("way", "angle", "speed"), [((-1, 0), 4, 0.24), ((0, 1), 5, 0.35)])

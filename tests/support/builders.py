@@ -1,5 +1,9 @@
 """Small URDFs, written for the tests."""
 
+import textwrap
+
+from robot_dynamics import load_robot
+
 INERTIAL = (
     '<inertial><origin xyz="0 0 {z}"/><mass value="{mass}"/>'
     '<inertia ixx="{i}" iyy="{i}" izz="{i}"/></inertial>'
@@ -53,3 +57,9 @@ def wheel_below(parent, shape=WHEEL):
 WHEELED = quadruped(shank="", after=wheel_below)
 HUMANOID = robot(*(limb(f"l{y}{z}", f"0 {y} {z}") for y in (0.1, -0.1) for z in (0.4, 0)))
 ARM = robot(limb("a", "0 0 0.1"))
+
+
+def follow_advice(message, folder):
+    """Load the TOML that a message ends with."""
+    (folder / "advice.toml").write_text(textwrap.dedent(message.split("instead:\n")[1]))
+    return load_robot(folder / "advice.toml")

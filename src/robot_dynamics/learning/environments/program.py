@@ -197,7 +197,10 @@ class TaskProgram:
             (seen.gyro, now.spin + errors["gyro"]),
             (seen.joint_positions, now.joint_positions + errors["joint_positions"]),
             (seen.joint_velocities, now.joint_velocities + errors["joint_velocities"]),
-            (seen.foot_contact, contact_fade(now.foot_clearance)),
+            (
+                seen.foot_contact,
+                contact_fade(now.foot_clearance if now.robot.legs else ca.SX(0, 1)),
+            ),
             (seen.command, sized("command gives", self.task.command(now), 3)),
         )
         if self._obstacle_field:
