@@ -8,9 +8,12 @@ import pytest
 from bodies import BLADE, HUMAN_LEG, biped, on_wheels, splayed, upper_body
 from builders import BALL
 from copies import Copy
+from exported import untrained
 
-from robot_dynamics import InputWarning, load_robot
+from robot_dynamics import Goal, InputError, InputWarning, MujocoPlant, load_robot, run
+from robot_dynamics.estimation import Estimated
 from robot_dynamics.evaluation import commands_left_out, walking_commands
+from robot_dynamics.hardware import Sensors
 from robot_dynamics.learning import BalanceTask, TaskEnv, TracedPolicy, VelocityTask, task_mirrors
 from robot_dynamics.learning.tasks.odometry import leg_velocity
 from robot_dynamics.learning.tasks.stepping import Stepping
@@ -115,3 +118,14 @@ def test_a_task_that_reads_the_feet_of_a_robot_with_none_is_told():
 
     with pytest.warns(InputWarning, match="reads feet, but balancer has none"):
         TaskEnv("balancer", Skating)
+
+
+def test_a_bipeds_policy_runs_on_noisy_sensors_but_not_to_a_goal(tmp_path):
+    robot = loaded(tmp_path, "points")
+    sensing = Estimated(untrained(VelocityTask(robot)), robot)
+    plant = MujocoPlant(robot, sensors=Sensors.typical())
+    assert np.abs(run(sensing, plant, seconds=0.1).trajectory["ctrl"]).max() > 0
+    assert not sensing.estimate.qpos[:3].any()
+    sensing.target = Goal(1, 0)
+    with pytest.raises(InputError, match="a velocity in place of a goal"):
+        run(sensing, plant, seconds=0.1)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import casadi as ca
 import numpy as np
 import pytest
-from exported import EXPORTS, TARGETS, Driver, raw_inputs
+from exported import EXPORTS, TARGETS, Driver, raw_inputs, untrained
 
 from robot_dynamics import (
     InputError,
@@ -22,8 +22,6 @@ from robot_dynamics.hardware import Wiring
 from robot_dynamics.learning import GoalTask, Task, VelocityTask
 from robot_dynamics.learning.tracing import TracedPolicy
 from robot_dynamics.orientation import quat_to_rotmat, rotmat_to_quat, zyx_to_quat, zyx_to_rotmat
-from robot_dynamics.policy import Policy
-from robot_dynamics.policy.definition import Network
 from robot_dynamics.robot.geometry import Pose
 
 
@@ -32,14 +30,6 @@ def export(request, tmp_path):
     if request.param == "c" and not shutil.which("cc"):
         pytest.skip("there is no C compiler")
     return lambda policy: EXPORTS[request.param](policy, tmp_path)
-
-
-def untrained(task):
-    traced, rng = TracedPolicy(task), np.random.default_rng(0)
-    size = len(traced.observe.outputs["observation"])
-    shapes = (size, 8), (8, len(task.driven_joints()))
-    layers = [(rng.normal(0, 0.1, (i, j)), rng.normal(0, 0.1, j)) for i, j in shapes]
-    return Policy(traced.definition(Network(np.zeros(size), np.ones(size), layers), {}))
 
 
 def with_joints(robot, **values):

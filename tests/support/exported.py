@@ -8,6 +8,9 @@ import subprocess
 import numpy as np
 
 from robot_dynamics import JointCommand
+from robot_dynamics.learning.tracing import TracedPolicy
+from robot_dynamics.policy import Policy
+from robot_dynamics.policy.definition import Network
 
 TARGETS = ("position", "velocity", "kp", "kd", "torque")
 _C_WRAPPER = """#include "policy.h"
@@ -102,3 +105,11 @@ class Driver:
         errors = [np.abs(theirs[name] - getattr(ours, name)).max() for name in TARGETS]
         self.largest_error = max(self.largest_error, *errors)
         return JointCommand(**{name: np.array(values, float) for name, values in theirs.items()})
+
+
+def untrained(task):
+    traced, rng = TracedPolicy(task), np.random.default_rng(0)
+    size = len(traced.observe.outputs["observation"])
+    shapes = (size, 8), (8, len(task.driven_joints()))
+    layers = [(rng.normal(0, 0.1, (i, j)), rng.normal(0, 0.1, j)) for i, j in shapes]
+    return Policy(traced.definition(Network(np.zeros(size), np.ones(size), layers), {}))

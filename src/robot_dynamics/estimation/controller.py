@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from robot_dynamics._base.settings import to_table
-from robot_dynamics.errors import MeasurementError
+from robot_dynamics.errors import ConfigError, MeasurementError
 from robot_dynamics.estimation.estimator import Estimator
 from robot_dynamics.estimation.settings import EstimatorSettings
 from robot_dynamics.hardware import (
@@ -18,6 +18,7 @@ from robot_dynamics.hardware import (
     Measurement,
     Motors,
     Posture,
+    Readings,
     Velocity,
     as_controller,
 )
@@ -30,7 +31,8 @@ class Estimated(BaseController):
     """A `Controller` that shows `controller` nothing but the readings and what follows from them.
 
     The estimator runs at every call, and the controller at its own period. All else in the
-    contract, such as `target`, is the controller's.
+    contract, such as `target`, is the controller's. The estimator takes three feet or more. On
+    another body, a controller that `needs_only_readings` gets those, and `estimator` is None.
     """
 
     estimate: Measurement
@@ -38,8 +40,9 @@ class Estimated(BaseController):
     def __init__(
         self, controller: Controller, robot: Robot, settings: EstimatorSettings | None = None
     ) -> None:
-        self.controller, self.estimator = controller, Estimator(robot, settings)
-        self._motors = Motors(robot)
+        self.controller, self._robot, self._motors = controller, robot, Motors(robot)
+        is_spared = self._inner.needs_only_readings and not robot.is_statically_stable
+        self.estimator = None if is_spared else Estimator(robot, settings)
         self._clear_history()
 
     @property
@@ -105,8 +108,9 @@ class Estimated(BaseController):
         self._clear_history()
 
     def _clear_history(self) -> None:
-        self.estimator.reset()
-        self._sent: deque[tuple[float, JointCommand]] = deque()
+        if self.estimator:
+            self.estimator.reset()
+        self._sent: deque[tuple[float, JointCommand]] = deque(maxlen=None if self.estimator else 1)
         self._time, self._cadence = -math.inf, Cadence()
 
     def step(self, measurement: Measurement) -> JointCommand:
@@ -119,20 +123,32 @@ class Estimated(BaseController):
             )
         if time < self._time:
             self._clear_history()
-        readings.check(self.estimator.robot, time)
-        acted_at = (time + self._time) / 2 - self.estimator.settings.latency
-        while len(sent) > 1 and sent[1][0] < acted_at:
-            sent.popleft()
-        state = readings.joint_positions, readings.joint_velocities
-        torques = self._motors.torques(sent[0][1], *state) if sent else None
-        self.estimate = self.estimator.update_unchecked(time, readings, torques)
+        self.estimate = self._estimated(time, readings)
         if self._cadence.is_due(time, self._inner.period):
             sent.append((time, self._inner.step(self.estimate).copy()))
         self._time = time
         return sent[-1][1]
 
+    def _estimated(self, time: float, readings: Readings) -> Measurement:
+        if not self.estimator:
+            if not self._inner.needs_only_readings:
+                raise ConfigError(
+                    f"Nothing estimates where {self._robot.name} is, since the estimator takes "
+                    "three feet or more. Give it a velocity in place of a goal."
+                )
+            return Measurement.of_readings(self._robot, time, readings)
+        readings.check(self._robot, time)
+        acted_at, sent = (time + self._time) / 2 - self.estimator.settings.latency, self._sent
+        while len(sent) > 1 and sent[1][0] < acted_at:
+            sent.popleft()
+        state = readings.joint_positions, readings.joint_velocities
+        torques = self._motors.torques(sent[0][1], *state) if sent else None
+        return self.estimator.update_unchecked(time, readings, torques)
+
     def signals(self) -> dict[str, Any]:
         """Return the controller's signals, and the estimate."""
+        if not self.estimator:
+            return self._inner.signals()
         estimate = self.estimate
         return self._inner.signals() | {
             "estimated_pose": estimate.qpos[:7],
@@ -143,5 +159,5 @@ class Estimated(BaseController):
     def summary(self) -> dict[str, Any]:
         """Return the controller's summary, with the estimator's settings."""
         summary = self._inner.summary()
-        own = {"estimator": to_table(self.estimator.settings)}
+        own = {"estimator": to_table(self.estimator.settings)} if self.estimator else {}
         return {"metrics": {}, **summary, "settings": summary.get("settings", {}) | own}

@@ -66,6 +66,7 @@ class BaseController(ABC):
     target: Any = None  # a `Velocity` or a `Goal`; None if it cannot be steered
     estimate: Measurement | None = None  # what it last took the state to be, if it estimates that
     can_get_up: Any = True  # so a run that starts fallen goes on
+    needs_only_readings: Any = False  # and so neither the base's position nor its velocity
 
     @property
     def is_steered(self) -> bool:

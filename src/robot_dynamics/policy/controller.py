@@ -119,6 +119,12 @@ class Policy(BaseController):
         """Whether it is still in charge of the joints."""
         return not self.has_stopped
 
+    @property
+    def needs_only_readings(self) -> bool:
+        """Whether it can do without its position, as it can unless it has a goal or beams."""
+        is_placed = self.definition.follows == "goal" or isinstance(self._target, Goal)
+        return not (is_placed or self.definition.beams)
+
     def has_fallen(self, posture: Posture) -> bool:
         """Return whether a posture is past its cut-off, or is a fall to the task that it learnt.
 
