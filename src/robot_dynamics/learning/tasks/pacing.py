@@ -3,7 +3,8 @@
 - `clock`: steps into the gait's cycle.
 - `trotting`: the blend from standing (0) to stepping (1).
 - `speed`, `lag`, with odometry: m/s as the legs tell it, and the recent mean of its error.
-- `strayed`, if it is never still: m from where it was told to stand.
+- `strayed`, if it rolls or is never still: m from where it was told to stand.
+- `trim`, for a biped: m/s that are added to its stride, until no steady error is left.
 - `crouch`, for a balancer: how far it has bent its knees, from 0 to 1.
 - `alert`, for a biped that can stand: 1 at a shove, 0 when it stops stepping, and -1 at rest.
 """
@@ -28,6 +29,7 @@ _STILL = 0.02  # a command under this share of the largest one means standing
 _SHOVED = 0.2, 0.3  # of the natural speed: what alarms a biped at rest, and more while it sways
 _ALERT = 2  # cycles for which it then steps, and in which its sway then dies away
 _HOMING, _FARTHEST = 1.5, 0.15  # s to go back to where it was told to stand; H that it remembers
+_TRIMMING, _MOST_TRIM = 0.8, 0.25  # s to take in an error; share of the largest command
 _CROUCHING = 0.6  # s
 _QUICK, _SLOW = 0.06, 0.6  # s, over which the legs' speed and its error are smoothed
 
@@ -49,8 +51,10 @@ class Pacing:
         robot, memory = self._robot, dict[str, Any]()
         if self._settings.odometry:
             memory |= {"speed": np.zeros(2), "lag": np.zeros(3)}
-            if robot.balances or not robot.abilities.stands_still:
+            if robot.wheels or not robot.abilities.stands_still:
                 memory["strayed"] = np.zeros(2)
+            if self._settings.foot_placement:
+                memory["trim"] = np.zeros(2)
         if robot.balances:
             memory["crouch"] = 0
         return memory | {"alert": -1} if self.steps_when_shoved else memory
@@ -98,6 +102,12 @@ class Pacing:
             strayed = memory["strayed"] + changes["speed"] * settings.period
             is_still = ca.norm_inf(command) <= _STILL
             changes["strayed"] = is_still * ca.fmin(ca.fmax(strayed, -farthest), farthest)
+        if "trim" in memory:
+            most = constant(_MOST_TRIM * np.array(settings.commands[:2]))
+            error = ca.fmin(ca.fmax(changes["lag"][:2], -most / 2), most / 2)
+            trim = memory["trim"] - error * (settings.period / _TRIMMING)
+            is_moving = ca.norm_inf(command) > _STILL
+            changes["trim"] = is_moving * ca.fmin(ca.fmax(trim, -most), most)
         if "crouch" in memory:
             changes["crouch"] = ca.fmin(memory["crouch"] + settings.period / _CROUCHING, 1)
         if "alert" in memory:

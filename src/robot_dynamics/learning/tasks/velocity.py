@@ -115,6 +115,8 @@ class VelocityTask(LeggedTask):
         """Return the PD targets, and the wheels' speeds."""
         robot, settings, stepping = self.robot, self.settings, self._pacing.stepping
         actions, asked = ca.SX.zeros(len(robot.joints)), self._pacing.asked(seen)
+        if "trim" in seen.memory:
+            asked += ca.vertcat(seen.memory["trim"], 0)
         actions[self.driven_joints()] = action
         reaches = settings.action_scale * constant(np.where(self._is_aside, _ASIDE_REACH, 1))
         clock, trotting = seen.memory["clock"] + _LEAD, seen.memory["trotting"]
