@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from functools import partial
 from pathlib import Path
 
@@ -24,11 +25,16 @@ from realtime import live_checks
 from robot_files import REFERENCE_FILES
 from scenarios import SCENARIOS, walker
 from trainings import learning_checks
+from verdicts import check_verdict, random_run
 from watching import holds_real_time, report_is_small
 from worlds import keeps_itself_apart
 
 from robot_dynamics import load_robot
 from robot_dynamics.mpc import read_ocs2
+
+
+def verdicts_agree():
+    return str(dict(Counter(check_verdict(*random_run(seed)) for seed in range(200))))
 
 
 def long_tests_pass():
@@ -64,6 +70,7 @@ def checks(data):
         for name, check in field_checks(robot, (mpc, wbc), Path(scratch)):
             yield f"field {name}", check
         yield "viewer report of 60 s", partial(report_is_small, Path(scratch))
+    yield "verdicts of 200 runs", verdicts_agree
     yield "viewer real time", holds_real_time
     for name, check, arguments in live_checks():
         yield f"live {name}", partial(check, *arguments)

@@ -67,7 +67,7 @@ def run(stored, monkeypatch):
     return load_run(stored / "run_v1")
 
 
-@pytest.mark.parametrize("size", [0, 5000, 15_000])
+@pytest.mark.parametrize("size", [0, 5000])
 def test_a_run_that_does_not_fit_changes_nothing(run, tmp_path, size):
     run.save(tmp_path / "run")
     before = contents(tmp_path)
@@ -77,11 +77,19 @@ def test_a_run_that_does_not_fit_changes_nothing(run, tmp_path, size):
     assert contents(tmp_path) == before
 
 
+def test_a_report_that_does_not_fit_leaves_the_run_and_no_earlier_report(run, tmp_path):
+    run.save(tmp_path / "run")
+    with pytest.raises(InputError, match="The run is saved, but not its report"), room_for(15_000):
+        replace(run, settings={}).save(tmp_path / "run", overwrite=True)
+    assert load_run(tmp_path / "run").settings == {}
+    assert not (tmp_path / "run/report.html").exists()
+
+
 @pytest.mark.slow
 def test_a_kill_at_any_step_leaves_one_whole_run_and_the_users_files(run, stored, tmp_path):
     subprocess.run([sys.executable, "-c", KILLS, stored / "run_v1"], cwd=tmp_path, check=True)
     found = set()
-    for folder in tmp_path.iterdir():
+    for folder in [path for path in tmp_path.iterdir() if path.is_dir()]:
         left = load_run(folder)
         found.add((bool(left.settings), len(left.trajectory["time"]), left.mjcf == run.mjcf))
         run.save(folder, overwrite=True)

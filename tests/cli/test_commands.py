@@ -33,7 +33,7 @@ def test_walk_saves_a_run_and_prints_only_json(data, tmp_path, capfd):
     assert (stored["format_version"], stored["metrics"]) == (1, printed)
     assert stored["settings"]["mpc"]["state_weights"][6] == 500
     page = (out / "report.html").read_text(encoding="utf-8")
-    assert page.count("data:image/png") == 6
+    assert page.count("data:image/png") == 7
     assert "://" not in page
 
 

@@ -37,11 +37,11 @@ def test_a_bad_folder_is_refused_before_any_trial(tmp_path, capsys, suite):
 
 
 def test_a_chart_with_no_bars_says_why(go2, trot, monkeypatch):
-    monkeypatch.setattr(report, "page", lambda *_, figures, **__: figures[0][2])
+    monkeypatch.setattr(report, "page", lambda *_, figures, **__: figures)
     trial = walking.walking_trial(go2, trot, trot.target, 2.5)
     notes = {
-        axes.get_title(): [text.get_text() for text in axes.texts]
-        for axes in report.walking_report(go2, {"trot": [trial]}).axes
+        title: [text.get_text() for text in figure.axes[0].texts]
+        for title, _, figure in report.walking_report(go2, {"trot": [trial]}, None)
     }
     assert notes["At limit"] == ["Zero in every command"]
     assert (notes["Foot lift"], notes["Tilt"]) == (["Not measured"], [])

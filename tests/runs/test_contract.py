@@ -13,7 +13,6 @@ from robot_dynamics.hardware import BaseController, BasePlant, Cadence, Sensors,
 from robot_dynamics.learning import Task, TaskSettings
 from robot_dynamics.live import Fault, LiveSettings, run_live
 from robot_dynamics.orientation import tilt_of, zyx_to_quat
-from robot_dynamics.runs import verdict
 from robot_dynamics.training import train
 
 PATIENT = LiveSettings(
@@ -130,7 +129,7 @@ def test_the_default_damp_waits_its_turn_on_a_plant_that_cannot_be_read(go2):
 def test_a_run_that_starts_fallen_goes_on_unless_the_controller_cannot_get_up(go2):
     result = run(Limp(), MujocoPlant(go2, start=lying(go2)), seconds=0.5)
     assert result.fell and result.metrics["seconds"] == pytest.approx(0.5)
-    assert verdict("It", result.metrics) == "It started fallen, and did not get up in 0.5 s."
+    assert "started fallen, and did not get up in 0.5 s." in result.metrics["verdict"]
     result = run(Mpc(go2), MujocoPlant(go2, start=lying(go2)), seconds=0.5)
     assert result.fell and result.metrics["seconds"] < 0.01
 

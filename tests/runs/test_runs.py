@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from robot_dynamics import InputError, JointCommand, MujocoPlant, Push, load_run, run
-from robot_dynamics.runs import report
+from robot_dynamics.runs import judged, report
+from robot_dynamics.runs.export import recording
 
 
 class Hold:
@@ -118,7 +119,8 @@ def test_a_damaged_or_newer_run_is_explained(held, tmp_path, no_plots, name, con
 
 def test_names_stay_text_in_the_report(held, no_plots):
     robot = replace(held.robot, name="<script>x", repairs=("<script>y",))
-    page = report.write_report(replace(held, robot=robot, settings={"a": "<script>z"}))
+    renamed = judged(replace(held, robot=robot, settings={"a": "<script>z"}))
+    page = report.write_report(recording(renamed))
     assert not any(f"<script>{letter}" in page for letter in "xyz")
     assert "&lt;script&gt;x" in page
 

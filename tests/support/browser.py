@@ -68,6 +68,11 @@ def status(page):
     return dict(row.split("\t", 1) for row in rows if "\t" in row)
 
 
+def banner(page):
+    """Return the text that is shown over the scene."""
+    return "".join(page.locator("#banner").all_inner_texts())
+
+
 def numbers(page, label):
     return [float(x) for x in re.findall(r"-?[0-9]+\.[0-9]+", status(page)[label])]
 
@@ -86,5 +91,7 @@ def row(page, label):
 
 def enter(page, label, value):
     box = row(page, label).locator("input:not([type=hidden])").last
-    box.fill(str(value))
+    box.click()
+    box.press("ControlOrMeta+a")
+    box.press_sequentially(str(value), delay=60)  # key by key, as `fill` would hide faults
     box.press("Enter")

@@ -10,7 +10,7 @@ from xml.sax.saxutils import quoteattr
 import browser
 import numpy as np
 import pytest
-from browser import enter, interrupt, numbers, row, serving, status, tab, until
+from browser import banner, enter, interrupt, numbers, row, serving, status, tab, until
 from PIL import Image
 
 from robot_dynamics import MujocoPlant, Velocity, load_run, run
@@ -166,7 +166,7 @@ def test_a_replay_scrubs(open_tab, saved):
 
 def test_a_report_opens_offline_and_replays(open_tab, saved):
     page = open_tab((saved[0] / "report.html").as_uri(), offline=True)
-    assert page.locator("h1").inner_text() == f"{HTML} stayed up for 4 s."
+    assert page.locator("h1").inner_text().startswith("go2 stayed up for 4 s, and followed")
     assert page.evaluate("[...document.images].every(x => x.naturalWidth > 0)")
     pictures = set()
     for frame in ("40", "120"):
@@ -176,3 +176,54 @@ def test_a_report_opens_offline_and_replays(open_tab, saved):
         )
         pictures.add(page.locator("canvas").screenshot())
     assert len(pictures) == 2 and pixels(page, "orange", 900) > 300
+
+
+def test_typed_speeds_keep_their_sign_and_range_and_a_note_moves_no_button(open_tab, tmp_path):
+    flags = "--vx", 0.5, "--view", "--port", 0, "--json", "--out", tmp_path / "run"
+    with serving("balance", *flags) as process:
+        page = open_tab(process.address)
+        enter(page, "Forward, m/s", -0.3)
+        until(page, lambda: numbers(page, "Speed")[0] < -0.25)
+        place = page.get_by_role("button", name="Stop", exact=True).bounding_box()
+        enter(page, "Forward, m/s", 5)
+        until(page, lambda: "will go at 0.891 m/s" in banner(page))
+        assert page.get_by_role("button", name="Stop", exact=True).bounding_box() == place
+        assert page.locator("#banner").bounding_box()["x"] < 100
+        enter(page, "Push, m/s", 3)
+        press(page, "Forward")
+        until(page, lambda: "fell after" in banner(page) and "push" in banner(page))
+        interrupt(process)
+    steering = load_run(tmp_path / "run").settings["steering"]
+    speeds = [x["target"]["vx"] for x in steering]
+    assert steering[0] == {"time": 0, "target": {"vx": 0.5, "vy": 0, "yaw_rate": 0}}
+    assert -0.3 in speeds and 0.3 not in speeds and max(speeds) == 1.5
+
+
+@pytest.mark.long
+def test_a_joints_slider_spans_its_limits_and_takes_negative_angles(open_tab, go2):
+    with serving("inspect", "go2", "--view", "--port", 0) as process:
+        page = open_tab(process.address)
+        thumb = row(page, "RL_thigh_joint").get_by_role("slider")
+        assert thumb.get_attribute("aria-valuemax") == "4.538"
+        enter(page, "RL_thigh_joint", -0.3)
+        until(page, lambda: thumb.get_attribute("aria-valuenow") == "-0.3")
+
+
+@pytest.mark.long
+def test_a_click_on_a_playing_replays_slider_leaves_the_thumb_there(open_tab, saved):
+    with serving("view", saved[0], "--port", 0) as process:
+        page = open_tab(process.address)
+        until(page, lambda: "stayed up" in banner(page))
+        track, plays = (
+            row(page, "Time, s").locator(".mantine-Slider-track"),
+            page.get_by_label("Play"),
+        )
+        thumb = row(page, "Time, s").get_by_role("slider")
+        for share in (0.3, 0.8, 0.5):
+            plays.check()
+            box = track.bounding_box()
+            page.mouse.click(box["x"] + share * box["width"], box["y"] + box["height"] / 2)
+            until(page, lambda: not plays.is_checked())
+            until(page, lambda x=share: abs(numbers(page, "Time")[0] - 4 * x) < 0.2)
+            shown = numbers(page, "Time")[0]
+            until(page, lambda x=shown: abs(float(thumb.get_attribute("aria-valuenow")) - x) < 0.02)

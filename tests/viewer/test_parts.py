@@ -11,11 +11,12 @@ from PIL import Image
 from robot_dynamics import JointCommand, MujocoPlant, Velocity, load_robot, load_run, run
 from robot_dynamics.cli import main
 from robot_dynamics.orientation import zyx_to_rotmat
+from robot_dynamics.reports import meshes
 from robot_dynamics.robot import Inertia, Shape
 from robot_dynamics.robot.geometry import Pose
 from robot_dynamics.runs import report
 from robot_dynamics.terrain import Terrain
-from robot_dynamics.viewer import drive, meshes, window
+from robot_dynamics.viewer import drive, window
 from robot_dynamics.viewer.inspector import equivalent_box
 
 TURNED = Pose((1, 2, 3), zyx_to_rotmat([0.3, 1, -2]))

@@ -8,6 +8,7 @@ import numpy as np
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.balancer.design import Design
+from robot_dynamics.balancer.law import reachable
 from robot_dynamics.errors import ConfigError, check_types
 from robot_dynamics.hardware import (
     BaseController,
@@ -50,6 +51,18 @@ class Balancing(BaseController):
         if isinstance(target, Velocity) and target.vy:
             raise ConfigError(f"vy is {target.vy}, but wheels do not roll sideways. Leave it at 0.")
         self._target = target
+
+    def limitation(self) -> str | None:
+        """Return a note if the target is more than it allows itself."""
+        if not isinstance(target := self._target, Velocity):
+            return None
+        speed, turn = map(float, reachable(self.design, target.vx, target.yaw_rate))
+        if (speed, turn) == (target.vx, target.yaw_rate):
+            return None
+        return (
+            f"The robot will go at {speed:.3g} m/s and {turn:.3g} rad/s: more would leave "
+            "its motors too little to balance with, or tip it over sideways. Ask for less."
+        )
 
     def _desired_speeds(self, qpos: Array) -> dict[str, float]:
         """Return the speed and the turn that the target asks for."""

@@ -1,19 +1,19 @@
 """The `robodyn` command. Each subcommand imports the heavy libraries only when it runs."""
 
 import sys
-import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
 from robot_dynamics import __version__
 from robot_dynamics.cli import clock
-from robot_dynamics.errors import InputError, InputWarning, suggest
+from robot_dynamics.cli.warning_log import showing_warnings
+from robot_dynamics.errors import InputError, suggest
 
 # Each is the class of that name in the module of that name.
 _COMMANDS = {
     "inspect": "Show what was read from a robot's file, and what was repaired",
-    "walk": "Walk a quadruped, by MPC or by a trained policy",
+    "walk": "Walk a robot, by MPC or by a trained policy",
     "balance": "Design, try and export a two-wheeled robot's controller",
     "train": "Train a policy with PPO",
     "evaluate": "Put controllers through the walking test or the robustness suite",
@@ -51,9 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(_HELP.format("\n".join(f"  {name:10}{text}" for name, text in _COMMANDS.items())))
         return 0
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("default", InputWarning)
-            warnings.showwarning = _show_warning
+        with showing_warnings():
             return _parsed(words[0], words[1:]).run()
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
@@ -73,7 +71,3 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     except BrokenPipeError:  # such as into `head`
         return 141
-
-
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"warning: {message}", file=sys.stderr)

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import tyro
 from tyro.conf import arg
 
-from robot_dynamics.cli.simulation import RunFlags, print_outcome
+from robot_dynamics.cli.simulation import RunFlags, print_outcome, source_settings
+from robot_dynamics.cli.warning_log import show
 from robot_dynamics.cli.world import WorldFlags
 from robot_dynamics.errors import ConfigError, InputWarning
 
 if TYPE_CHECKING:
     from robot_dynamics.balancer import Design, ImuErrors
+    from robot_dynamics.cli.saving import Destination
     from robot_dynamics.runs import Run
-
-_SMALL_LEAN, _SMALL_DELAY = 0.15, 0.005  # rad and s: margins under these are worth a warning
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,12 +56,15 @@ class Balance(WorldFlags, RunFlags):
 
     def run(self) -> int:
         """Run the command and return its exit status."""
+        self._check_flags()
+        with self.destination() as out:
+            return self._balance(out)
+
+    def _balance(self, out: "Destination") -> int:
         from robot_dynamics._base.files import write_new_files
         from robot_dynamics.balancer import Firmware, sweep
         from robot_dynamics.cli.output import progress
 
-        self._check_flags()
-        self.scratch()
         design, imu = self._design()
         controller, plant = self._loop(design, imu)
         self._warn(design)
@@ -72,17 +75,21 @@ class Balance(WorldFlags, RunFlags):
         if not is_inside:
             write_new_files(header, self.overwrite)  # type: ignore[arg-type]
 
-        result = self.simulate("Balancing", controller, plant)
-        given = {"source": self.robot, "seed": self.seed, "lean": self.lean, "ideal": self.ideal}
-        result = replace(result, settings=given | result.settings)
+        result = self.simulate("Balancing", controller, plant, out)
+        given = source_settings(self.robot) | {
+            "seed": self.seed,
+            "lean": self.lean,
+            "ideal": self.ideal,
+        }
+        result = out.keep(replace(result, settings=given | result.settings))
         if self.sweep:
             with progress("Sweeping"):
                 found = sweep(design, imu=imu, seed=self.seed, threads=self.threads)
-            result = replace(result, metrics=result.metrics | {"sweep": found.to_table()})
-        self.save(result)
+            result = out.keep(replace(result, metrics=result.metrics | {"sweep": found.to_table()}))
+        out.draw(result)
         if is_inside:
             write_new_files(header, self.overwrite)  # type: ignore[arg-type]
-        self._print(result, design)
+        self._print(result, design, out.folder)
         return int(result.fell or not design.margins.is_stable)
 
     def _check_flags(self) -> None:
@@ -123,39 +130,26 @@ class Balance(WorldFlags, RunFlags):
         return rig, rig.plant(self.engine, lean=self.lean, pushes=self.pushes(), **world)
 
     def _warn(self, design: "Design") -> None:
-        from robot_dynamics.balancer import reachable
+        from robot_dynamics.runs import judged_margins
 
-        notes, margins = list(design.robot.problems), design.margins
-        speed, turn = map(float, reachable(design, self.vx, self.yaw_rate))
+        notes = list(design.robot.problems)
         if self.goal and (self.vx or self.yaw_rate):
             notes.append("--goal sets the way, so --vx and --yaw-rate are ignored.")
-        elif (speed, turn) != (self.vx, self.yaw_rate):
-            notes.append(
-                f"The robot will go at {speed:.3g} m/s and {turn:.3g} rad/s: more would leave "
-                "its motors too little to balance with, or tip it over sideways."
-            )
-        advice = "Raise the rate, shorten the delay, or lower lqr.tolerances.torque."
-        if not margins.is_stable:
-            withheld = ", so no header is written" * bool(self.export)
-            notes.append(f"The loop is not stable{withheld}. {advice}")
-        elif margins.delay < _SMALL_DELAY:
-            notes.append(f"Only {1000 * margins.delay:.1f} ms more delay would topple it. {advice}")
-        if margins.is_stable and design.largest_lean < _SMALL_LEAN:
-            notes.append(
-                f"The robot recovers from a lean of only {design.largest_lean:.2f} rad: its "
-                "motors are too weak or too slow for its size, or the delay is too long."
-            )
+        notes += [x.warning for x in judged_margins(design.summary()["metrics"]) if x.warning]
+        if self.export and not design.margins.is_stable:
+            notes.append("The loop is not stable, so no header is written.")
         for note in notes:
             warnings.warn(note, InputWarning, stacklevel=1)
 
-    def _print(self, result: "Run", design: "Design") -> None:
+    def _print(self, result: "Run", design: "Design", folder: Path | None) -> None:
         from robot_dynamics.balancer import INPUTS, STATES
         from robot_dynamics.cli.output import print_json, print_line, print_report, print_table
 
         if self.json:
+            show(result.metrics["warnings"])
             print_json(result.metrics)
             return
-        print_outcome(result, result.fell)
+        print_outcome(result)
         print_line("\nGain, in N·m at each wheel for a unit of each state", "bold")
         columns = zip(STATES, design.gain.T, strict=True)
         print_table(
@@ -170,4 +164,4 @@ class Balance(WorldFlags, RunFlags):
             print_line("`robodyn inspect` lists what was repaired or guessed in the robot's file.")
         if self.export and design.margins.is_stable:
             print_line(f"Wrote {self.export}. Run its bench check before the first try.")
-        print_report(self.out)
+        print_report(folder)

@@ -12,7 +12,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 import tyro
 from tyro.conf import arg
 
+from robot_dynamics._base.verdict import Verdict
 from robot_dynamics.cli.flags import MPC_TABLES, MpcFlags
+from robot_dynamics.cli.simulation import source_settings
+from robot_dynamics.cli.warning_log import with_shown
 from robot_dynamics.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -25,7 +28,7 @@ FORMAT_VERSION = 1
 _Recipes: TypeAlias = dict[str, "Recipe"]
 _Contents: TypeAlias = dict[str, "str | Run"]
 # Whether each controller passed, more for the JSON, more to save, and what prints it all.
-_Results: TypeAlias = tuple[dict[str, bool], dict[str, Any], _Contents, Callable[[], None]]
+_Results: TypeAlias = tuple[Verdict, dict[str, bool], dict[str, Any], _Contents, Callable[[], None]]
 _Files: TypeAlias = tyro.conf.UseAppendAction[list[list[Path]]]
 
 
@@ -60,8 +63,18 @@ class Evaluate(MpcFlags):
 
     def run(self) -> int:
         """Run the command and return its exit status."""
-        from robot_dynamics.cli.output import print_json, print_report, progress
-        from robot_dynamics.evaluation import SUMMARY, check_folder, pace, write_folder
+        from robot_dynamics._base.locks import locked
+        from robot_dynamics.evaluation import check_folder
+
+        if not self.out:
+            return self._evaluate()
+        check_folder(self.out, self.overwrite)  # now, and not after minutes of trials
+        with locked(self.out):
+            return self._evaluate()
+
+    def _evaluate(self) -> int:
+        from robot_dynamics.cli.output import print_json, print_report, print_verdict, progress
+        from robot_dynamics.evaluation import SUMMARY, pace, write_folder
         from robot_dynamics.jobs import workers
         from robot_dynamics.loading import load_robot
 
@@ -71,25 +84,26 @@ class Evaluate(MpcFlags):
             self.refuse((), ["robustness"], "is for the other suite. Add --suite robustness.")
         if not (is_scorecard or self.estimator):
             self.refuse((), ["sensors"], "needs --estimator; without it all see the true state.")
-        if self.out:  # refuse now what would be refused after minutes of trials
-            check_folder(self.out, self.overwrite)
         is_serial = self.threads == 1 and self.ray is None
         pool = nullcontext() if is_serial else workers(self.threads, self.ray)
         test = self._robustness if is_scorecard else self._walking
         with redirect_stdout(sys.stderr):  # Ray prints news of its workers
             recipes = self._recipes(robot)
             with pool as submit:
-                verdicts, details, files, describe = test(robot, recipes, submit)
+                verdict, verdicts, details, files, describe = test(robot, recipes, submit)
         facts = {"robot": robot.name, "suite": self.suite, "passed": all(verdicts.values())}
-        facts |= {"controllers": verdicts, **details}
-        if self.json:
-            print_json(facts)
-        else:
-            describe()
-        if self.out:
-            summary = json.dumps({"format_version": FORMAT_VERSION, **facts}, indent=1) + "\n"
-            with progress("Saving"):
-                write_folder(self.out, files | {SUMMARY: summary}, self.overwrite)
+        facts |= {"controllers": verdicts, **verdict.to_table(), **details}
+        try:
+            if self.json:
+                print_json(facts)
+            else:
+                describe()
+                print_verdict(verdict)
+        finally:  # neither a screen nor a folder that fails loses the other's copy
+            if self.out:
+                summary = json.dumps({"format_version": FORMAT_VERSION, **facts}, indent=1) + "\n"
+                with progress("Saving"):
+                    write_folder(self.out, files | {SUMMARY: summary}, self.overwrite)
         if not self.json:
             print_report(self.out)
         return int(not facts["passed"])
@@ -128,9 +142,9 @@ class Evaluate(MpcFlags):
         from robot_dynamics.cli.output import print_line, progress
         from robot_dynamics.evaluation import (
             Sensing,
-            commands_left_out,
             walking_commands,
             walking_trials,
+            walking_verdict,
         )
         from robot_dynamics.evaluation.report import walking_report
 
@@ -138,29 +152,22 @@ class Evaluate(MpcFlags):
         sensing = Sensing(self.sensors(True), self.estimator_settings(), self.seed)
         with progress("Walking", count * len(recipes)) as show:
             results = walking_trials(recipes, sensing if self.estimator else None, submit, show)
+        verdict = with_shown(walking_verdict(robot, results))
         files: _Contents = {}
         if self.out:
             with progress("Drawing the report"):
-                files["report.html"] = walking_report(robot, results)
+                files["report.html"] = walking_report(robot, results, verdict)
             files |= self._runs(list(results.values()))
-
-        left_out, is_named = commands_left_out(robot), list(results) != ["mpc"]
-        sentences = {
-            name: _verdict(robot.name + f" with {name}" * is_named, trials)
-            for name, trials in results.items()
-        }
 
         def describe() -> None:
             for name, trials in results.items():
+                if len(results) > 1:
+                    print_line(name, "bold")
                 _describe(trials)
-                print_line(sentences[name], "bold" if verdicts[name] else "bold red")
-            for sentence in left_out:
-                print_line(sentence)
 
         verdicts = {name: all(trial.passed for trial in each) for name, each in results.items()}
         rows = [_facts(name, trial) for name, each in results.items() for trial in each]
-        verdict = " ".join([*sentences.values(), *left_out])
-        return verdicts, {"verdict": verdict, "trials": rows}, files, describe
+        return verdict, verdicts, {"trials": rows}, files, describe
 
     def _robustness(self, robot: "Robot", recipes: _Recipes, submit: "Submit | None") -> _Results:
         from robot_dynamics._base.settings import to_table
@@ -170,6 +177,7 @@ class Evaluate(MpcFlags):
             Scorecard,
             Sensing,
             robustness_outcomes,
+            scorecard_verdict,
         )
         from robot_dynamics.evaluation.report import scorecard_report
 
@@ -178,6 +186,7 @@ class Evaluate(MpcFlags):
         with progress("Disturbing", settings.trials * len(recipes)) as show:
             outcomes = robustness_outcomes(recipes, settings, sensing, submit, show)
         card = Scorecard(robot, outcomes)
+        verdict = with_shown(scorecard_verdict(card))
 
         def describe() -> None:
             print_table(card.rows(), [robot.name, *card.scores])
@@ -192,17 +201,24 @@ class Evaluate(MpcFlags):
             "settings": to_table({"robustness": settings, **vars(sensing)}),
         }
         files: _Contents = (
-            {"trials.csv": card.to_csv(), "report.html": scorecard_report(card)} if self.out else {}
+            {"trials.csv": card.to_csv(), "report.html": scorecard_report(card, verdict)}
+            if self.out
+            else {}
         )
-        return verdicts, details, files, describe
+        return verdict, verdicts, details, files, describe
 
     def _runs(self, results: list[list["Trial"]]) -> dict[str, "Run"]:
+        from robot_dynamics.evaluation import run_folder
+
         runs = {}
-        for i, trials in enumerate(results, 1):
-            home = f"controller{i}/" * (len(results) > 1)
-            for j, trial in enumerate(trials, 1):
-                settings = {"source": self.robot, **self.provenance(), **trial.run.settings}
-                runs[f"{home}command{j}"] = replace(trial.run, settings=settings)
+        for i, trials in enumerate(results):
+            for j, trial in enumerate(trials):
+                settings = {
+                    **source_settings(self.robot),
+                    **self.provenance(),
+                    **trial.run.settings,
+                }
+                runs[run_folder(i, len(results), j)] = replace(trial.run, settings=settings)
         return runs
 
 
@@ -238,9 +254,3 @@ def _describe(trials: list["Trial"]) -> None:
     for label, trial in zip(labels, trials, strict=True):
         if trial.failures:
             print_line(f"({label}): {' '.join(trial.failures)}")
-
-
-def _verdict(name: str, trials: list["Trial"]) -> str:
-    passes = sum(trial.passed for trial in trials)
-    verb = "passes" if passes == len(trials) else "fails"
-    return f"{name} {verb} the walking test: {passes} of {len(trials)} commands."

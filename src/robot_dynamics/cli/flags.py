@@ -1,4 +1,4 @@
-"""The flags of every command that runs a quadruped's controller."""
+"""The flags of every command that runs a walking controller."""
 
 import warnings
 from collections.abc import Iterable

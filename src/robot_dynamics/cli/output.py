@@ -4,13 +4,17 @@ import io
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
+
+from robot_dynamics._base.verdict import Verdict
+from robot_dynamics.cli.warning_log import show
+from robot_dynamics.errors import InputError
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -20,14 +24,29 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
+@contextmanager
+def _printing() -> Iterator[None]:
+    """Turn a standard output that cannot be written into a message."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        with suppress(OSError):  # or Python would try again, and fail, as it exits
+            sys.stdout.close()
+        raise InputError(f"Standard output: {error.strerror}. Send it somewhere else.") from error
+
+
+@_printing()
 def print_line(text: str, style: str | None = None) -> None:
     """Print a line, and leave any wrapping to the terminal."""
     console().print(text, style=style, soft_wrap=True)
 
 
+@_printing()
 def print_json(content: dict[str, Any]) -> None:
     """Print one JSON object."""
-    print(json.dumps(content, allow_nan=False))
+    print(json.dumps(content, allow_nan=False), flush=True)
 
 
 def table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> Table:
@@ -40,6 +59,7 @@ def table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> Table:
     return grid
 
 
+@_printing()
 def print_table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> None:
     """Print rows in aligned columns."""
     console().print(table(rows, header))
@@ -53,6 +73,14 @@ def progress(label: str, total: float | None = None) -> Iterator[Callable[[float
     with Progress(*columns, console=screen, transient=True, disable=not screen.is_terminal) as bar:
         task = bar.add_task(label, total=total)
         yield lambda done: bar.update(task, completed=done)
+
+
+def print_verdict(verdict: Verdict) -> None:
+    """Print a verdict, in red if the job was not done. Its warnings go to standard error."""
+    show(verdict.warnings)
+    print_line(verdict.outcome, "bold" if verdict.is_done else "bold red")
+    for text in filter(None, (verdict.why, verdict.advice)):
+        print_line(text)
 
 
 def print_report(folder: Path | None) -> None:

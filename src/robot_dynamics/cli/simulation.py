@@ -1,15 +1,18 @@
 """What `walk` and `balance` share: running a simulation, with or without the viewer."""
 
 import warnings
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from tyro.conf import UseAppendAction, arg
 
+from robot_dynamics.cli.warning_log import show
 from robot_dynamics.errors import ConfigError, InputWarning
 
 if TYPE_CHECKING:
+    from robot_dynamics.cli.saving import Destination
     from robot_dynamics.hardware import Controller, Plant
     from robot_dynamics.runs import Push, Run
 
@@ -42,36 +45,42 @@ class RunFlags:
         """The length of a run without the viewer, s."""
         return _SECONDS if self.seconds is None else self.seconds
 
-    def scratch(self) -> Path | None:
-        """Refuse a bad --out, or a missing viewer. Return where a long run may be recorded."""
-        from robot_dynamics.runs import check_destination
+    def destination(self) -> AbstractContextManager["Destination"]:
+        """Refuse a bad --out, or a missing viewer. Return the context that holds that folder."""
+        from robot_dynamics.cli.saving import destination
 
         if self.view:
             import robot_dynamics.viewer  # noqa: F401
         elif self.port != RunFlags.port:
             raise ConfigError("--port is for the viewer. Add --view.")
-        parents = check_destination(self.out, self.overwrite).parents if self.out else ()
-        return next((parent for parent in parents if parent.exists()), None)
+        return destination(self.out, self.overwrite)
 
-    def simulate(self, label: str, controller: "Controller", plant: "Plant") -> "Run":
+    def simulate(
+        self, label: str, controller: "Controller", plant: "Plant", out: "Destination"
+    ) -> "Run":
         """Run in the viewer, or else under a progress bar."""
         from robot_dynamics.cli.output import progress
+        from robot_dynamics.hardware import as_controller
         from robot_dynamics.runs import run
 
+        show([as_controller(controller).limitation()])
         if self.view:
             from robot_dynamics.viewer import drive
 
+            out.protect()  # the viewer takes the signals over, and hands them back as it ends
             return drive(
-                controller, plant, seconds=self.seconds, port=self.port, scratch=self.scratch()
+                controller, plant, seconds=self.seconds, port=self.port, scratch=out.scratch
             )
-        with progress(label, self.duration) as show:
-            return run(
+        with progress(label, self.duration) as advance:
+            result = run(
                 controller,
                 plant,
                 seconds=self.duration,
-                on_step=lambda now: show(now.time),
-                scratch=self.scratch(),
+                on_step=lambda now: advance(now.time),
+                scratch=out.scratch,
             )
+            out.protect()
+        return result
 
     def pushes(self) -> list["Push"]:
         """Return the pushes, with a warning if one would never happen."""
@@ -82,19 +91,17 @@ class RunFlags:
             warnings.warn("A push comes after the end of the run.", InputWarning, stacklevel=1)
         return [Push(*push) for push in self.push]
 
-    def save(self, result: "Run") -> None:
-        """Write the run's folder, if one was asked for."""
-        from robot_dynamics.cli.output import progress
 
-        if self.out:
-            with progress("Drawing the report"):
-                result.save(self.out, overwrite=self.overwrite)
+def source_settings(source: str) -> dict[str, str]:
+    """Return what a run stores of its robot's source. By the full path, films find meshes."""
+    path = Path(source)
+    return {"source": source} | ({"source_file": str(path.resolve())} if path.is_file() else {})
 
 
-def print_outcome(result: "Run", is_bad: bool) -> None:
-    """Print how a run ended, and its figures."""
-    from robot_dynamics.cli.output import print_line, print_table
-    from robot_dynamics.runs import summary_lines, verdict
+def print_outcome(result: "Run") -> None:
+    """Print a run's verdict, and its figures."""
+    from robot_dynamics.cli.output import print_table, print_verdict
+    from robot_dynamics.runs import summary_lines, verdict_of
 
-    print_line(verdict(result.robot.name, result.metrics), "bold red" if is_bad else "bold")
+    print_verdict(verdict_of(result))
     print_table(summary_lines(result.metrics))

@@ -35,6 +35,7 @@ class Sweep:
             print_line,
             print_report,
             print_table,
+            print_verdict,
         )
         from robot_dynamics.sweeps import describe, run_sweep
 
@@ -54,6 +55,7 @@ class Sweep:
         if self.json:
             print_json({"out": str(ranking.folder)} | ranking.facts())
             return int(bool(ranking.errors))
+        print_verdict(ranking.judged())
         header, rows = ranking.table()
         print_table(rows[:_SHOWN], header)
         for message, trials in ranking.errors.items():

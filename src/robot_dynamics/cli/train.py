@@ -6,22 +6,25 @@ import signal
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import tyro
 from tyro.conf import arg
 
+from robot_dynamics._base.verdict import Verdict
 from robot_dynamics.cli import clock
+from robot_dynamics.cli.warning_log import with_shown
 from robot_dynamics.errors import ConfigError, InputWarning
 
 if TYPE_CHECKING:
     from robot_dynamics._base.settings import SettingsFile
     from robot_dynamics.evaluation import Examiner
     from robot_dynamics.learning import Task
-    from robot_dynamics.training import Training
+    from robot_dynamics.training import Folder, Training
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,22 +64,32 @@ class Train:
         """Run the command and return its exit status."""
         os.environ.setdefault("JAX_PLATFORMS", "cpu")  # networks this small are slower on a GPU
         from robot_dynamics._base.settings import SettingsFile
-        from robot_dynamics.cli.output import progress
         from robot_dynamics.cli.training_display import display
         from robot_dynamics.learning import locating_errors
-        from robot_dynamics.training import PpoSettings, train
+        from robot_dynamics.training import PpoSettings, held_folder, train
 
         file = SettingsFile(self.config, ("task", "ppo")) if self.config else None
         if file:
             file.applied(PpoSettings(), "ppo")  # for an error at its line
         name = self.task or _default_task(self.robot)
         out = self.out or self._usual_folder(name)
-        stored = self._stored(out)
-        name = self.task or stored.get("task", name)
-        source = self.robot or stored.get("source") or _default_robot(name)
-        with locating_errors(name), _interruptible() as interrupted, display() as show:
+        with ExitStack() as whole, ExitStack() as learning:
+            stored = self._stored(
+                whole.enter_context(held_folder(out, self.resume, self.overwrite))
+            )
+            name = self.task or stored.get("task", name)
+            source = self.robot or stored.get("source") or _default_robot(name)
+            whole.enter_context(locating_errors(name))
+            interrupted = learning.enter_context(_interruptible())
+            show = learning.enter_context(display())
             task = self._task(name, source, stored, file)
             examiner = self._examiner(task)
+
+            @cache
+            def judge(training: "Training") -> Verdict:
+                learning.close()
+                return with_shown(self._judge(training, examiner, out, interrupted.is_set()))
+
             training = train(
                 task,
                 seconds=self.seconds,
@@ -91,14 +104,33 @@ class Train:
                 started=clock.started(),
                 source=str(Path(source).resolve()) if os.path.isfile(source) else source,  # noqa: PTH113
                 until=examiner.passes if examiner and self.until_pass else None,
+                judge=judge,
             )
-        if interrupted.is_set():
-            examiner = None
-        elif examiner and not examiner.passed:
+        tested = None if interrupted.is_set() else examiner
+        self._print(training, judge(training), tested, source, out, interrupted.is_set())
+        return 130 * interrupted.is_set()
+
+    def _judge(
+        self, training: "Training", examiner: "Examiner | None", out: Path, interrupted: bool
+    ) -> Verdict:
+        from robot_dynamics.cli.output import progress
+        from robot_dynamics.training import own_verdict
+
+        again = ["--out", str(out), "--resume", *["--task", self.task] * bool(self.task)]
+        resume, done = f"robodyn train {shlex.join(map(str, again))}", training.verdict
+        if interrupted:
+            return Verdict(
+                False, f"Interrupted. {done}", " ".join(training.advice), f"To go on: {resume}"
+            )
+        if not examiner:
+            return own_verdict(training)
+        if not examiner.passed:
             with progress("Taking the walking test"):
                 examiner.passes(training.policy)
-        self._print(training, examiner, source, out, interrupted.is_set())
-        return 130 * interrupted.is_set()
+        tested = examiner.verdict
+        advice = "" if tested.is_done else f"To train for longer: {resume}"
+        reasons = " ".join(filter(None, (tested.why, *training.advice)))
+        return Verdict(tested.is_done, f"{done} {tested.outcome}", reasons, advice)
 
     def _usual_folder(self, task: str) -> Path:
         robot = Path(self.robot or _default_robot(task)).stem
@@ -120,15 +152,17 @@ class Train:
             )
         return None
 
-    def _stored(self, out: Path) -> dict[str, Any]:
+    def _stored(self, folder: "Folder | None") -> dict[str, Any]:
         """Return the recipe of the training that is being resumed, if any."""
         from robot_dynamics.learning import TASKS
-        from robot_dynamics.training import Folder, read_recipe
+        from robot_dynamics.training import read_recipe
 
-        folder = Folder(out, self.resume, self.overwrite)
+        assert folder
         stored = read_recipe(folder.checkpoint) if folder.resumes else {}
         if stored and not self.task and stored["task"] not in TASKS:
-            raise ConfigError(f"{out} was trained on a task of your own. Give its file as --task.")
+            raise ConfigError(
+                f"{folder.path} was trained on a task of your own. Give its file as --task."
+            )
         return stored
 
     def _task(
@@ -148,29 +182,29 @@ class Train:
     def _print(
         self,
         training: "Training",
+        verdict: Verdict,
         examiner: "Examiner | None",
         source: str,
         out: Path,
         interrupted: bool,
     ) -> None:
-        from robot_dynamics.cli.output import print_json, print_line, print_report, print_table
+        from robot_dynamics.cli.output import (
+            print_json,
+            print_line,
+            print_report,
+            print_table,
+            print_verdict,
+        )
         from robot_dynamics.training import summary_lines
 
         policy, follows = out / "policy.npz", training.policy.definition.follows
         passed = examiner.passed if examiner else None
-        verdict = f"{training.verdict} {examiner.verdict}" if examiner else training.verdict
         if self.json:
             facts = {"policy": str(policy), "interrupted": interrupted, "advice": training.advice}
-            print_json(facts | {"passed": passed, "verdict": verdict} | training.metrics)
+            print_json(facts | {"passed": passed} | verdict.to_table() | training.metrics)
             return
-        print_line(verdict, "bold red" if passed is False else "bold")
+        print_verdict(verdict)
         print_table(summary_lines(training.metrics))
-        for note in training.advice:
-            print_line(note, "bold red")
-        if interrupted or passed is False:
-            again = ["--out", str(out), "--resume", *["--task", self.task] * bool(self.task)]
-            lead = "Interrupted. To go on" if interrupted else "To train for longer"
-            print_line(f"{lead}: robodyn train {shlex.join(map(str, again))}")
         print_report(out)
         checks = {"velocity": "walk --vx 0.3", "goal": "walk --goal 5 0"}
         check = "evaluate" if examiner else checks.get(follows, "walk")

@@ -1,6 +1,5 @@
 """`robodyn walk`."""
 
-import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -12,20 +11,25 @@ import tyro
 from tyro.conf import arg
 
 from robot_dynamics.cli.flags import MPC_TABLES, MpcFlags, locating_errors
-from robot_dynamics.cli.simulation import RunFlags, print_outcome
+from robot_dynamics.cli.simulation import RunFlags, print_outcome, source_settings
+from robot_dynamics.cli.warning_log import show
 from robot_dynamics.cli.world import WorldFlags
 from robot_dynamics.errors import ConfigError, InputError, InputWarning
 
 if TYPE_CHECKING:
+    from robot_dynamics._base.types import Array
+    from robot_dynamics.cli.saving import Destination
     from robot_dynamics.hardware import Goal, Plant, Velocity
     from robot_dynamics.policy import Policy
     from robot_dynamics.robot import Robot
     from robot_dynamics.runs import Run
 
+_STEERED = 15.0  # m from the start, in any direction, that a steered robot is expected to go
+
 
 @dataclass(frozen=True, kw_only=True)
 class Walk(WorldFlags, MpcFlags, RunFlags):
-    """Walk a quadruped, simulated or real, with centroidal MPC or with a trained policy."""
+    """Walk a robot, simulated or real, with centroidal MPC or with a trained policy."""
 
     _TABLES = (*MPC_TABLES, "actuators", "sensors", "estimator", "physics", "live")
 
@@ -56,11 +60,14 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
 
     def run(self) -> int:
         """Run the command and return its exit status."""
+        with self.destination() as out:
+            return self._walk(out)
+
+    def _walk(self, out: "Destination") -> int:
         from robot_dynamics.loading import load_robot
         from robot_dynamics.policy import load_policy
 
         # Refuse bad input before the seconds of compiling.
-        self.scratch()
         policy = load_policy(self.policy) if self.policy else None
         self._refuse_clashes(policy)
         source = self.robot or _default_robot(policy)
@@ -69,21 +76,14 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         with locating_errors(self.controller, self.plant):
             if self.check_only:
                 return self._check_plant(robot)
-            result, status = (self._live if self.plant else self._simulate)(robot, policy)
+            result, status = (self._live if self.plant else self._simulate)(robot, policy, out)
         if not result:
             return status
 
-        given = {"source": source, **self.provenance()}
-        result = replace(result, settings=given | result.settings)
-        if self.goal:
-            miss = math.dist(self.goal, result.metrics["final_position"][:2])
-            result = replace(result, metrics=result.metrics | {"goal_distance": miss})
-        self.save(result)
-        failed = result.metrics.get("failed_solves", 0)
-        if failed > result.metrics.get("solves", 0) / 10:
-            note = f"{failed} of the MPC's solves failed, so the robot did not follow it."
-            warnings.warn(note, InputWarning, stacklevel=1)
-        self._print(result, is_bad=status != 0)
+        given = {**source_settings(source), **self.provenance()}
+        result = out.keep(replace(result, settings=given | result.settings))
+        out.draw(result)
+        self._print(result, out.folder)
         return status
 
     def _refuse_clashes(self, policy: "Policy | None") -> None:
@@ -126,15 +126,14 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
 
         def make_mpc() -> Any:
             mpc = Mpc(robot, settings, wbc, gait=self.gait, terms=terms.values())
-            mpc.target, is_asked = target, self.goal or any((self.vx, self.vy, self.yaw_rate))
-            if is_asked and not mpc.settings.gaits[self.gait].can_travel:
-                note = f"The gait {self.gait} does not lift every foot, so the robot stays put."
-                warnings.warn(note, InputWarning, stacklevel=1)
+            mpc.target = target
             return mpc
 
         return 1 / wbc.rate, make_mpc
 
-    def _simulate(self, robot: "Robot", policy: "Policy | None") -> tuple["Run | None", int]:
+    def _simulate(
+        self, robot: "Robot", policy: "Policy | None", out: "Destination"
+    ) -> tuple["Run | None", int]:
         from robot_dynamics.cli.output import progress
         from robot_dynamics.estimation import Estimated
         from robot_dynamics.hardware import as_controller
@@ -149,10 +148,12 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
             plant = make_plant(as_controller(controller).robot or robot)
             if self.estimator:
                 controller = Estimated(controller, plant.robot, estimator)
-        result = self.simulate("Walking", controller, plant)
+        result = self.simulate("Walking", controller, plant, out)
         return result, int(result.fell)
 
-    def _live(self, robot: "Robot", policy: "Policy | None") -> tuple["Run | None", int]:
+    def _live(
+        self, robot: "Robot", policy: "Policy | None", out: "Destination"
+    ) -> tuple["Run | None", int]:
         from robot_dynamics.cli import live
         from robot_dynamics.cli.output import progress
         from robot_dynamics.hardware import as_controller
@@ -167,9 +168,12 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         with progress("Compiling"):
             controller = make_controller()
         with live.connected(self.plant, as_controller(controller).robot or robot) as plant:
-            return live.run_with_messages(
-                controller, plant, seconds=self.duration, scratch=self.scratch(), **options
+            show([as_controller(controller).limitation()])
+            ended = live.run_with_messages(
+                controller, plant, seconds=self.duration, scratch=out.scratch, **options
             )
+            out.protect()
+        return ended
 
     def _check_plant(self, robot: "Robot") -> int:
         from robot_dynamics.cli import live
@@ -186,14 +190,16 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         self, timestep: float, policy: "Policy | None"
     ) -> Callable[["Robot"], "Plant"]:
         from robot_dynamics.runs import MujocoPlant, NativePlant
-        from robot_dynamics.terrain import parse_terrain
+        from robot_dynamics.terrain import built_in_terrain
 
         options: dict[str, Any] = {
             "timestep": timestep,
             "pushes": self.pushes(),
             "payload": self.payload,
             "actuators": self.actuators(),
-            **self.world(self.engine, self.seed, parse_terrain(self.terrain, self.seed)),
+            **self.world(
+                self.engine, self.seed, built_in_terrain(self.terrain, self.seed, self._way())
+            ),
         }
         needs_readings = self.controller or (policy and "foot_contact" in policy.definition.inputs)
         if self.estimator or needs_readings or (self.file and self.file.table("sensors")):
@@ -203,6 +209,17 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
             return partial(NativePlant, **options)
         return partial(MujocoPlant, **options)
 
+    def _way(self) -> "Array":
+        """Return points (n, 2) of the way that the robot is asked to take, m."""
+        import numpy as np
+
+        times = np.linspace(0, self.duration, 200)
+        steps = complex(self.vx, self.vy) * np.exp(1j * self.yaw_rate * times) * times[1]
+        way = np.array([0, complex(*self.goal)]) if self.goal else np.cumsum(steps)
+        if self.view:  # it may be steered anywhere
+            way = np.r_[way, _STEERED * np.array([-1 - 1j, 1 + 1j])]
+        return np.column_stack([way.real, way.imag])
+
     def _target(self) -> "Velocity | Goal":
         from robot_dynamics.hardware import Goal, Velocity
 
@@ -211,16 +228,17 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
             warnings.warn(note, InputWarning, stacklevel=1)
         return Goal(*self.goal) if self.goal else Velocity(self.vx, self.vy, self.yaw_rate)
 
-    def _print(self, result: "Run", is_bad: bool) -> None:
+    def _print(self, result: "Run", folder: Path | None) -> None:
         from robot_dynamics.cli.output import print_json, print_line, print_report
 
         if self.json:
+            show(result.metrics["warnings"])
             print_json(result.metrics)
             return
-        print_outcome(result, is_bad)
+        print_outcome(result)
         if count := len(result.robot.repairs):
             print_line(f"Repairs made to the robot's file: {count}. `robodyn inspect` lists them.")
-        print_report(self.out)
+        print_report(folder)
 
 
 def _default_robot(policy: "Policy | None") -> str:

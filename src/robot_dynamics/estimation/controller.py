@@ -90,6 +90,10 @@ class Estimated(BaseController):
         """Raise if the controller must not drive a real robot."""
         self._inner.check_ready()
 
+    def limitation(self) -> str | None:
+        """Return why the controller will not follow its target."""
+        return self._inner.limitation()
+
     def has_fallen(self, posture: Posture) -> bool:
         """Return whether the controller counts a posture as a fall."""
         return self._inner.has_fallen(posture)

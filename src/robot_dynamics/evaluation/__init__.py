@@ -5,6 +5,7 @@ from robot_dynamics.evaluation.examiner import Examiner as Examiner
 from robot_dynamics.evaluation.folder import (
     SUMMARY as SUMMARY,
     check_folder as check_folder,
+    run_folder as run_folder,
     write_folder as write_folder,
 )
 from robot_dynamics.evaluation.recipes import (
@@ -18,6 +19,10 @@ from robot_dynamics.evaluation.spread import (
     Sensing as Sensing,
     robustness_outcomes as robustness_outcomes,
     walking_trials as walking_trials,
+)
+from robot_dynamics.evaluation.verdicts import (
+    scorecard_verdict as scorecard_verdict,
+    walking_verdict as walking_verdict,
 )
 from robot_dynamics.evaluation.walking import (
     SHOWN as SHOWN,

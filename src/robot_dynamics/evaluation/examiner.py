@@ -2,6 +2,7 @@
 
 import warnings
 
+from robot_dynamics._base.verdict import Verdict
 from robot_dynamics.errors import InputWarning
 from robot_dynamics.evaluation import walking
 from robot_dynamics.policy import Policy
@@ -30,10 +31,11 @@ class Examiner:
         return self.passed
 
     @property
-    def verdict(self) -> str:
-        """What the last policy did, in words."""
+    def verdict(self) -> Verdict:
+        """What the last policy did."""
         if self.passed:
-            left_out = walking.commands_left_out(self._robot)
-            return " ".join(["It passes the walking test in MuJoCo.", *left_out])
+            left_out = " ".join(walking.commands_left_out(self._robot))
+            return Verdict(True, "It passes the walking test in MuJoCo.", left_out)
         label = walking.command_label(self._commands[0])
-        return f"It fails the walking test in MuJoCo at ({label}). {self._failures[0]}"
+        outcome = f"It fails the walking test in MuJoCo at ({label})."
+        return Verdict(False, outcome, self._failures[0])

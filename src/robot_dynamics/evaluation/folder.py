@@ -15,6 +15,11 @@ EARLIER = "earlier-evaluation"  # a backup, kept while the folder's own files ar
 _RUN_FOLDER = re.compile(r"(controller[0-9]+/)?command[0-9]+")
 
 
+def run_folder(controller: int, controllers: int, command: int) -> str:
+    """Return where a trial's run goes. Controllers and commands count from 0."""
+    return f"controller{controller + 1}/" * (controllers > 1) + f"command{command + 1}"
+
+
 def _run_folders(out: Path) -> list[Path]:
     found = sorted([*out.glob("command*"), *out.glob("controller*/command*")])
     return [x for x in found if _RUN_FOLDER.fullmatch(x.relative_to(out).as_posix())]

@@ -7,7 +7,7 @@ import numpy as np
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.hardware import LOADED
-from robot_dynamics.robot import Leg, Robot, reaches
+from robot_dynamics.robot import Leg, Robot, Shape, reaches
 from robot_dynamics.runs import Run
 
 _SHORTEST_SWING = 0.05  # s
@@ -51,7 +51,7 @@ class Footwork:
 
 
 def footwork(run: Run) -> Footwork:
-    """Return the contacts of a run on a flat floor. Wheels with no legs count as feet."""
+    """Return the contacts of a run. Wheels with no legs count as feet."""
     robot, rows = run.robot, run.trajectory
     model = mujoco.MjModel.from_xml_string(run.mjcf)
     data, count = mujoco.MjData(model), len(rows["time"])
@@ -93,7 +93,7 @@ def footwork(run: Run) -> Footwork:
         slip[:, index] = np.where(load > LOADED * robot.weight, sliding, np.nan)
         clearance[:, index] = np.min(
             [
-                origins[:, part, 2] - reaches(shape, -matrices[:, part, 2])
+                _over_ground(run, origins[:, part], matrices[:, part], shape)
                 for part in parts
                 for shape in robot.bodies[part - 1].shapes
             ],
@@ -101,6 +101,15 @@ def footwork(run: Run) -> Footwork:
         )
     strays = [robot.bodies[index - 1].name for index in np.unique(body[~is_foot])]
     return Footwork(touching, slip, clearance, strays)
+
+
+def _over_ground(run: Run, origins: Array, rotations: Array, shape: Shape) -> Array:
+    """Return how far a shape is above the ground under its centre, at each pose of its body, m."""
+    lowest: Array = origins[:, 2] - reaches(shape, -rotations[:, 2])
+    if not run.terrain:
+        return lowest
+    x, y, _ = (origins + rotations @ shape.pose.position).T
+    return lowest - run.terrain.height(x, y)
 
 
 def _foot_bodies(robot: Robot, leg: Leg) -> list[int]:

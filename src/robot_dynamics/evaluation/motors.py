@@ -6,7 +6,6 @@ from robot_dynamics._base.types import Array
 from robot_dynamics.hardware import Motors
 from robot_dynamics.runs import Run
 
-_NEAR = 0.02  # of a torque limit
 _STILL_SPEED = 0.1  # rad/s: a slower joint counts as still
 
 
@@ -18,10 +17,8 @@ def motor_figures(run: Run, first: int) -> dict[str, float]:
     """
     motors, torques = Motors(run.robot), run.trajectory["ctrl"][first:]
     speeds = run.trajectory["qvel"][first:, 6:]
-    least, most = motors.bounds(speeds)
-    room = np.minimum(torques - least, most - torques)
     return {
-        "saturation": float((room < _NEAR * motors.torque_limits).mean(axis=0).max()),
+        "saturation": float(motors.at_limit(torques, speeds).mean(axis=0).max()),
         "reversals": max(map(_reversals, speeds.T)) / (len(speeds) * run.settings["timestep"]),
     }
 

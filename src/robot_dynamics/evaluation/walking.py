@@ -1,18 +1,19 @@
 """The walking test: one pass mark for every controller, changed only as a body requires."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from robot_dynamics._base.verdict import Verdict
 from robot_dynamics.errors import ModelError
 from robot_dynamics.evaluation.footwork import footwork
 from robot_dynamics.evaluation.motors import motor_figures
 from robot_dynamics.hardware import Controller, Velocity, beyond_the_body
 from robot_dynamics.orientation import heading_velocity, tilt_of
 from robot_dynamics.robot import Robot, speed_factor, stature
-from robot_dynamics.runs import MujocoPlant, Run, run, timestep_for
+from robot_dynamics.runs import MujocoPlant, Run, run, timestep_for, verdict_of, with_verdict
 
 SECONDS = 8.0
 _UNSCORED = 2.0  # s
@@ -115,7 +116,8 @@ def judge_walk(walk: Run, command: Velocity) -> Trial:
     figures: dict[str, float | None] = dict.fromkeys([*_MARKS, "saturation", "reversals"])
     by_foot = {}
     figures["tilt"] = float(tilt_of(qpos[:, 3:7]).max())
-    figures["height_error"] = float(np.abs(qpos[:, 2] / height - 1).max())
+    ground = walk.terrain.height(qpos[:, 0], qpos[:, 1]) if walk.terrain else 0.0
+    figures["height_error"] = float(np.abs((qpos[:, 2] - ground) / height - 1).max())
     failures = [f"It fell after {len(qpos) * timestep:.2f} s."] * walk.fell
     if feet.strays:
         failures.append(f"More than its feet touched the ground: {', '.join(feet.strays)}.")
@@ -139,10 +141,25 @@ def judge_walk(walk: Run, command: Velocity) -> Trial:
         failures.append(f"The run is too short to score; it needs {_UNSCORED + _WINDOW} s.")
 
     for name, limit in marks(robot).items():
-        value, sentence = figures[name], _MARKS[name][1]
-        if value is not None and not (value > limit if name == "clearance" else value <= limit):
-            failures.append(sentence.format(value, limit))
-    return Trial(command, figures, failures, walk, by_foot)
+        if misses(name, figures[name], limit):
+            failures.append(_MARKS[name][1].format(figures[name], limit))
+    return Trial(command, figures, failures, _with_failures(walk, command, failures), by_foot)
+
+
+def misses(name: str, value: float | None, mark: float) -> bool:
+    """Return whether a figure was measured, and is on the wrong side of its mark."""
+    return value is not None and not (value > mark if name == "clearance" else value <= mark)
+
+
+def _with_failures(walk: Run, command: Velocity, failures: list[str]) -> Run:
+    """Return a run whose verdict says which marks it missed."""
+    if not failures:
+        return walk
+    verdict, marks = verdict_of(walk), " ".join(failures[walk.fell :])
+    if not verdict.is_done:
+        return with_verdict(walk, replace(verdict, why=f"{verdict.why} {marks}".strip()))
+    outcome = f"{walk.robot.name} fails the walking test at ({command_label(command)})."
+    return with_verdict(walk, Verdict(False, outcome, marks, warnings=verdict.warnings))
 
 
 def command_label(command: Velocity) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from robot_dynamics._base.settings import Settings, bounded
 from robot_dynamics._base.types import Array, Expr, maths_for
@@ -105,6 +105,11 @@ class Motors:
         return torque_bounds(
             velocities * self.inverse_speed_limits, self.torque_limits, self._curve
         )
+
+    def at_limit(self, torques: Array, velocities: Array) -> NDArray[np.bool_]:
+        """Return which torques are within 2% of all that a joint has at its speed."""
+        least, most = self.bounds(velocities)
+        return np.minimum(torques - least, most - torques) < 0.02 * self.torque_limits
 
     def torques(self, command: JointCommand, positions: Array, velocities: Array) -> Array:
         """Return the torques that a command really gives, N·m."""

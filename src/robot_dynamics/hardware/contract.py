@@ -90,6 +90,10 @@ class BaseController(ABC):
     def check_ready(self) -> None:
         """Raise an `InputError` if its first step showed that it must not drive a real robot."""
 
+    def limitation(self) -> str | None:
+        """Return why it will not follow its `target` in full, and what to try; or else None."""
+        return None
+
     def has_fallen(self, posture: Posture) -> bool:
         """Return whether a posture is a fall: by default a tilt of 1 rad, or half the height."""
         return not (posture.drop <= FALLEN_DROP and tilt_of(posture.qpos[3:7]) < FALLEN_TILT)

@@ -26,6 +26,9 @@ class Jointed(Protocol):
         """The joints' names, in `qpos` order."""
 
 
+_LATEST = 1e11  # s: fifty times the age of the Unix clock
+
+
 @dataclass(frozen=True, eq=False)
 class Measurement:
     """The robot's state at one instant, in MuJoCo's layout (see `Robot`)."""
@@ -60,6 +63,8 @@ class Measurement:
         positions = qpos.tolist()
         if not math.isfinite(self.time + sum(positions) + sum(qvel.tolist())):
             self._refuse_non_finite(robot)
+        if abs(self.time) > _LATEST:
+            raise MeasurementError(f"The time is {self.time:g}. Give it in seconds, not ms or ns.")
         if not 0.5 < math.hypot(*positions[3:7]) < 2:
             raise MeasurementError(
                 f"At {self.time:.4f} s, qpos[3:7] is {qpos[3:7]}. "

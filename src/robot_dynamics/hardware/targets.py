@@ -37,5 +37,5 @@ def beyond_the_body(robot: Robot, command: Velocity) -> str | None:
     if command.yaw_rate and not robot.abilities.turns_on_the_spot:
         return "no joint turns its feet or moves them sideways"
     if (share := speed_share(robot, np.array(astuple(command)))) > 1:
-        return f"it takes {share:.2g} times the speed that its motors have"
+        return f"it takes {share:.3g} times the speed that its motors have"
     return None

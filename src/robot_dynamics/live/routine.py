@@ -17,6 +17,7 @@ from robot_dynamics.hardware import (
 from robot_dynamics.live.crouch import Crouch
 from robot_dynamics.live.settings import LiveSettings
 from robot_dynamics.robot import Robot
+from robot_dynamics.runs import TargetLog
 
 PHASES = "gathering", "rising", "running", "halting", "lying down", "damping"
 _SETTLING = 0.3  # s of standing still, before and after the controller
@@ -46,6 +47,7 @@ class Routine(BaseController):
         self._cadence, self._script = Cadence(), self._sequence()
         self.phase, self._signals = PHASES[0], dict[str, Any]()
         self._summary: dict[str, Any] = {}
+        self._targets = TargetLog()
 
     def close(self) -> None:
         """Restore the controller's target and gait, which halting replaced."""
@@ -62,7 +64,12 @@ class Routine(BaseController):
 
     def summary(self) -> dict[str, Any]:
         """Return the controller's summary, as it was before halting."""
-        return self._summary or self._controller.summary()
+        return self._summary or self._summarised()
+
+    def _summarised(self) -> dict[str, Any]:
+        summary = self._controller.summary()
+        limitations = self._targets.metrics(self._controller)
+        return summary | {"metrics": summary.get("metrics", {}) | limitations}
 
     def _sequence(self) -> _Script:
         crouch, settings, joints = self._crouch, self._settings, self._now.qpos[7:]
@@ -74,7 +81,7 @@ class Routine(BaseController):
             yield from self._moving(crouch, 0, 0, _SETTLING)
         self.phase = "running"
         yield from self._controlled(self._seconds)
-        self._summary, self.phase = self._controller.summary(), "halting"
+        self._summary, self.phase = self._summarised(), "halting"
         with self._controller.halting():
             yield from self._controlled(settings.halt_seconds)
         if crouch:
@@ -89,6 +96,10 @@ class Routine(BaseController):
             if self._cadence.is_due(self._now.time, controller.period):
                 self._command: JointCommand = controller.step(self._now)
                 self._signals = controller.signals()
+                if self.phase == "running":
+                    self._signals = self._signals | self._targets.signals(
+                        controller, self._now.time
+                    )
             yield self._command
 
     def _moving(

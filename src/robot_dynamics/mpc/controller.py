@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
 from time import perf_counter
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from robot_dynamics._base.settings import to_table
-from robot_dynamics.errors import ConfigError, check_types, suggest
+from robot_dynamics.errors import ConfigError, InputError, MeasurementError, check_types, suggest
 from robot_dynamics.hardware import (
     BaseController,
     Cadence,
@@ -20,6 +20,7 @@ from robot_dynamics.hardware import (
     Measurement,
     Velocity,
     assigned,
+    beyond_the_body,
 )
 from robot_dynamics.mpc.planner import Planner, PlanUpdate
 from robot_dynamics.mpc.problem.gait import GAITS, Gait
@@ -32,6 +33,8 @@ from robot_dynamics.mpc.solver.sqp import STAGES
 from robot_dynamics.mpc.timings import Timings
 from robot_dynamics.mpc.wbc import WholeBodyControl
 from robot_dynamics.robot import Robot
+
+_LONGEST_GAP = 1e4  # s between two steps, past which the clock must be in another unit
 
 
 class Mpc(BaseController):
@@ -76,6 +79,12 @@ class Mpc(BaseController):
         self.robot = self.model.standing_at(self.settings.initial_state[JOINTS])
         self.reset()
 
+    def __getstate__(self) -> NoReturn:
+        raise InputError(
+            "An Mpc holds machine code, so it cannot be copied or pickled. Pass on its robot and "
+            "settings, and make another: its code is then read from the cache."
+        )
+
     @property
     def period(self) -> float:
         """The time between calls of `step`, s."""
@@ -103,6 +112,26 @@ class Mpc(BaseController):
         if not isinstance(target, Velocity | Goal):
             raise ConfigError(f"The target is {target!r}; give a Velocity or a Goal.")
         self._target = target
+
+    def limitation(self) -> str | None:
+        """Return a note if the gait cannot travel, or the legs cannot give the target's speed."""
+        gait, name = self._cycle, f"gait {self._gait}" if isinstance(self._gait, str) else "gait"
+        if self._target != Velocity() and not gait.can_travel:
+            return (
+                f"The {name} does not lift every foot, so the robot stays put. "
+                "Choose one that does, such as trot."
+            )
+        if not isinstance(target := self._target, Velocity):
+            return None
+        if why := beyond_the_body(self.robot, target):
+            return f"{self.robot.name} cannot follow that command: {why}. Ask for less."
+        speed, top = math.hypot(target.vx, target.vy), gait.top_speed(self.robot.leg_length)
+        if speed > top:
+            return (
+                f"At {speed:.3g} m/s the {name} needs longer strides than these legs "
+                f"have. Stay well under {top:.2g} m/s, or choose a quicker gait."
+            )
+        return None
 
     @property
     def terms(self) -> Mapping[str, Term]:
@@ -193,6 +222,11 @@ class Mpc(BaseController):
         """Return finite joint torques within the motors' limits, solving first if it is due."""
         time = measurement.time
         measurement.check(self.robot)
+        if self.plan and time - self._solved_at > _LONGEST_GAP:
+            raise MeasurementError(
+                f"The time jumped from {self._solved_at:g} to {time:g}. Give it in seconds, and "
+                "call reset() after a long pause."
+            )
         if time < self._solved_at:
             self.reset()
         if self._job and self._job.done():

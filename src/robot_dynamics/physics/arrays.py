@@ -76,7 +76,7 @@ class Arrays:
             invalid="ignore", over="ignore"
         ):  # such a world is reported after its step
             if name == "qpos":
-                cell = np.round(rows[:, :3] / CELL) * CELL
+                cell = (np.round(rows[:, :3] / CELL) * CELL).astype(batch.state.dtype)
                 rows[:, :3] -= cell
                 batch.state[batch.rows(worlds, "cell")] = cell
                 for field in self._warm_fields:  # the last impulses belong to another pose

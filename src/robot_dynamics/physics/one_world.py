@@ -57,7 +57,7 @@ class PhysicsEngine:
                 f"under [link.{base.name}] in a robot TOML, and pass that robot as `robot`."
             )
         if abs(dt / count - self.simulator.dt) > 1e-12:
-            worlds = self.simulator.save()
+            worlds = replace(self.simulator.save(), _origin={})  # its state suits any dt
             self.simulator = Simulator(self.robot, 1, dt / count, 1, settings=self._settings)
             self.simulator.restore(worlds)
         simulator = self.simulator

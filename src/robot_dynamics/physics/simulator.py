@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from robot_dynamics._base.fixed import Fixed
 from robot_dynamics._base.settings import Settings, bounded
 from robot_dynamics._base.types import Array
 from robot_dynamics.compiler import Batch, Kernel
@@ -29,7 +30,7 @@ from robot_dynamics.physics.arrays import Arrays, PerWorld, broadcast
 from robot_dynamics.physics.contact.dents import Dents
 from robot_dynamics.physics.engine import Engine
 from robot_dynamics.physics.settings import PhysicsSettings
-from robot_dynamics.robot import Robot
+from robot_dynamics.robot import Robot, write_mjcf
 from robot_dynamics.terrain import Terrain
 
 MAX_WORLDS = 1_000_000
@@ -57,6 +58,7 @@ class Snapshot:
     _worlds: NDArray[Any] = field(repr=False)
     _fields: tuple[tuple[str, slice], ...] = field(repr=False)
     _clock: tuple[Any, ...] = field(repr=False)
+    _origin: dict[str, Any] = field(default_factory=dict, repr=False)  # what must be alike
 
 
 class Simulator:
@@ -79,6 +81,13 @@ class Simulator:
     push_torque = PerWorld("(worlds, 3), N·m: on the base, world axes, until changed.")
 
     _was_finite: NDArray[Any]
+    robot, dt, worlds, settings = (
+        Fixed[Robot](),
+        Fixed[float](),
+        Fixed[int](),
+        Fixed[PhysicsSettings](),
+    )
+    terrain, obstacles = Fixed[Terrain | None](), Fixed[Obstacles | None]()
 
     def __init__(
         self,
@@ -256,7 +265,10 @@ class Simulator:
             (self._steps, self._was_finite, self._commands, self._sensing.history)
         )
         return Snapshot(
-            self._batch.state[self._batch.rows(self._indices(None))], self._field_slots(), clock
+            self._batch.state[self._batch.rows(self._indices(None))],
+            self._field_slots(),
+            clock,
+            self._origin,
         )
 
     def restore(self, snapshot: Snapshot, worlds: ArrayLike | None = None) -> None:
@@ -265,6 +277,9 @@ class Simulator:
             raise InputError(
                 "The snapshot is of another robot or number of worlds. Use this simulator's."
             )
+        for name, value in snapshot._origin.items():
+            if self._origin[name] != value:
+                raise InputError(f"The snapshot is of another {name}. Use this simulator's.")
         self._arrays.recall()
         indices = self._indices(worlds)
         self._batch.state[self._batch.rows(indices)] = snapshot._worlds[indices]
@@ -273,6 +288,10 @@ class Simulator:
             self._steps, self._was_finite, self._commands, self._sensing.history = clock
         else:
             self._reset_history(indices)
+
+    @cached_property
+    def _origin(self) -> dict[str, Any]:
+        return {"dt": self.dt, "robot": write_mjcf(self.robot, self.dt)}
 
     def _field_slots(self) -> tuple[tuple[str, slice], ...]:
         fields = self._engine.layout.fields.items()

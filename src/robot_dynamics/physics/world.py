@@ -77,4 +77,7 @@ class World:
         """Return the cell and the remainder after the base has moved."""
         remainder = self.qpos[:3] + displacement
         carry = ca.floor(remainder * (1 / CELL) + 0.5) * CELL
-        return self.cell + carry, remainder - carry
+        # Far out, a float cannot hold every cell, so the remainder keeps what the sum rounds off.
+        # `fmax` only stops the algebra from simplifying that away.
+        cell = ca.fmax(self.cell + carry, -1e30)
+        return cell, remainder - (cell - self.cell)

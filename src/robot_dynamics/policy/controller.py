@@ -91,23 +91,25 @@ class Policy(BaseController):
                 f"{'a goal only' if follows == 'goal' else 'no command'}. To set its speed, train "
                 "one on the velocity task."
             )
+        self._target = target
+        if note := self.limitation():
+            warnings.warn(note, InputWarning, stacklevel=2)
+
+    def limitation(self) -> str | None:
+        """Return a note if the target is faster than any that it was trained on."""
         limits = np.ravel(self.definition.training.get("task_settings", {}).get("commands", ()))
         if len(limits) == 2:  # wheels cannot go sideways
             limits = np.insert(limits, 1, 0)
-        is_limited = isinstance(target, Velocity) and len(limits) == 3
-        if is_limited and (np.abs(astuple(target)) > limits).any():
-            note = (
-                f"The policy was trained up to {', '.join(map(str, limits))} in vx, vy and "
-                "yaw_rate, and goes no faster. For more, train it with higher task.commands."
-            )
-            if (
-                self.robot
-                and isinstance(target, Velocity)
-                and (why := beyond_the_body(self.robot, target))
-            ):
-                note = f"{self.robot.name} cannot follow that command, and does what it can: {why}."
-            warnings.warn(note, InputWarning, stacklevel=2)
-        self._target = target
+        if not (isinstance(target := self._target, Velocity) and len(limits) == 3):
+            return None
+        if (np.abs(astuple(target)) <= limits).all():
+            return None
+        if self.robot and (why := beyond_the_body(self.robot, target)):
+            return f"{self.robot.name} cannot follow that command, and does what it can: {why}."
+        return (
+            f"The policy was trained up to {', '.join(map(str, limits))} in vx, vy and "
+            "yaw_rate, and goes no faster. For more, train it with higher task.commands."
+        )
 
     @property
     def has_stopped(self) -> bool:

@@ -17,7 +17,13 @@ from robot_dynamics.reports.drawing import (
     picture_frame as picture_frame,
 )
 from robot_dynamics.reports.film import write_gif as write_gif, write_mp4 as write_mp4
-from robot_dynamics.reports.html import page as page
+from robot_dynamics.reports.html import Cell as Cell, Table as Table, page as page
+from robot_dynamics.reports.meshes import (
+    Mesh as Mesh,
+    shape_mesh as shape_mesh,
+    terrain_meshes as terrain_meshes,
+    visual_meshes as visual_meshes,
+)
 from robot_dynamics.reports.player import LONGEST as LONGEST, replay as replay
 from robot_dynamics.reports.recording import Recording as Recording
 from robot_dynamics.reports.run_plots import RUN_FIGURES as RUN_FIGURES

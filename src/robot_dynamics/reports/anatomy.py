@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from robot_dynamics._base.types import Array
-from robot_dynamics.reports.drawing import VIEW, draw_robot, png
+from robot_dynamics.reports.drawing import draw_robot, png, view_of
 from robot_dynamics.robot import UP, Robot, center_of_mass, world_poses
 
 _VIEWS = {
-    "Standing": VIEW,
+    "Standing": view_of(None),
     "From the right: forward is to the right": (np.pi / 2, 0.0),
     "From the front": (np.pi, 0.0),
     "From above: forward is up": (0.0, np.pi / 2),

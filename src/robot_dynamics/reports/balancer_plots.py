@@ -4,9 +4,10 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from robot_dynamics.orientation import quat_to_zyx
+from robot_dynamics.reports.axes import legend, panels
 from robot_dynamics.reports.drawing import LEG_COLORS
 from robot_dynamics.reports.recording import Recording
-from robot_dynamics.reports.run_plots import legend, panels, thinned
+from robot_dynamics.reports.run_plots import mark_events, thinned
 
 _UNITS = {"torque": "torque (N·m)", "dc": "duty cycle", "stepper": "steps a second"}
 
@@ -15,7 +16,7 @@ def _balance(run: Recording) -> Figure | None:
     if "pitch_estimate" not in run.trajectory:
         return None
     data = thinned(run)
-    figure, axes = panels(2, 4)
+    figure, axes = panels(2, 3.5)
     axes[0].plot(data["time"], quat_to_zyx(data["qpos"][:, 3:7])[:, 1], lw=1, label="true")
     axes[0].plot(data["time"], data["pitch_estimate"], "k--", lw=1, label="estimate")
     axes[0].set_ylabel("pitch (rad)")
@@ -28,6 +29,7 @@ def _balance(run: Recording) -> Figure | None:
         axes[1].set_ylabel(_UNITS["torque"])
     for panel in axes:
         legend(panel)
+    mark_events(run, axes)
     return figure
 
 
@@ -45,10 +47,11 @@ def _poles(run: Recording) -> Figure | None:
 def _sweep(run: Recording) -> Figure | None:
     if not (limits := run.metrics.get("sweep", {}).get("limits")):
         return None
-    figure, [axes] = panels(1, 1 + 0.25 * len(limits), "times the usual error")
-    figure.subplots_adjust(left=0.32)
-    names = [f"{limit['label']}, {limit['text']}" for limit in limits]
+    figure, [axes] = panels(1, 1 + 0.36 * len(limits), "times the usual error")
+    figure.subplots_adjust(left=0.45)
+    names = [f"{limit['label']}\n{limit['text']}" for limit in limits]
     axes.barh(names, [limit["size"] for limit in limits], color=LEG_COLORS[0])
+    axes.tick_params("y", labelsize=9)
     axes.invert_yaxis()
     return figure
 

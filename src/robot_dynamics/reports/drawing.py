@@ -3,11 +3,12 @@
 import io
 import warnings
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from robot_dynamics._base.types import Array
 from robot_dynamics.obstacles import Obstacles, half_extents, near
 from robot_dynamics.orientation import quat_to_yaw, zyx_to_rotmat
+from robot_dynamics.reports.ground import tiles
 from robot_dynamics.robot import (
     OBSTACLE_COLOR,
     UP,
@@ -35,8 +37,7 @@ LEG_COLORS = (
     "#56b4e9",
     "#d55e00",
 )  # in the order of legs
-_BODY_COLOR = "#b8bec6"
-VIEW = (1.95, 0.25)  # rad: from the right, a little ahead and above
+_BODY_COLOR, SHADOW = "#b8bec6", "#bdbdba"
 _ANGLES = np.linspace(0, 2 * np.pi, 48, endpoint=False) + 0.01
 _RIM = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
 _SQUARE = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
@@ -51,12 +52,17 @@ OBSTACLE_REACH = 4.0  # picture sizes from the base, within which obstacles are 
 SEE_THROUGH = 0.45  # the opacity of an obstacle that is nearer to the camera than the robot
 
 
+def view_of(terrain: Terrain | None) -> tuple[float, float]:
+    """Return a camera's yaw and pitch, rad: from the right and ahead; or behind, to face steps."""
+    return (1.25, 0.3) if terrain else (1.95, 0.25)
+
+
 def png(figure: Figure) -> bytes:
     """Return a figure as a PNG file."""
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a name in another script
-        figure.savefig(buffer, format="png", dpi=110, metadata={"Software": None})
+        figure.savefig(buffer, format="png", dpi=150, metadata={"Software": None})
     return buffer.getvalue()
 
 
@@ -89,32 +95,30 @@ def draw_robot(
     axes: Axes,
     robot: Robot,
     qpos: Array,
-    view: tuple[float, float] = VIEW,
+    view: tuple[float, float] | None = None,
     terrain: Terrain | None = None,
     widen: float = 1.0,
     obstacles: Obstacles | None = None,
+    only_shadow: bool = False,
 ) -> Array:
-    """Draw the collision shapes over a floor grid, from a camera that follows the base.
+    """Draw the collision shapes on the ground, from a camera that follows the base.
 
     `view` is the camera's yaw from the robot's heading, and its pitch. Returns the (2, 3) map from
     the world to the picture.
     """
-    poses = world_poses(robot, qpos)
+    poses, view = world_poses(robot, qpos), view or view_of(terrain)
     forward, left, up = zyx_to_rotmat([quat_to_yaw(qpos[3:7]) + view[0], view[1], 0]).T
     screen, (size, middle) = np.array([-left, up]), picture_frame(robot)
 
     pieces: list[tuple[float, Array, tuple[float, ...]]] = []
+    shadows = [np.zeros((len(_RIM[::2]), 3))]  # an empty one, for a robot with no shapes
     for body, shape, is_hidden in outline_shapes(robot, size):
         placed = shape.placed(poses[body])
-        outline = placed.support(_RIM @ screen)
-        color = to_rgb(body_color(robot, body))
-        pieces.append(
-            (
-                float(outline.mean(axis=0) @ forward) + 9 * size * is_hidden,
-                outline @ screen.T,
-                color,
-            )
-        )
+        shadows.append(placed.support(_RIM[::2] @ np.eye(2, 3)))
+        if not only_shadow:
+            outline = placed.support(_RIM @ screen)
+            depth = float(outline.mean(axis=0) @ forward) + 9 * size * is_hidden
+            pieces.append((depth, outline @ screen.T, to_rgb(body_color(robot, body))))
     for shape in near(obstacles, qpos[None, :2], OBSTACLE_REACH * size):
         # Sorted by its farthest point, an obstacle never hides a foot that stands on it.
         depth = float(shape.support(forward) @ forward)
@@ -122,15 +126,24 @@ def draw_robot(
         for outline, tone in _obstacle_outlines(shape, screen, forward):
             pieces.append((depth, outline @ screen.T, (*tone, opacity)))
     pieces.sort(key=lambda piece: -piece[0])
-    axes.add_collection(
-        LineCollection(list(_floor(qpos, size, terrain) @ screen.T), color="#d9dce0", lw=0.6)
-    )
+    corners, tones = tiles(qpos, size, terrain, forward)
+    axes.add_collection(PolyCollection(corners @ screen.T, color=tones, lw=0.4))
+    shade = np.array(shadows)
+    middles = shade.mean(axis=1, keepdims=True)  # each lies level, so none smears over a step
+    shade[..., 2] = terrain.height(middles[..., 0], middles[..., 1]) if terrain else 0
+    axes.add_collection(PolyCollection(shade @ screen.T, color=SHADOW, lw=0, zorder=2))
     outlines, fills = [piece[1] for piece in pieces], [piece[2] for piece in pieces]
     axes.add_collection(
         PolyCollection(outlines, facecolors=fills, edgecolors="#333", lw=0.4, zorder=3)
     )
     level = terrain.height(*(qpos[:2] + size / 2 * _RIM).T).mean() if terrain else 0
+    # The camera rides on the ground, unless the robot flies, climbs or falls out of the picture.
+    own = qpos[2] - robot.standing_height
+    level = np.clip(
+        level, own - 0.1 * size, own + (robot.standing_height if qpos[2] > level else 0)
+    )
     x, y = screen @ (*qpos[:2], middle + level)
+    size *= 1.25 if terrain else 1  # to show the ground ahead
     axes.set(
         xlim=(x - widen * size, x + widen * size),
         ylim=(y - 0.8 * size, y + 0.8 * size),
@@ -161,6 +174,7 @@ def body_color(robot: Robot, body: int) -> str:
     )
 
 
+@lru_cache(maxsize=4)
 def picture_frame(robot: Robot) -> tuple[float, float]:
     """Return the half width of a picture of the standing robot, and its middle's height, m."""
     points = outermost_points(robot, np.vstack([np.eye(3), -np.eye(3)]))
@@ -179,12 +193,3 @@ def outline_shapes(robot: Robot, size: float) -> Iterator[tuple[int, Shape, bool
         yield body, rod(0.012 * size, np.zeros(3), end), bool(robot.bodies[body].shapes)
     for index, link in enumerate(robot.bodies):
         yield from ((index, shape, False) for shape in link.shapes)
-
-
-def _floor(center: Array, size: float, terrain: Terrain | None) -> Array:
-    """Return the lines (n, points, 3) of a grid that is fixed to the ground."""
-    spacing = 2.0 ** np.round(np.log2(size / 3))
-    across, along = np.meshgrid(np.arange(-5, 6), np.linspace(-5, 5, 101), indexing="ij")
-    steps = np.concatenate([[across, along], [along, across]], axis=1)
-    x, y = (np.round(center[:2] / spacing)[:, None, None] + steps) * spacing
-    return np.stack([x, y, terrain.height(x, y) if terrain else 0 * x], axis=-1)

@@ -14,10 +14,13 @@ from robot_dynamics.reports.drawing import (
     OBSTACLE_REACH,
     OBSTACLE_TONES,
     SEE_THROUGH,
+    SHADOW,
     body_color,
     outline_shapes,
     picture_frame,
+    view_of,
 )
+from robot_dynamics.reports.ground import BEHIND, LIGHT, REACH, SIDE_TONE, TONES, creases, square
 from robot_dynamics.robot import Robot, Shape, spread_directions
 from robot_dynamics.terrain import Terrain
 
@@ -46,6 +49,8 @@ def replay(
     data = {
         "size": size,
         "middle": middle,
+        "view": view_of(terrain),
+        "standing": robot.standing_height,
         "joints": [
             [body.parent, _rounded(body.offset), _rounded(joint.axis), joint.kind == "slide"]
             for body, joint in zip(robot.bodies[1:], robot.joints, strict=True)
@@ -61,7 +66,7 @@ def replay(
         ],
         "times": _rounded(times[rows]),
         "qpos": _rounded(poses),
-        "ground": terrain and _ground(terrain, poses[:, :2], 2.5 * size),
+        "ground": _ground(terrain, poses[:, :2], size),
         "obstacles": _obstacles(obstacles, poses[:, :2], size) if obstacles else None,
     }
     return (
@@ -95,10 +100,18 @@ def _obstacles(obstacles: Obstacles, path: Array, size: float) -> dict[str, Any]
     }
 
 
-def _ground(terrain: Terrain, path: Array, reach: float) -> dict[str, Any]:
+def _ground(terrain: Terrain | None, path: Array, size: float) -> dict[str, Any]:
+    """Return the ground around a path, as heights at the lines along which it bends."""
+    reach = (REACH + BEHIND) * size
     low, high = path.min(axis=0) - reach, path.max(axis=0) + reach
-    step = np.maximum(np.minimum(terrain.spacing, 0.1), (high - low) / _GRID_POINTS)
-    low = terrain.origin + np.floor((low - terrain.origin) / step) * step
-    x, y = (np.arange(a, b + 2 * d, d) for a, b, d in zip(low, high, step, strict=True))
-    heights = _rounded(terrain.height(x[:, None], y))
-    return {"origin": low.tolist(), "step": step.tolist(), "heights": heights}
+    x, y = creases(terrain, low, high, _GRID_POINTS) if terrain else np.c_[low, high]
+    return {
+        "lines": [_rounded(x), _rounded(y)],
+        "heights": _rounded(terrain.height(x[:, None], y) if terrain else np.zeros((2, 2))),
+        "reach": REACH * size,
+        "behind": BEHIND * size if terrain else 0,
+        "square": square(size),
+        "tones": _rounded(np.vstack([TONES, SIDE_TONE])),
+        "light": _rounded(LIGHT),
+        "shadow": SHADOW,
+    }

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from robot_dynamics._base.types import Array
+from robot_dynamics._base.verdict import Verdict
 from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.robot import Robot
 from robot_dynamics.terrain import Terrain
@@ -20,3 +21,4 @@ class Recording:
     metrics: Mapping[str, Any]
     terrain: Terrain | None
     obstacles: Obstacles | None
+    verdict: Verdict

@@ -5,12 +5,13 @@ for (const player of document.querySelectorAll(".replay")) {
   const [canvas, button, slider, clock] = player.querySelectorAll("canvas, button, input, output");
   const pen = canvas.getContext("2d");
   const { times, size, ground, obstacles } = data;
-  let [yaw, pitch, time, playing, before] = [1.95, 0.3, times[0], true, null];
+  let [yaw, pitch, time, playing, before] = [...data.view, times[0], true, null];
   slider.max = times.length - 1;
 
   const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
   const cross = (a, b) => [0, 1, 2].map((i) => a[(i + 1) % 3] * b[(i + 2) % 3] - a[(i + 2) % 3] * b[(i + 1) % 3]);
   const plus = (a, b, k = 1) => a.map((x, i) => x + k * b[i]);
+  const clamp = (x, least, most) => Math.min(Math.max(x, least), most);
   const times3 = (a, k) => a.map((x) => k * x);
 
   function rotate([w, ...axis], vector) {
@@ -32,14 +33,46 @@ for (const player of document.querySelectorAll(".replay")) {
     return poses;
   }
 
+  // Where a value lies among rising ones: the index below it, and its share of the way to the next.
+  function locate(lines, at) {
+    let [low, high] = [0, lines.length - 1];
+    while (high - low > 1) {
+      const middle = (low + high) >> 1;
+      [low, high] = lines[middle] > at ? [low, middle] : [middle, high];
+    }
+    return [low, clamp((at - lines[low]) / (lines[high] - lines[low] || 1), 0, 1)];
+  }
+
   function heightAt(x, y) {
-    if (!ground) return 0;
-    const { origin, step, heights } = ground;
-    const place = (at, k, count) => Math.min(Math.max((at - origin[k]) / step[k], 0), count - 1.001);
-    const [u, v] = [place(x, 0, heights.length), place(y, 1, heights[0].length)];
-    const [i, j] = [Math.floor(u), Math.floor(v)];
-    const along = (row) => row[j] + (v - j) * (row[j + 1] - row[j]);
-    return along(heights[i]) + (u - i) * (along(heights[i + 1]) - along(heights[i]));
+    const [[i, u], [j, v]] = [locate(ground.lines[0], x), locate(ground.lines[1], y)];
+    const along = (row) => row[j] + v * (row[j + 1] - row[j]);
+    return along(ground.heights[i]) * (1 - u) + along(ground.heights[i + 1]) * u;
+  }
+
+  // The ground around the base as corners and colours, in painting order, as `tiles` has it.
+  function groundTiles(base, ahead) {
+    const { reach, square, tones, light } = ground;
+    const [xs, ys] = ground.lines.map((bends, k) => {
+      const [low, high] = [-reach, reach].map((x) => x + base[k] + ground.behind * [Math.cos(yaw), Math.sin(yaw)][k]);
+      const lines = new Set([low, high, ...bends.filter((at) => low < at && at < high)]);
+      for (let n = Math.ceil(low / square); n * square < high; n++) lines.add(n * square);
+      return [...lines].sort((a, b) => (ahead[k] > 0 ? b - a : a - b));
+    });
+    const grid = xs.map((x) => ys.map((y) => [x, y, heightAt(x, y)]));
+    const paint = (tone, shade = 1) => `rgb(${times3(tone, 255 * shade)})`;
+    const tops = grid.slice(1).flatMap((row, i) => row.slice(1).map((corner, j) => {
+      const corners = [grid[i][j], row[j], corner, grid[i][j + 1]];
+      const normal = cross(plus(corner, corners[0], -1), plus(corners[3], corners[1], -1));
+      const lit = (Math.sign(normal[2]) * dot(normal, light)) / (Math.hypot(...normal) || 1);
+      const [a, b] = plus(corner, corners[0]).map((twice) => Math.floor(twice / 2 / square));
+      return [corners, paint(tones[(a + b) & 1], clamp(0.55 + (0.45 * lit) / light[2], 0.55, 1.06))];
+    }));
+    const bottom = Math.min(...grid.map((row) => Math.min(...row.map((x) => x[2])))) - 0.06 * size;
+    const cuts = [grid.at(-1), grid.map((row) => row.at(-1))].map((edge) => {
+      const ends = [edge.at(-1), edge[0]].map(([x, y]) => [x, y, bottom]);
+      return [[...edge, ...ends], paint(tones[2])];
+    });
+    return [...tops, ...cuts];
   }
 
   function hull(points) {
@@ -87,24 +120,22 @@ for (const player of document.querySelectorAll(".replay")) {
     pen.scale(devicePixelRatio, devicePixelRatio);
     const right = [Math.sin(yaw), -Math.cos(yaw), 0];
     const ahead = [Math.cos(yaw) * Math.cos(pitch), Math.sin(yaw) * Math.cos(pitch), -Math.sin(pitch)];
-    const [up, zoom] = [cross(right, ahead), height / (1.9 * size)];
+    const [up, zoom] = [cross(right, ahead), Math.min(height / 1.9, width / 2.1) / size];
     const around = [-1, 1].flatMap((i) => [-1, 1].map((j) => heightAt(qpos[0] + (i * size) / 2, qpos[1] + (j * size) / 2)));
-    const center = [qpos[0], qpos[1], 0.92 * data.middle + around.reduce((a, b) => a + b) / 4];
+    const own = qpos[2] - data.standing;
+    const under = around.reduce((a, b) => a + b) / 4;
+    const level = clamp(under, own - 0.1 * size, own + (qpos[2] > under ? data.standing : 0));
+    const center = [qpos[0], qpos[1], 0.92 * data.middle + level];
     const project = (point) => {
       const arm = plus(point, center, -1);
       return [width / 2 + zoom * dot(arm, right), height / 2 - zoom * dot(arm, up)];
     };
-    const onGround = (x, y) => project([x, y, heightAt(x, y)]);
 
-    const spacing = 2 ** Math.round(Math.log2(size / 3));
-    const [x0, y0] = center.map((x) => Math.round(x / spacing) * spacing);
-    const along = Array.from({ length: 141 }, (_, k) => (k / 10 - 7) * spacing);
-    pen.strokeStyle = "#cfd4da";
-    for (let line = -7 * spacing; line <= 7 * spacing; line += spacing) {
-      for (const place of [(k) => onGround(x0 + line, y0 + k), (k) => onGround(x0 + k, y0 + line)]) {
-        trace(along.map(place));
-        pen.stroke();
-      }
+    for (const [corners, color] of groundTiles(qpos, ahead)) {
+      trace(corners.map(project));
+      pen.fillStyle = pen.strokeStyle = color;
+      pen.fill();
+      pen.stroke();
     }
 
     const poses = bodyPoses(qpos);
@@ -113,9 +144,10 @@ for (const player of document.querySelectorAll(".replay")) {
       const depth = points.reduce((sum, point) => sum + dot(point, ahead), 0) / points.length;
       return { points, color, depth: depth + 9 * size * isHidden };
     });
-    pen.fillStyle = "#dde1e5";
+    pen.fillStyle = ground.shadow;
     for (const { points } of pieces) {
-      trace(hull(points.map(([x, y]) => onGround(x, y))));
+      const level = heightAt(...times3(points.reduce((a, b) => plus(a, b)), 1 / points.length));
+      trace(hull(points.map(([x, y]) => project([x, y, level]))));
       pen.fill();
     }
     [pen.strokeStyle, pen.lineWidth] = ["#333", 0.6];
@@ -153,9 +185,17 @@ for (const player of document.querySelectorAll(".replay")) {
     play(false);
     draw();
   };
-  canvas.onpointermove = ({ buttons, movementX, movementY }) => {
-    if (!buttons) return;
-    [yaw, pitch] = [yaw - movementX / 150, Math.min(Math.max(pitch + movementY / 150, 0), 1.5)];
+  let pointer = null;
+  canvas.onpointerdown = (event) => {
+    pointer = event;
+    canvas.setPointerCapture(event.pointerId);
+  };
+  canvas.onlostpointercapture = () => (pointer = null);
+  canvas.onpointermove = (event) => {
+    if (event.pointerId !== pointer?.pointerId) return;
+    yaw -= (event.clientX - pointer.clientX) / 150;
+    pitch = clamp(pitch + (event.clientY - pointer.clientY) / 150, 0, 1.5);
+    pointer = event;
     draw();
   };
   new ResizeObserver(draw).observe(canvas);

@@ -10,34 +10,33 @@ from robot_dynamics._base.blocks import blocks, peak_and_rms
 from robot_dynamics._base.types import Array
 from robot_dynamics.hardware import LOADED
 from robot_dynamics.orientation import heading_velocity, quat_to_zyx
+from robot_dynamics.reports.axes import MISSED, WIDTH, legend, panels, scale_to_usual
 from robot_dynamics.reports.drawing import LEG_COLORS, draw_robot
 from robot_dynamics.reports.recording import Recording
+from robot_dynamics.robot import joint_labels
 
 _DETAIL = 3.0  # s at the end of the run, in the plots that show single steps
-_MAX_POINTS = 6000
-
-
-def panels(rows: int, height: float, bottom: str = "time (s)") -> tuple[Figure, Any]:
-    """Return a figure, and its axes one over another."""
-    figure = Figure(figsize=(11, height))
-    axes = figure.subplots(rows, sharex=True, squeeze=False)[:, 0]
-    figure.subplots_adjust(0.08, 0.5 / height, 0.88, 1 - 0.1 / height, hspace=0.15)
-    for panel in axes:
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.margins(x=0)
-    axes[-1].set_xlabel(bottom)
-    return figure, axes
-
-
-def legend(axes: Any) -> None:
-    """Put a legend beside some axes."""
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+_MAX_POINTS, _MAX_PUSHES = 3000, 50
 
 
 def thinned(run: Recording) -> dict[str, Array]:
     """Return no more rows of the trajectory than a plot can show."""
     skip = len(run.trajectory["time"]) // _MAX_POINTS + 1
     return {name: np.concatenate([*blocks(x, skip=skip)]) for name, x in run.trajectory.items()}
+
+
+def mark_events(run: Recording, axes: Any) -> None:
+    """Shade the pushes in some panels over time, and draw a line where the run went wrong."""
+    low, high = axes[0].get_xlim()
+    pushes = [x for x in run.settings.get("pushes", ()) if low < x["time"] + x["duration"]]
+    pushes, failed = [x for x in pushes if x["time"] < high][:_MAX_PUSHES], run.verdict.time
+    for panel in axes:
+        for push in pushes:
+            end = min(push["time"] + push["duration"], high)
+            panel.axvspan(max(push["time"], low), end, color="#e69f00", alpha=0.35, lw=0.5)
+        if failed is not None and low <= failed <= high:
+            panel.axvline(failed, color=MISSED, lw=1.5)
+        panel.set_xlim(low, high + 0.01 * (high - low))
 
 
 def _ending(run: Recording) -> dict[str, Array]:
@@ -53,32 +52,48 @@ def _ending(run: Recording) -> dict[str, Array]:
 def _frames(run: Recording) -> Figure:
     time, qpos = run.trajectory["time"], run.trajectory["qpos"]
     stride = 0.75 * np.sqrt(max(run.robot.standing_height, 0.01))  # s, most of a trot's cycle
-    moments = np.linspace([time[0], max(time[-1] - stride, time[0])], time[-1], 5).T.ravel()
-    figure = Figure(figsize=(11, 4))
-    figure.subplots_adjust(0, 0, 1, 0.94, 0.02, 0.15)
-    for axes, row in zip(figure.subplots(2, 5).flat, time.searchsorted(moments), strict=True):
+    moments = np.linspace([time[0], max(time[-1] - stride, time[0])], time[-1], 3).T.ravel()
+    figure = Figure(figsize=(WIDTH, 3))
+    figure.subplots_adjust(0, 0, 1, 0.92, 0.02, 0.2)
+    for axes, row in zip(figure.subplots(2, 3).flat, time.searchsorted(moments), strict=True):
         draw_robot(axes, run.robot, qpos[row], terrain=run.terrain, obstacles=run.obstacles)
-        axes.set_title(f"{time[row]:.2f} s", fontsize=9, pad=2)
+        axes.set_title(f"{time[row]:.2f} s", fontsize=10, pad=2)
     return figure
 
 
-def _tracking(run: Recording) -> Figure:
+def _speeds(run: Recording) -> Figure:
+    data = thinned(run)
+    time, measured = data["time"], heading_velocity(data["qpos"], data["qvel"])
+    figure, axes = panels(3, 4.6)
+    labels = ("forward (m/s)", "left (m/s)", "turn (rad/s)")
+    lines = {"target_velocity": ("k--", "asked"), "reference_velocity": ("C1:", "aimed for")}
+    lines = {name: line for name, line in lines.items() if name in data}
+    for part, (panel, label) in enumerate(zip(axes, labels, strict=True)):
+        panel.plot(time, measured[:, part], lw=1, color=LEG_COLORS[0], label="measured")
+        for name, (style, words) in lines.items():
+            panel.plot(time, data[name][:, part], style, lw=1.3, label=words)
+        scale_to_usual(panel, measured[:, part], 0, *(data[x][:, part] for x in lines), least=0.2)
+        panel.set_ylabel(label)
+    legend(axes[0])
+    mark_events(run, axes)
+    return figure
+
+
+def _posture(run: Recording) -> Figure | None:
+    if "pitch_estimate" in run.trajectory:  # a balancer's own plot has it
+        return None
     data = thinned(run)
     time, qpos = data["time"], data["qpos"]
-    measured = [*heading_velocity(qpos, data["qvel"]).T, *[qpos[:, 2]] * (not run.robot.balances)]
-    figure, axes = panels(len(measured) + 1, 1.5 * (len(measured) + 1))
-    unknown = np.zeros((0, 3))
-    asked = [*data.get("reference_velocity", unknown).T, data.get("reference_height", unknown)]
-    labels = ("forward (m/s)", "left (m/s)", "turn (rad/s)", "height (m)")
-    for panel, values, reference, label in zip(axes, measured, asked, labels, strict=False):
-        panel.plot(time, values, lw=1, color=LEG_COLORS[0], label="measured")
-        if len(reference):
-            panel.plot(time, reference, "k--", lw=1, label="reference")
-        panel.set_ylabel(label)
-    axes[-1].plot(time, quat_to_zyx(qpos[:, 3:7])[:, 1:], lw=1, label=["pitch", "roll"])
-    axes[-1].set_ylabel("angle (rad)")
-    legend(axes[0])
-    legend(axes[-1])
+    figure, axes = panels(2, 3.3)
+    height = qpos[:, 2] - (run.terrain.height(*qpos[:, :2].T) if run.terrain else 0)
+    axes[0].plot(time, height, lw=1, color=LEG_COLORS[0], label="measured")
+    axes[0].axhline(run.robot.standing_height, color="black", ls="--", lw=1, label="standing")
+    axes[0].set_ylabel("height (m)")
+    axes[1].plot(time, quat_to_zyx(qpos[:, 3:7])[:, 1:], lw=1, label=["pitch", "roll"])
+    axes[1].set_ylabel("tilt (rad)")
+    for panel in axes:
+        legend(panel)
+    mark_events(run, axes)
     return figure
 
 
@@ -87,7 +102,7 @@ def _gait(run: Recording) -> Figure | None:
     if not run.robot.feet or "foot_forces" not in data:
         return None
     names = [leg.name for leg in run.robot.feet]
-    figure, [axes] = panels(1, 0.8 + 0.3 * len(names))
+    figure, [axes] = panels(1, 1 + 0.28 * len(names))
     loaded = data["foot_forces"][:, :, 2] > LOADED * run.robot.weight
     planned = data.get("planned_contacts", np.zeros_like(loaded)) > 0
     for foot, color in zip(range(len(names)), cycle(LEG_COLORS)):
@@ -97,6 +112,7 @@ def _gait(run: Recording) -> Figure | None:
             )
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.5, -0.5)
+    mark_events(run, [axes])
     return figure
 
 
@@ -104,7 +120,7 @@ def _forces(run: Recording) -> Figure | None:
     data = _ending(run)
     if not run.robot.feet or "foot_forces" not in data:
         return None
-    figure, axes = panels(len(run.robot.feet), 1 + len(run.robot.feet))
+    figure, axes = panels(len(run.robot.feet), 0.7 + len(run.robot.feet))
     for foot, (panel, color) in enumerate(zip(axes, cycle(LEG_COLORS))):
         upward = data["foot_forces"][:, foot, 2]
         panel.plot(data["time"], upward, lw=1, color=color, label="measured")
@@ -112,9 +128,10 @@ def _forces(run: Recording) -> Figure | None:
             panel.plot(
                 data["time"], data["planned_forces"][:, foot, 2], "k--", lw=1, label="planned"
             )
-        panel.set_ylim(0, max(panel.get_ylim()[1], run.robot.weight / 2))
+        scale_to_usual(panel, data["foot_forces"][..., 2], 0, run.robot.weight / 2)
         panel.set_ylabel(f"{run.robot.feet[foot].name} (N)")
     legend(axes[0])
+    mark_events(run, axes)
     return figure
 
 
@@ -122,15 +139,16 @@ def _torques(run: Recording) -> Figure | None:
     applied, limits = run.trajectory["ctrl"], run.robot.joint_values("torque_limit")
     if not applied.size:
         return None
-    figure, [axes] = panels(1, 3.2, "")
-    figure.subplots_adjust(bottom=0.32)
+    figure, [axes] = panels(1, 0.9 + 0.18 * len(limits), "torque (N·m)")
+    figure.subplots_adjust(left=0.36)
     places, (peaks, rms) = np.arange(len(limits)), peak_and_rms(applied)
-    axes.bar(places, peaks, color="#a9cce3", label="peak")
-    axes.bar(places, rms, color=LEG_COLORS[0], label="RMS")
+    axes.barh(places, peaks, color="#a9cce3", label="peak")
+    axes.barh(places, rms, color=LEG_COLORS[0], label="RMS")
     near = limits < 5 * peaks.max()
-    axes.hlines(limits[near], places[near] - 0.4, places[near] + 0.4, "black", label="limit")
-    axes.set_xticks(places, run.robot.joint_names, rotation=35, ha="right", parse_math=False)
-    axes.set_ylabel("torque (N·m)")
+    axes.vlines(limits[near], places[near] - 0.4, places[near] + 0.4, "black", label="limit")
+    axes.set_yticks(places, joint_labels(run.robot), fontsize=9, parse_math=False)
+    axes.set_ylim(len(limits) - 0.5, -0.5)
+    axes.margins(x=0.03)
     legend(axes)
     return figure
 
@@ -139,7 +157,7 @@ def _solve_times(run: Recording) -> Figure | None:
     data = thinned(run)
     if "mpc_ms" not in data or "wbc_ms" not in data:
         return None
-    figure, [axes] = panels(1, 2.4)
+    figure, [axes] = panels(1, 2.2)
     for name, label in (("mpc_ms", "MPC"), ("wbc_ms", "whole body")):
         axes.semilogy(data["time"], data[name], lw=0.7, label=label)
     axes.set_ylabel("duration (ms)")
@@ -155,10 +173,12 @@ RUN_FIGURES = (
         _frames,
     ),
     (
-        "Tracking",
-        "The base's motion in the axes of its heading, against what was asked.",
-        _tracking,
+        "Speed",
+        "Along the robot's heading, against what was asked. In every plot, orange marks a push, "
+        "and a red line the time from which it went wrong. A brief spike may be off the scale.",
+        _speeds,
     ),
+    ("Height and tilt", "Of the base, over the ground under it.", _posture),
     (
         "Gait",
         "When each foot carried load in the last steps, over the MPC's plan, if any, in grey.",

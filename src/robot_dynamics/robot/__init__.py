@@ -33,6 +33,7 @@ from robot_dynamics.robot.kinematics import (
     leg_poses as leg_poses,
     place_foot as place_foot,
 )
+from robot_dynamics.robot.labels import joint_labels as joint_labels
 from robot_dynamics.robot.legs import Contact as Contact, Leg, leg_names as leg_names
 from robot_dynamics.robot.looks import Look as Look
 from robot_dynamics.robot.mjcf import (

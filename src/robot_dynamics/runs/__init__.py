@@ -1,6 +1,12 @@
 """Running a controller on a plant, and what is kept of it."""
 
+from robot_dynamics.runs.following import TargetLog as TargetLog
 from robot_dynamics.runs.interrupts import handling as handling
+from robot_dynamics.runs.judging import (
+    judged as judged,
+    verdict_of as verdict_of,
+    with_verdict as with_verdict,
+)
 from robot_dynamics.runs.loop import (
     MAX_STEPS as MAX_STEPS,
     EndRun,
@@ -8,10 +14,10 @@ from robot_dynamics.runs.loop import (
     finished_run as finished_run,
     run,
 )
+from robot_dynamics.runs.margins import judged_margins as judged_margins
 from robot_dynamics.runs.metrics import (
     mean_speeds as mean_speeds,
     summary_lines as summary_lines,
-    verdict as verdict,
 )
 from robot_dynamics.runs.mujoco_plant import MujocoPlant
 from robot_dynamics.runs.native_plant import NativePlant
@@ -20,6 +26,9 @@ from robot_dynamics.runs.record import (
     Run,
     check_destination as check_destination,
     load_run,
+    save_data as save_data,
+    save_report as save_report,
+    without_report as without_report,
 )
 from robot_dynamics.runs.recorder import Recorder as Recorder
 from robot_dynamics.runs.simulated import (

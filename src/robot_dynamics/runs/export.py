@@ -11,13 +11,22 @@ from robot_dynamics._base.blocks import blocks
 from robot_dynamics._base.files import temporary_beside
 from robot_dynamics.errors import ConfigError, InputError
 from robot_dynamics.reports import Recording, write_gif, write_mp4
+from robot_dynamics.runs import report
+from robot_dynamics.runs.data import RunData
+from robot_dynamics.runs.judging import verdict_of
 
 
-def export(run: Recording, path: Path, start: float, end: float, overwrite: bool) -> None:
+def recording(run: RunData) -> Recording:
+    """Return what a run's plots and films are drawn from."""
+    world = run.terrain, run.obstacles
+    return Recording(run.robot, run.trajectory, run.settings, run.metrics, *world, verdict_of(run))
+
+
+def export(run: RunData, path: Path, start: float, end: float, overwrite: bool) -> None:
     """Write the part of a run between two times, whole or not at all."""
-    write = {".gif": write_gif, ".mp4": write_mp4, ".csv": _csv}.get(path.suffix.lower())
-    if not write:
-        raise ConfigError(f"{path}: end the name in .gif, .mp4 or .csv.")
+    writers = {".gif": write_gif, ".mp4": write_mp4, ".csv": _csv, ".html": _report}
+    if not (write := writers.get(path.suffix.lower())):
+        raise ConfigError(f"{path}: end the name in .gif, .mp4 or .csv, or .html for the report.")
     times = run.trajectory["time"]
     rows = slice(int(times.searchsorted(start - 1e-9)), int(times.searchsorted(end + 1e-9)))
     if not (start <= end and rows.start < rows.stop):
@@ -31,12 +40,16 @@ def export(run: Recording, path: Path, start: float, end: float, overwrite: bool
             raise InputError(f"{path} exists. Give another place, or use --overwrite.")
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            write(run, rows, draft)
+            write(recording(run), rows, draft)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Give a place that can be written.") from error
+
+
+def _report(run: Recording, _: slice, path: Path) -> None:
+    path.write_text(report.write_report(run), encoding="utf-8")
 
 
 def _csv(run: Recording, rows: slice, path: Path) -> None:

@@ -23,6 +23,8 @@ from robot_dynamics.hardware import (
 )
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs.falls import FallWatch
+from robot_dynamics.runs.following import TargetLog
+from robot_dynamics.runs.judging import judged
 from robot_dynamics.runs.metrics import motion_metrics
 from robot_dynamics.runs.record import Run
 from robot_dynamics.runs.recorder import Recorder
@@ -60,7 +62,7 @@ def run(
     """
     steps, robot = count_steps(seconds, plant.timestep), plant.robot
     controller, plant = as_controller(controller), as_plant(plant)
-    recorder, cadence = Recorder(steps, scratch), Cadence()
+    recorder, cadence, targets = Recorder(steps, scratch), Cadence(), TargetLog()
     controller.fit(robot)
     if plant.is_simulated:
         controller.survey(plant.obstacles)
@@ -79,13 +81,14 @@ def run(
                 _check_command(command, robot)
         row: dict[str, Any] = {"time": measurement.time, "qpos": measurement.qpos}
         row["qvel"] = measurement.qvel
+        row |= targets.signals(controller, measurement.time)
         falls.see(measurement)
         measurement, row["ctrl"] = plant.step(command)
         recorder.add(plant.signals() | controller.signals() | row)
     elapsed = recorder.rows * plant.timestep
     metrics = {"seconds": elapsed, "realtime_factor": elapsed / (perf_counter() - start)}
-    settings = {"seconds": seconds}
-    return finished_run(controller, plant, recorder.finish(), settings, falls.metrics() | metrics)
+    metrics = falls.metrics() | metrics | targets.metrics(controller)
+    return finished_run(controller, plant, recorder.finish(), {"seconds": seconds}, metrics)
 
 
 def finished_run(
@@ -95,7 +98,7 @@ def finished_run(
     settings: dict[str, Any],
     metrics: dict[str, Any],
 ) -> Run:
-    """Return a run, with what its trajectory, controller and plant have to add."""
+    """Return a judged run, with what its trajectory, controller and plant have to add."""
     robot = plant.robot
     settings = {"robot": robot.name, **settings, "timestep": plant.timestep}
     metrics = metrics | motion_metrics(trajectory)
@@ -103,7 +106,7 @@ def finished_run(
     for summary in (controller.summary(), plant.summary()):
         settings |= summary.get("settings", {})
         metrics |= summary.get("metrics", {})
-    return Run(
+    record = Run(
         robot=robot,
         mjcf=plant.to_mjcf(),
         trajectory=trajectory,
@@ -112,6 +115,7 @@ def finished_run(
         terrain=plant.terrain,
         obstacles=plant.obstacles,
     )
+    return judged(record)
 
 
 def _check_command(command: object, robot: Robot) -> None:

@@ -63,17 +63,6 @@ _LINES = (
 )
 
 
-def verdict(name: str, metrics: Mapping[str, Any]) -> str:
-    """Return one sentence on how a robot's run ended."""
-    if metrics.get("fault"):
-        return f"{name} was stopped after {metrics['seconds']:.4g} s. {metrics['fault']}"
-    if metrics.get("got_up") is False:
-        return f"{name} started fallen, and did not get up in {metrics['seconds']:.4g} s."
-    return (
-        f"{name} {'fell after' if metrics['fell'] else 'stayed up for'} {metrics['seconds']:.4g} s."
-    )
-
-
 def summary_lines(metrics: Mapping[str, Any]) -> list[tuple[str, str]]:
     """Return labels and texts for those metrics that a run has."""
     lines = []

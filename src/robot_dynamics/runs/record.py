@@ -4,13 +4,13 @@ import json
 import math
 import os
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from robot_dynamics._base.archive import parse_json, read_arrays, versions
+from robot_dynamics._base.archive import parse_json, read_arrays
 from robot_dynamics._base.files import (
     check_writable,
     leftovers,
@@ -18,17 +18,15 @@ from robot_dynamics._base.files import (
     temporary_beside,
     user_path,
 )
-from robot_dynamics._base.types import Array
+from robot_dynamics._base.locks import LOCK_INSIDE, locked
+from robot_dynamics._base.verdict import Verdict
 from robot_dynamics.errors import InputError
 from robot_dynamics.loading import load_written
-from robot_dynamics.obstacles import Obstacles, read_obstacles
-from robot_dynamics.robot import Robot
-from robot_dynamics.runs.metrics import summary_lines, verdict
+from robot_dynamics.obstacles import read_obstacles
+from robot_dynamics.runs.data import RunData
+from robot_dynamics.runs.metrics import summary_lines
 from robot_dynamics.runs.recorder import write_trajectory
 from robot_dynamics.terrain import Terrain
-
-if TYPE_CHECKING:
-    from robot_dynamics.reports import Recording
 
 FORMAT_VERSION = 1
 MAX_TRAJECTORY_BYTES = 2**31
@@ -39,51 +37,17 @@ _INCOMING = ".incoming-run"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Run:
+class Run(RunData):
     """The record of a run. `trajectory` has one row per step of the plant."""
 
-    robot: Robot
-    mjcf: str = field(repr=False)  # the robot and its world
-    trajectory: dict[str, Array] = field(repr=False)  # time, qpos, qvel, ctrl, and signals
-    settings: dict[str, Any] = field(repr=False)
-    metrics: dict[str, Any]
-    terrain: Terrain | None = field(default=None, repr=False)  # on disk, it is in the MJCF alone
-    obstacles: Obstacles | None = field(default=None, repr=False)  # likewise
-    versions: dict[str, str] = field(default_factory=lambda: dict(versions()), repr=False)
-
-    @property
-    def fell(self) -> bool:
-        """Whether the run ended in what its controller counts as a fall."""
-        return bool(self.metrics["fell"])
-
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Write the run folder: all of it, or nothing.
+        """Write the run folder: all of its data or none, and then its report.
 
         The folder must be new or empty; with `overwrite` it may hold an earlier run.
         """
-        from robot_dynamics.runs.report import write_report
-
-        target = check_destination(folder, overwrite)
-        header = {"format_version": FORMAT_VERSION, "versions": self.versions}
-        text = json.dumps(header | {"metrics": self.metrics, "settings": self.settings}, indent=1)
-        place = target / _INCOMING if target.exists() else target
-        draft = temporary_beside(place)
-        try:
-            for leftover in (*leftovers(target), *leftovers(target / _INCOMING)):
-                shutil.rmtree(leftover, ignore_errors=True)
-            draft.mkdir(parents=True)
-            (draft / "run.json").write_text(text + "\n", encoding="utf-8")
-            (draft / "model.xml").write_text(self.mjcf, encoding="utf-8")
-            write_trajectory(draft / "trajectory.npz", self.trajectory)
-            (draft / "report.html").write_text(write_report(self._recording()), encoding="utf-8")
-            check_destination(folder, overwrite)
-            _move_into_place(target)
-            draft.rename(place)
-            _move_into_place(target)
-        except OSError as error:
-            raise InputError(f"{folder}: {error.strerror}. Save the run somewhere else.") from error
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+        with locked(check_destination(folder, overwrite)):
+            save_data(self, folder, overwrite)
+            save_report(self, folder)
 
     def export(
         self,
@@ -93,17 +57,51 @@ class Run:
         end: float = math.inf,
         overwrite: bool = False,
     ) -> None:
-        """Write a .gif, an .mp4 or a .csv, of the whole run or the part between two times in s."""
+        """Write a .gif, an .mp4 or a .csv, of the whole run or the part between two times in s.
+
+        A name that ends in .html gets the report, of the whole run.
+        """
         from robot_dynamics.runs.export import export
 
-        export(self._recording(), user_path(path), start, end, overwrite)
+        export(self, user_path(path), start, end, overwrite)
 
-    def _recording(self) -> "Recording":
-        from robot_dynamics.reports import Recording  # Matplotlib is slow to import
 
-        return Recording(
-            self.robot, self.trajectory, self.settings, self.metrics, self.terrain, self.obstacles
-        )
+def save_data(run: Run, folder: str | os.PathLike[str], overwrite: bool) -> None:
+    """Write all of a run but its report, or nothing, to a folder that the caller has locked."""
+    target = check_destination(folder, overwrite)
+    header = {"format_version": FORMAT_VERSION, "versions": run.versions}
+    text = json.dumps(header | {"metrics": run.metrics, "settings": run.settings}, indent=1)
+    place = target / _INCOMING if target.exists() else target
+    draft = temporary_beside(place)
+    try:
+        for leftover in (*leftovers(target), *leftovers(target / _INCOMING)):
+            shutil.rmtree(leftover, ignore_errors=True)
+        draft.mkdir(parents=True)
+        (draft / "run.json").write_text(text + "\n", encoding="utf-8")
+        (draft / "model.xml").write_text(run.mjcf, encoding="utf-8")
+        write_trajectory(draft / "trajectory.npz", run.trajectory)
+        check_destination(folder, overwrite)
+        _move_into_place(target)
+        draft.rename(place)
+        _move_into_place(target)
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}. Save the run somewhere else.") from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def save_report(run: Run, folder: str | os.PathLike[str]) -> None:
+    """Draw the report of a run whose data is saved."""
+    try:
+        run.export(user_path(folder) / "report.html", overwrite=True)
+    except InputError as error:
+        raise InputError(f"{error} {without_report(folder)}") from error
+
+
+def without_report(folder: str | os.PathLike[str]) -> str:
+    """Return what to say when a run's report was not drawn."""
+    page = Path(folder) / "report.html"
+    return f"The run is saved, but not its report. To draw that: robodyn view {folder} --to {page}"
 
 
 def check_destination(folder: str | os.PathLike[str], overwrite: bool) -> Path:
@@ -112,6 +110,7 @@ def check_destination(folder: str | os.PathLike[str], overwrite: bool) -> Path:
         target = user_path(folder).resolve()
         held = set(target.iterdir()) if target.exists() else set()
         names = {path.name for path in held.difference(leftovers(target / _INCOMING))}
+        names.discard(LOCK_INSIDE)
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}. Give another folder.") from error
     check_writable(target)
@@ -127,6 +126,7 @@ def check_destination(folder: str | os.PathLike[str], overwrite: bool) -> Path:
 def _move_into_place(target: Path) -> None:
     """Move a waiting run's files into place. Files that the user added to an earlier run stay."""
     if (incoming := target / _INCOMING).exists():
+        (target / "report.html").unlink(missing_ok=True)  # it tells of the earlier run
         for path in sorted(incoming.iterdir()):
             path.replace(target / path.name)
         incoming.rmdir()
@@ -167,7 +167,9 @@ def load_run(folder: str | os.PathLike[str]) -> Run:
         parts: dict[str, Any] = {
             key: dict(header[key]) for key in ("settings", "metrics", "versions")
         }
-        verdict("", parts["metrics"])
+        format(parts["metrics"]["seconds"], "g")
+        if "verdict_parts" in parts["metrics"]:
+            Verdict.of_table(parts["metrics"])
         summary_lines(parts["metrics"])
         parts["metrics"]["fell"] = bool(parts["metrics"]["fell"])
     except InputError:

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from robot_dynamics._base.verdict import Verdict
+
 
 class Ranking:
     """`trials` are the records in the file's order, and `rows` their means over seeds, best first.
@@ -25,7 +27,9 @@ class Ranking:
         groups = defaultdict(list)
         for trial in trials:
             groups[trial["trial"].rpartition("-")[0]].append(trial)
-        rows = sorted(map(_row, groups.values()), key=_merit, reverse=True)
+        ranked = sorted(groups.values(), key=lambda group: _merit(_row(group)), reverse=True)
+        self._scores = {i: [_merit(x)[0] for x in group] for i, group in enumerate(ranked, 1)}
+        rows = map(_row, ranked)
         self.rows: list[dict[str, Any]] = [{"rank": rank} | row for rank, row in enumerate(rows, 1)]
 
     @property
@@ -37,20 +41,53 @@ class Ranking:
                 found[trial["error"]].append(describe(trial))
         return dict(found)
 
+    def _spread(self, row: dict[str, Any]) -> str:
+        scores = self._scores[row["rank"]]
+        return f"{min(scores):.3f} to {max(scores):.3f}" if len(scores) > 1 else "one seed"
+
+    def _setting(self, row: dict[str, Any]) -> str:
+        values = (f"{key} = {format_value(value)}" for key, value in row["values"].items())
+        return " with ".join(filter(None, (row["robot"], ", ".join(values))))
+
+    def judged(self) -> Verdict:
+        """Return the verdict: the best setting, with its spread over seeds."""
+        best, scores, count = self.rows[0], self._scores[1], len(self.trials)
+        passes, broken = (sum(row[key] for row in self.rows) for key in ("passes", "errors"))
+        why = f"{passes} of {count} trials passed{f'; {broken} broke' * bool(broken)}."
+        if broken == count:
+            return Verdict(False, "Every trial broke.", next(iter(self.errors)))
+        seeds = (
+            f" ({self._spread(best)} over {len(scores)} seeds)" if scores[1:] else " on one seed"
+        )
+        outcome = f"The best is {self._setting(best)}: a score of {best['score']:.3f}{seeds}."
+        if len(self.rows) > 1 and min(scores) < max(self._scores[2]):
+            why += f" Its seeds overlap those of {self._setting(self.rows[1])}, so it may be luck."
+        if not (is_passed := any(row["passes"] == row["seeds"] for row in self.rows)):
+            outcome = f"No setting passed{' on every seed' * bool(passes)}. {outcome}"
+        advice = "The same command tries those that broke again." * bool(broken)
+        return Verdict(is_passed and not broken, outcome, why, advice)
+
     def facts(self) -> dict[str, Any]:
         """Return the ranking as one object for JSON."""
         passed = any(row["passes"] == row["seeds"] for row in self.rows)
-        return {"suite": self.suite, "passed": passed, "ranking": self.rows, "trials": self.trials}
+        return {
+            "suite": self.suite,
+            "passed": passed,
+            "verdict": str(self.judged()),
+            "ranking": self.rows,
+            "trials": self.trials,
+        }
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """Return the header and the rows of a table for people."""
-        header = ["Rank", "Robot", *self.searched, "Score", "Margin", "Passed"]
+        header = ["Rank", "Robot", *self.searched, "Score", "Over seeds", "Margin", "Passed"]
         return header, [
             [
                 str(row["rank"]),
                 row["robot"],
                 *map(format_value, row["values"].values()),
                 f"{row['score']:.3f}",
+                self._spread(row),
                 f"{row['margin']:z.3f}",
                 f"{row['passes']} of {row['seeds']}"
                 + f", {row['errors']} broke" * bool(row["errors"]),

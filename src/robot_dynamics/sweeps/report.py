@@ -25,16 +25,12 @@ def sweep_report(ranking: Ranking) -> str:
             columns, [x[name] for x in trials], passed, name, format_value, limits
         )
         figures.append((name.capitalize(), caption * (name == "score"), figure))
-    (header, rows), broken = ranking.table(), len(ranking.trials) - len(trials)
-    passes = sum(passed)
+    header, rows = ranking.table()
     errors = (f"{text}\n  " + "\n  ".join(where) for text, where in ranking.errors.items())
     missed = (f"{describe(x)}: {x['failures'][0]}" for x in trials[:1000] if x["failures"])
     best = (f"{x['rank']}: {x['policy']}" for x in ranking.rows[:_ROWS] if x["policy"])
     return page(
-        f"{passes} of {len(ranking.trials)} trials passed"
-        + f"; {broken} broke" * bool(broken)
-        + ".",
-        is_bad=bool(broken) or not passes,
+        ranking.judged(),
         header=header,
         rows=rows[:_ROWS],
         figures=figures,

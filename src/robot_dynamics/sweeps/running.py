@@ -4,14 +4,16 @@ import json
 import os
 import warnings
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from robot_dynamics._base.archive import parse_json, versions
 from robot_dynamics._base.files import read_text, user_path, write_new_files
+from robot_dynamics._base.locks import locked
 from robot_dynamics._base.settings import to_table
 from robot_dynamics.errors import InputError, InputWarning
-from robot_dynamics.jobs import completed_jobs, workers
+from robot_dynamics.jobs import Submit, completed_jobs, workers
 from robot_dynamics.sweeps.plan import Entry, Plan
 from robot_dynamics.sweeps.ranking import Ranking
 from robot_dynamics.sweeps.report import sweep_report
@@ -40,6 +42,16 @@ def run_sweep(
     folder = _checked_folder(
         path.with_name(f"{path.stem}-sweep") if out is None else user_path(out)
     )
+    with locked(folder):
+        return _run_trials(plan, pool, folder, on_trial)
+
+
+def _run_trials(
+    plan: Plan,
+    pool: AbstractContextManager[Submit],
+    folder: Path,
+    on_trial: Callable[[dict[str, Any], int, int], object] | None,
+) -> Ranking:
     entries = {entry.key: entry for entry in plan.entries}
     records = {key: record for key in entries if (record := _stored(folder, key))}
     if jobs := {key: entry.job for key, entry in entries.items() if key not in records}:

@@ -107,6 +107,12 @@ class Terrain(FrozenArrays):
         spacing = np.multiply(half, 2) / np.subtract(shares.shape, 1)
         return Terrain(lowest + relief * shares, tuple(spacing), tuple(np.subtract(middle, half)))
 
+    @property
+    def bounds(self) -> tuple[Array, Array]:
+        """The least and the greatest (x, y) of the grid, m."""
+        low = np.array(self.origin)
+        return low, low + np.multiply(self.spacing, np.subtract(self.heights.shape, 1))
+
     def height(self, x: ArrayLike, y: ArrayLike) -> Array:
         """Return the ground's height under some points, m."""
         cells = []

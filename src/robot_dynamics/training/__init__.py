@@ -5,8 +5,12 @@ from robot_dynamics.errors import needing_extra
 with needing_extra("learn", "Training"):
     from robot_dynamics.training.loop import train
 from robot_dynamics.training.checkpoint import read_recipe as read_recipe
-from robot_dynamics.training.folder import Folder as Folder
-from robot_dynamics.training.result import Training, summary_lines as summary_lines
+from robot_dynamics.training.folder import Folder as Folder, held_folder as held_folder
+from robot_dynamics.training.result import (
+    Training,
+    own_verdict as own_verdict,
+    summary_lines as summary_lines,
+)
 from robot_dynamics.training.settings import PpoSettings
 
 __all__ = ["PpoSettings", "Training", "train"]

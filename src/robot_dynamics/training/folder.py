@@ -1,9 +1,11 @@
 """A training's folder. A kill damages none of its files, and a full disk replaces none."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from robot_dynamics._base.files import check_writable, leftovers, user_path, write_together
+from robot_dynamics._base.locks import locked
 from robot_dynamics.errors import InputError
 
 FORMAT_VERSION = 1
@@ -42,3 +44,16 @@ class Folder:
             raise InputError(
                 f"{self.path}: {error.strerror}. Fix that, and --resume from the last checkpoint."
             ) from error
+
+
+@contextmanager
+def held_folder(
+    path: str | os.PathLike[str] | None, resume: bool, overwrite: bool
+) -> Iterator[Folder | None]:
+    """Lock a folder against other jobs, and then check what it holds. Without a path, give None."""
+    if path is None:
+        yield None
+        return
+    check_writable(path)
+    with locked(user_path(path)):
+        yield Folder(path, resume, overwrite)

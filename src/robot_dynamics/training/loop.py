@@ -11,15 +11,16 @@ from typing import Any
 
 from robot_dynamics._base.archive import versions
 from robot_dynamics._base.settings import Settings, bounded, merged, positive, to_table
+from robot_dynamics._base.verdict import Verdict
 from robot_dynamics.errors import ConfigError, InputWarning, check_types
 from robot_dynamics.learning import Task, Worlds
 from robot_dynamics.policy import Policy
 from robot_dynamics.training import checkpoint
 from robot_dynamics.training.advice import advise
-from robot_dynamics.training.folder import FORMAT_VERSION, Folder
+from robot_dynamics.training.folder import FORMAT_VERSION, Folder, held_folder
 from robot_dynamics.training.history import CLOCKS, History
 from robot_dynamics.training.learner import Learner
-from robot_dynamics.training.result import Training
+from robot_dynamics.training.result import Training, own_verdict
 from robot_dynamics.training.settings import PpoSettings
 
 _DEFAULT_SECONDS = 60.0
@@ -50,6 +51,7 @@ def train(
     started: float | None = None,
     source: str | None = None,
     until: Callable[[Policy], bool] | None = None,
+    judge: Callable[[Training], Verdict] = own_verdict,
 ) -> Training:
     """Train for some `seconds` of wall-clock time, or until some `steps` have been taken in all.
 
@@ -58,62 +60,68 @@ def train(
     each row of metrics, with the fraction that is `done`; if it returns True, training ends there.
     `seconds` count from `started`, a `time.perf_counter()`, or else from this call. `source` is the
     robot's name or file, for the record. `until` is shown the policy now and then, and training
-    ends once it returns True. It gets a fifth of the time at most.
+    ends once it returns True. It gets a fifth of the time at most. `judge` gives the report its
+    verdict, once the policy is saved.
     """
     started = perf_counter() if started is None else started
     check_types(task=(task, Task), ppo=(ppo, Mapping | None))
     budget = _Budget(seconds, steps, seed or 0)
-    folder = None if out is None else Folder(out, resume, overwrite)
     if seconds is not None and steps is not None:
         raise ConfigError("Give seconds or steps, not both.")
-    if resume and not folder:
+    if resume and out is None:
         raise ConfigError("To resume, give the folder of the earlier training as out.")
-    stored = checkpoint.read_recipe(folder.checkpoint) if folder and folder.resumes else {}
-    if resume and not stored:
-        warnings.warn(f"{out} holds no checkpoint, so this starts anew.", InputWarning, 2)
-    if stored and seed not in (None, stored["seed"]):
-        raise ConfigError(
-            f"seed is {seed}, but {out} began with {stored['seed']} and goes on with its own "
-            "random numbers. Leave the seed out, or start anew in another folder."
+    with held_folder(out, resume, overwrite) as folder:
+        stored = checkpoint.read_recipe(folder.checkpoint) if folder and folder.resumes else {}
+        if resume and not stored:
+            warnings.warn(f"{out} holds no checkpoint, so this starts anew.", InputWarning, 2)
+        if stored and seed not in (None, stored["seed"]):
+            raise ConfigError(
+                f"seed is {seed}, but {out} began with {stored['seed']} and goes on with its own "
+                "random numbers. Leave the seed out, or start anew in another folder."
+            )
+        earlier_task, earlier_ppo = checkpoint.earlier_settings(stored, task.terrain)
+        settings = PpoSettings().updated(
+            {**task.ppo_defaults(), **earlier_ppo, **(ppo or {})}, "ppo."
         )
-    earlier_task, earlier_ppo = checkpoint.earlier_settings(stored, task.terrain)
-    settings = PpoSettings().updated({**task.ppo_defaults(), **earlier_ppo, **(ppo or {})}, "ppo.")
-    task_changes = merged(stored.get("task_changes", {}), task.changes)
-    if stored:
-        task = _resumed(task, stored, earlier_task)
+        task_changes = merged(stored.get("task_changes", {}), task.changes)
+        if stored:
+            task = _resumed(task, stored, earlier_task)
 
-    worlds = Worlds(task, settings.worlds, threads=threads)
-    # An actor that began without symmetry stays so, even if the robot now has a mirror.
-    stays_asymmetric = stored and stored["ppo"]["symmetry"] and not stored["is_symmetric"]
-    used = settings.updated({"symmetry": False}) if stays_asymmetric else settings
-    learner = Learner(worlds, used, budget.seed)
-    history = checkpoint.restore(folder.checkpoint, learner) if folder and stored else History()
-    task_settings = to_table(task.settings)
-    if not task.settings.obstacles:
-        del task_settings["obstacles"]
-    recipe = {
-        "source": source or stored.get("source", task.robot.name),
-        "task": task.name,
-        "terrain": task.terrain,
-        "seed": stored.get("seed", budget.seed),
-        "task_settings": task_settings,
-        "ppo": to_table(settings),
-        "task_changes": to_table(task_changes),
-        "ppo_changes": to_table({**stored.get("ppo_changes", {}), **(ppo or {})}),
-        "is_symmetric": learner.is_symmetric,
-        **_stopping_point(budget, stored, history),
-    }
-    session = _Session(learner, history, recipe, folder, started)
-    try:
-        session.run(on_progress, until)
-    except KeyboardInterrupt:
-        history.flush()
-        if len(history.rows):
-            session.save()
-        raise
-    finally:
-        worlds.close()
-    return session.save(with_report=True)
+        worlds = Worlds(task, settings.worlds, threads=threads)
+        # An actor that began without symmetry stays so, even if the robot now has a mirror.
+        stays_asymmetric = stored and stored["ppo"]["symmetry"] and not stored["is_symmetric"]
+        used = settings.updated({"symmetry": False}) if stays_asymmetric else settings
+        learner = Learner(worlds, used, budget.seed)
+        history = checkpoint.restore(folder.checkpoint, learner) if folder and stored else History()
+        task_settings = to_table(task.settings)
+        if not task.settings.obstacles:
+            del task_settings["obstacles"]
+        recipe = {
+            "source": source or stored.get("source", task.robot.name),
+            "task": task.name,
+            "terrain": task.terrain,
+            "seed": stored.get("seed", budget.seed),
+            "task_settings": task_settings,
+            "ppo": to_table(settings),
+            "task_changes": to_table(task_changes),
+            "ppo_changes": to_table({**stored.get("ppo_changes", {}), **(ppo or {})}),
+            "is_symmetric": learner.is_symmetric,
+            **_stopping_point(budget, stored, history),
+        }
+        session = _Session(learner, history, recipe, folder, started)
+        try:
+            session.run(on_progress, until)
+        except KeyboardInterrupt:
+            history.flush()
+            if len(history.rows):
+                session.save()
+            raise
+        finally:
+            worlds.close()
+        training = session.save()
+        if folder:
+            session.save_report(training, judge(training))
+        return training
 
 
 def _resumed(task: Task, stored: Mapping[str, Any], earlier: Mapping[str, Any]) -> Task:
@@ -199,7 +207,7 @@ class _Session:
         record = {name: self._recipe[name] for name in ("terrain", "seed", "task_settings", "ppo")}
         return self._learner.policy(record | {"steps": self._steps})
 
-    def save(self, with_report: bool = False) -> Training:
+    def save(self) -> Training:
         """Return the training as it is now, and write it to the folder if there is one."""
         learner, history, recipe = self._learner, self._history, self._recipe
         training = Training(
@@ -210,17 +218,26 @@ class _Session:
             settings=recipe,
         )
         if self._folder:
-            facts = {"format_version": FORMAT_VERSION, "versions": versions("jax")}
-            facts |= {"metrics": training.metrics, "advice": training.advice, "settings": recipe}
             contents = {
                 "checkpoint.npz": checkpoint.to_bytes(learner, history, recipe),
                 "policy.npz": training.policy.definition.to_bytes(),
                 "metrics.csv": history.to_csv(),
-                "training.json": json.dumps(facts, indent=1).encode() + b"\n",
+                "training.json": _facts(training),
             }
             self._folder.write(contents)
-            if with_report:
-                from robot_dynamics.training.report import write_report
-
-                self._folder.write({"report.html": write_report(training, learner.worlds).encode()})
         return training
+
+    def save_report(self, training: Training, verdict: Verdict) -> None:
+        """Write the report, and add its verdict to training.json."""
+        from robot_dynamics.training.report import write_report
+
+        assert self._folder
+        page = write_report(training, self._learner.worlds, verdict).encode()
+        self._folder.write({"training.json": _facts(training, verdict), "report.html": page})
+
+
+def _facts(training: Training, verdict: Verdict | None = None) -> bytes:
+    facts = {"format_version": FORMAT_VERSION, "versions": versions("jax")}
+    facts |= verdict.to_table() if verdict else {}
+    facts |= {"metrics": training.metrics, "advice": training.advice, "settings": training.settings}
+    return json.dumps(facts, indent=1).encode() + b"\n"

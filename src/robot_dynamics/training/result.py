@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from robot_dynamics._base.types import Array
+from robot_dynamics._base.verdict import Verdict
 from robot_dynamics.policy import Policy
 
 
@@ -25,6 +26,11 @@ class Training:
             f"Trained {definition.robot.name} on {definition.task} for "
             f"{metrics['steps']:,.0f} steps in {metrics['seconds']:.0f} s."
         )
+
+
+def own_verdict(training: Training) -> Verdict:
+    """Judge a training by its own figures, for a task that has no test in MuJoCo."""
+    return Verdict(not training.advice, training.verdict, " ".join(training.advice))
 
 
 def summary_lines(figures: dict[str, float]) -> list[tuple[str, str]]:

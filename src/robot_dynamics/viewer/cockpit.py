@@ -5,7 +5,7 @@ import os
 import time
 import warnings
 from collections import deque
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
 from typing import Any
 
@@ -17,12 +17,21 @@ from robot_dynamics.estimation import Estimated
 from robot_dynamics.hardware import Controller, Goal, Measurement, Plant, Velocity, as_controller
 from robot_dynamics.mpc import Mpc
 from robot_dynamics.orientation import heading_velocity, quat_to_yaw
-from robot_dynamics.runs import MAX_STEPS, EndRun, NativePlant, Push, Run, SimulatedPlant, run
+from robot_dynamics.runs import (
+    MAX_STEPS,
+    EndRun,
+    NativePlant,
+    Push,
+    Run,
+    SimulatedPlant,
+    run,
+    verdict_of,
+)
 from robot_dynamics.viewer.charts import Chart
-from robot_dynamics.viewer.overlays import Overlays
+from robot_dynamics.viewer.overlays import Overlays, recent
 from robot_dynamics.viewer.scene import Scene
 from robot_dynamics.viewer.surroundings import Dents, add_obstacles
-from robot_dynamics.viewer.window import FRAME_TIME, PORT, Window, opened
+from robot_dynamics.viewer.window import FRAME_TIME, PORT, Window, opened, within_range
 
 _MAX_SECONDS = 1800.0  # s of a run that was given no length
 _PUSH_TIME = 0.1  # s
@@ -57,8 +66,11 @@ def drive(
             result = run(
                 controller, plant, seconds=longest, on_step=cockpit.on_step, scratch=scratch
             )
+            cockpit.is_over = True
+            if not cockpit.wants_reset:
+                then = "Press Reset, or Finish." * (seconds is None and window.is_open)
+                window.show_verdict(verdict_of(result), then)
             if seconds is None:
-                cockpit.is_over = True
                 cockpit.wait(f"{'It fell' if result.fell else 'The time is up'}. Press Reset.")
             if not (cockpit.wants_reset and window.is_open):
                 done = {
@@ -90,7 +102,9 @@ class _Cockpit:
             "Push, m/s", 0.1, 3.0, 0.1, 0.6 if plant.robot.is_statically_stable else 0.3
         )
         window.buttons("Push", {way: partial(self._push, way, size) for way in _PUSH_DIRECTIONS})
-        self._speeds = Chart(window, ("speed", "asked", "turn", "asked"), "m/s and rad/s")
+        self._speeds = Chart(
+            window, ("forward", "asked", "left", "asked", "turn", "asked"), "m/s and rad/s"
+        )
         self._costs = (
             Chart(window, ("MPC", "whole body"), "ms")
             if isinstance(self._controller, Mpc)
@@ -121,9 +135,8 @@ class _Cockpit:
             window.on_change(gait, partial(self._set, "gait"))
 
     def _steer(self, _: object) -> None:
-        values = {name: slider.value for name, slider in self._sliders.items()}
-        if all(isinstance(x, int | float) and abs(x) <= 20 for x in values.values()):
-            self._set_target(Velocity(**values), moves_sliders=False)
+        values = {name: within_range(slider) for name, slider in self._sliders.items()}
+        self._set_target(Velocity(**values), moves_sliders=False)
 
     def _click(self, origin: Any, direction: Any) -> None:
         if (point := self._scene.hit(origin, direction)) is not None:
@@ -137,7 +150,7 @@ class _Cockpit:
             warnings.simplefilter("always")
             try:
                 self._set("target", target)
-                self._note = " ".join(str(warning.message) for warning in caught)
+                self._note = self._note or " ".join(str(warning.message) for warning in caught)
             except InputError as error:
                 self._note = str(error)
         for slider in self._sliders.values() if moves_sliders else ():
@@ -146,12 +159,13 @@ class _Cockpit:
     def _set(self, name: str, value: object) -> None:
         setattr(self._controller, name, value)
         self.steering.append({"time": self._now.time, name: to_table(value)})
+        self._note = self._outer.limitation() or ""
 
     def _push(self, way: str, size: Any) -> None:
         if self._is_paused or self.is_over:
             return
         angle = quat_to_yaw(self._now.qpos[3:7]) + math.pi * _PUSH_DIRECTIONS[way]
-        force = self._plant.robot.mass * min(abs(size.value), size.max) / _PUSH_TIME
+        force = self._plant.robot.mass * within_range(size) / _PUSH_TIME
         parts = force * math.cos(angle), force * math.sin(angle)
         self._plant.pushes += (Push(self._now.time, *parts, _PUSH_TIME),)
 
@@ -165,7 +179,11 @@ class _Cockpit:
     def restart(self) -> None:
         self.wants_reset, self._plant.pushes, self._next_frame = False, self._pushes, 0.0
         self._running.visible, self._paused.visible = True, False
-        self.steering: list[dict[str, Any]] = []
+        asked = {"target": self._outer.target} if self._outer.is_steered else {}
+        if isinstance(self._controller, Mpc):
+            asked["gait"] = self._controller.gait
+        self.steering = [{"time": 0.0, name: to_table(value)} for name, value in asked.items()]
+        self._note = self._outer.limitation() or ""
         self.is_over = False
         self._origin = time.perf_counter()  # when the run would have begun, had it kept time
         self._clocks: deque[tuple[float, float]] = deque(maxlen=60)
@@ -204,21 +222,25 @@ class _Cockpit:
     def _draw(self, state: str) -> None:
         now, controller, server = self._now, self._controller, self._window.server
         signals = self._plant.signals() | self._outer.signals()
-        vx, _, turn = heading_velocity(now.qpos[None], now.qvel[None])[0]
-        asked = signals.get("reference_velocity", (math.nan,) * 3)
-        self._speeds.add(now.time, vx, asked[0], turn, asked[2])
+        speeds, target = heading_velocity(now.qpos[None], now.qvel[None])[0], self._outer.target
+        aimed_for = signals.get("reference_velocity", (math.nan,) * 3)
+        asked = astuple(target) if isinstance(target, Velocity) else aimed_for
+        self._speeds.add(now.time, *np.column_stack([speeds, asked]).ravel())
         if self._costs:
             self._costs.add(now.time, signals["mpc_ms"], signals["wbc_ms"])
         if not server.get_clients():
             return
         with server.atomic():
             self._scene.show(now.qpos, 0.2 * self._follows.value)
-            down = self._overlays.show(now.qpos, signals, controller)
+            down = self._overlays.show(
+                now.qpos, signals, controller, recent(self._plant.pushes, now.time)
+            )
             if self._dents:
                 self._dents.show()
         rows = [
             ("Time", f"{now.time:.1f} s; {state}"),
             ("Position", f"{now.qpos[0]:z.2f}, {now.qpos[1]:z.2f} m"),
+            ("Speed", "{:z.2f} forward, {:z.2f} left".format(*speeds)),
             ("Down", " ".join(down) or "none"),
         ]
         if self._sliders:
@@ -227,7 +249,9 @@ class _Cockpit:
         rows.append(
             ("Pushes", f"{len(pushes)}, the last at {pushes[-1].time:.1f} s" if pushes else "none")
         )
-        self._window.show_status(rows + [("Note", self._note)] * bool(self._note))
+        self._window.show_status(rows)
+        if not self.is_over:
+            self._window.show_banner(self._note)
 
 
 def _goal_text(target: object, now: Measurement) -> str:

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from robot_dynamics.errors import check_types
+from robot_dynamics.reports import shape_mesh
 from robot_dynamics.robot import Inertia, Pose, Robot, Shape
-from robot_dynamics.viewer.meshes import shape_mesh
 from robot_dynamics.viewer.scene import Scene
-from robot_dynamics.viewer.window import PORT, opened
+from robot_dynamics.viewer.window import PORT, opened, within_range
+
+_ENDLESS = 100.0  # rad or m: a limit past this is none, and its slider spans one turn
 
 
 def equivalent_box(inertia: Inertia) -> Shape:
@@ -83,16 +85,17 @@ def show_robot(robot: Robot, *, port: int = PORT) -> None:
             for i, (label, handles) in enumerate(_layers(scene).items())
         ]
         for joint, at in zip(robot.joints, robot.standing_joints.round(3).tolist(), strict=True):
-            low, high = np.round(
-                [max(joint.lower, at - math.pi), min(joint.upper, at + math.pi)], 3
-            ).tolist()
+            ends = np.array([joint.lower, joint.upper])
+            low, high = (
+                np.where(abs(ends) < _ENDLESS, ends, (at - math.pi, at + math.pi)).round(3).tolist()
+            )
             sliders.append(
                 gui.add_slider(
                     joint.name, min(low, at), max(high, at), 0.001, at, marks=(), hint=joint.name
                 )
             )
         while window.is_open:
-            scene.show(np.r_[robot.standing_qpos[:7], [slider.value for slider in sliders]])
+            scene.show(np.r_[robot.standing_qpos[:7], [*map(within_range, sliders)]])
             for switch, handles in layers:
                 for handle in handles:
                     handle.visible = switch.value

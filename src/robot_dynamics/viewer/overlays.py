@@ -1,6 +1,6 @@
 """What is drawn over the robot: forces, cones, its centre of mass and support, plans and goals."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from robot_dynamics.hardware import LOADED, Goal, as_controller
 from robot_dynamics.mpc import CONTACTS, Mpc
 from robot_dynamics.orientation import zyx_to_quat
 from robot_dynamics.robot import Axle, Pose, unit, world_poses
+from robot_dynamics.runs import Push
 from robot_dynamics.viewer.scene import Scene
 from robot_dynamics.viewer.window import Window
 
@@ -22,12 +23,18 @@ _LAYERS = {
     "cones": ((240, 150, 140), 1.5, "Forces (red)"),
     "support": ((30, 30, 30), 2.5, "Support (black)"),
     "plan": ((120, 70, 220), 3, "Plan (violet)"),
+    "pushes": ((230, 159, 0), 9, None),
     "goal": ((0, 170, 70), 5, None),
 }
 
 
 def _polyline(points: Array) -> Array:
     return np.stack([points[:-1], points[1:]], axis=1)
+
+
+def recent(pushes: Iterable[Push], time: float) -> list[Push]:
+    """Return the pushes that act at a time, or did just before: long enough to be seen."""
+    return [x for x in pushes if x.time <= time < x.time + x.duration + 0.6 and (x.fx or x.fy)]
 
 
 class Overlays:
@@ -65,7 +72,13 @@ class Overlays:
         points = [poses[body].apply(center) - r * _UP for _, body, center, r in self._balls]
         return np.reshape(points, (-1, 3))
 
-    def show(self, qpos: Array, signals: Mapping[str, Any], controller: Any = None) -> list[str]:
+    def show(
+        self,
+        qpos: Array,
+        signals: Mapping[str, Any],
+        controller: Any = None,
+        pushes: Iterable[Push] = (),
+    ) -> list[str]:
         """Draw an instant, and return the names of the feet or wheels that carry load."""
         scene, robot = self._scene, self._scene.robot
         poses, size = world_poses(robot, qpos), scene.size
@@ -88,6 +101,7 @@ class Overlays:
                 _polyline(shadow + 0.03 * size * _CIRCLE),
             ],
             "plan": self._plan(controller) if isinstance(controller, Mpc) else [],
+            "pushes": [self._arrow(qpos[:3], push) for push in pushes],
             "goal": self._flag(target) if isinstance(target, Goal) else [],
         }
         self._frame.position = qpos[:3]
@@ -98,6 +112,12 @@ class Overlays:
             if handle.visible:
                 handle.points = (segments - qpos[:3]).astype(np.float32)
         return [ball[0] for ball, is_down in zip(self._balls, is_loaded, strict=True) if is_down]
+
+    def _arrow(self, base: Array, push: Push) -> Array:
+        way = self._scene.size * unit(np.array([push.fx, push.fy, 0]))
+        head, side = base - 0.3 * way, 0.12 * np.cross(way, _UP)
+        tails = head - way, head - 0.25 * way + side, head - 0.25 * way - side
+        return np.array([(tail, head) for tail in tails])
 
     def _cone(self, apex: Array) -> Array:
         x, y = apex[:2, None] + 0.01 * np.array([[0, 1, 0], [0, 0, 1]])

@@ -6,10 +6,17 @@ import numpy as np
 from matplotlib.colors import to_rgb
 
 from robot_dynamics._base.types import Array
-from robot_dynamics.reports import body_color, outline_shapes, picture_frame
+from robot_dynamics.reports import (
+    Mesh,
+    body_color,
+    outline_shapes,
+    picture_frame,
+    shape_mesh,
+    terrain_meshes,
+    visual_meshes,
+)
 from robot_dynamics.robot import Body, Robot, Shape
 from robot_dynamics.terrain import Terrain
-from robot_dynamics.viewer.meshes import Mesh, shape_mesh, terrain_meshes, visual_meshes
 from robot_dynamics.viewer.window import Window
 
 

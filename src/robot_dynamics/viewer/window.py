@@ -6,17 +6,23 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from functools import partial
 from html import escape
+from importlib.resources import files
 from queue import Empty, SimpleQueue
 from typing import Any
 
 import viser
 
+from robot_dynamics._base.verdict import Verdict
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.runs import handling
 
 PORT = 8080
 _SIGNALS = "SIGINT", "SIGTERM", "SIGHUP"  # each ends it as Finish does, so that the run is kept
 FRAME_TIME = 1 / 30  # s
+_BANNER = (
+    "position:fixed;top:1em;left:1em;max-width:min(34em,90vw);padding:.6em 1em;border-radius:6px;"
+    "pointer-events:none;z-index:10"
+)
 
 
 class _Server(viser.ViserServer):
@@ -33,7 +39,11 @@ class Window:
         self.gui.configure_theme(show_logo=False, show_share_button=False)
         self.gui.main_panel.dock_right()
         self.gui.set_panel_label(title)
-        self._status = self.gui.add_html("")
+        script = files(__package__).joinpath("typing.js").read_text("utf-8")
+        # A page runs no script tag that is added to it, but it does run an image's handler.
+        self.gui.add_html(f'<img hidden src="data:," onerror="{escape(script)}">')
+        self._status, self._banner = self.gui.add_html(""), self.gui.add_html("")
+        self._banner_shown = "", False
 
     def on_change(self, control: Any, action: Callable[[Any], object]) -> None:
         """Queue `action(value)` whenever the user changes a control."""
@@ -79,9 +89,32 @@ class Window:
         style = "font-size:.8em;margin:0 .8em .5em;width:92%;overflow-wrap:anywhere"
         self._status.content = f'<table id="status" style="{style}">{cells}</table>'
 
+    def show_banner(self, text: str, is_bad: bool = False) -> None:
+        """Show a text over the scene, where it moves no control; or hide it, with no text."""
+        if (text, is_bad) == self._banner_shown:
+            return
+        self._banner_shown, colors = (
+            (text, is_bad),
+            ("#b3261e", "#fff") if is_bad else ("#fff3cd", "#222"),
+        )
+        style = "background:{};color:{}".format(*colors)
+        self._banner.content = (
+            f'<div id="banner" style="{_BANNER};{style}">{escape(text)}</div>' * bool(text)
+        )
+
+    def show_verdict(self, verdict: Verdict, then: str = "") -> None:
+        """Show a verdict and its warnings over the scene."""
+        text = " ".join([str(verdict), *verdict.unsaid_warnings, then])
+        self.show_banner(text.strip(), not verdict.is_done)
+
     def close(self, *_: object) -> None:
         """Ask whatever is showing to end."""
         self.is_open = False
+
+
+def within_range(slider: Any) -> float:
+    """Return a slider's value, held to its ends: its box takes any number that is typed."""
+    return float(min(max(slider.value, slider.min), slider.max))
 
 
 @contextmanager

@@ -23,6 +23,7 @@ MODE_NAMES = (
     *("_".join(np.compress(CONTACTS[mode], leg_names(4))) for mode in range(1, STANCE)),
     "STANCE",
 )
+_LONGEST_STRIDE = 1.5  # leg lengths
 _MIN_PHASE = 1e-3  # s
 TRAVEL_SWITCHES = 4  # how many upcoming starts and stops of travel the reference knows
 _NEARLY_OVER = 0.6  # of a swing
@@ -62,6 +63,11 @@ class Gait:
     def can_travel(self) -> bool:
         """Whether every foot leaves the ground at some point."""
         return not CONTACTS[[mode_number(mode) for mode in self.modes]].all(axis=0).any()
+
+    def top_speed(self, leg_length: float) -> float:
+        """Return the speed at which a foot in stance would need more stride than a leg has, m/s."""
+        stance = np.array(self.durations) @ CONTACTS[[mode_number(mode) for mode in self.modes]]
+        return _LONGEST_STRIDE * leg_length / max(float(stance.max()), _MIN_PHASE)
 
     def scaled(self, factor: float) -> "Gait":
         """Return the same gait, taking `factor` times as long."""

@@ -1,4 +1,4 @@
-"""Triangles for the viewer: of collision shapes, of visual meshes, and of the ground."""
+"""Triangles for films and the viewer: of collision shapes, of visual meshes, and of the ground."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import trimesh
-from scipy.spatial import ConvexHull
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.robot import Body, Look, Shape, unit
@@ -31,6 +29,8 @@ class Mesh(NamedTuple):
 
 def shape_mesh(shape: Shape) -> Mesh:
     """Return a convex shape's surface, in its body."""
+    from scipy.spatial import ConvexHull  # slow to import, as is trimesh
+
     points = shape.support(_DIRECTIONS @ shape.pose.rotation.T)
     points = shape.pose.apply(shape.vertices) if shape.kind == "mesh" else np.unique(points, axis=0)
     hull = ConvexHull(points, qhull_options="QJ")
@@ -71,6 +71,8 @@ def _placed(look: Look) -> Iterator[Mesh]:
 @lru_cache(maxsize=32)
 def _read(path: Path) -> list[Mesh]:
     """Return a file's parts. A texture counts as its mean colour."""
+    import trimesh
+
     scene: Any = trimesh.load(path, force="scene")
     parts = []
     for part in (x for x in scene.dump() if isinstance(x, trimesh.Trimesh) and len(x.faces)):
