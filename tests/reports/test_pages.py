@@ -108,7 +108,7 @@ def test_pages_answer_the_question(pages, visit):
 
 def test_an_evaluation_names_the_best_and_links_to_each_failure(pages, visit):
     page = visit(pages["evaluate"])
-    assert page.locator("h1").inner_text() == "The best is mpc."
+    assert page.locator("h1").inner_text() == "The best is mpc. 1 of 2 did not pass."
     assert page.locator("td.missed", has_text="fell").count() == 8
     links = [urljoin(page.url, x.get_attribute("href")) for x in page.locator("a").all()]
     assert len(links) == 16

@@ -98,7 +98,9 @@ def test_a_walk_is_drawn_steered_pushed_paused_and_reset(open_tab, tmp_path):
     assert (process.returncode, printed["fell"]) == (0, False)
     assert printed["final_position"][:2] == pytest.approx(goal, abs=0.06)
     stored = load_run(tmp_path / "run")
-    assert [*stored.settings["steering"][0]] == ["time", "gait"]
+    target, gait = stored.settings["steering"][:2]
+    assert (target["time"], gait["time"]) == (0, 0) and "vx" in target["target"] and gait["gait"]
+    assert printed["followed"] and printed["goal_distance"] < 0.06
     [push], rows = stored.settings["pushes"], stored.trajectory
     assert rows["qvel"][np.abs(rows["time"] - push["time"] - 0.1) < 0.05, 1].max() > 0.4
 

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from robot_dynamics.robot import Robot
     from robot_dynamics.runs import Run
 
-_STEERED = 15.0  # m from the start, in any direction, that a steered robot is expected to go
+_STEERED = 12.0  # m from the start, in any direction, that a steered robot is expected to go
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,7 +26,9 @@ def walking_verdict(robot: Robot, results: Mapping[str, Sequence[Trial]]) -> Ver
         best = max(results, key=lambda name: (passes[name], -errors[name]))
         is_tied = [*passes.values()].count(passes[best]) > 1
         reason = f", with the least speed error: {errors[best]:.3f} m/s on average" * is_tied
-        sentences.insert(0, f"The best is {best}{reason}." if passes[best] else "None walks.")
+        failing = f" {sum(x < count for x in passes.values())} of {len(results)} did not pass."
+        headline = f"The best is {best}{reason}." + failing * (min(passes.values()) < count)
+        sentences.insert(0, headline if passes[best] else f"{robot.name} walks with none of them.")
     for name, trials in results.items():
         if first := next((trial for trial in trials if not trial.passed), None):
             lead = f"With {name}, at" if len(results) > 1 else "At"

@@ -26,7 +26,7 @@ def command_bars(names: Sequence[str], commands: list[str], marked: Marked) -> F
     figure, [axes] = _grid(names, 1, 0.6 + (0.12 + 0.08 * len(names)) * len(commands))
     label, values, mark, is_share = marked
     if is_share:
-        axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
+        axes.xaxis.set_major_formatter(PercentFormatter(1))
     _bars(axes, commands, values.tolist())
     largest = np.nanmax(values, initial=0)
     usual = 3 * max(mark or largest, np.median(np.nan_to_num(values)))

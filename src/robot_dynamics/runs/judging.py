@@ -61,7 +61,9 @@ def _judge(run: RunData) -> Verdict:
     if result.is_hurried:
         found.append(Cause("", "It may only need more time: raise --seconds."))
     place = next((cause.place for cause in found if cause.place), "")
-    return _failure(f"{name} {result.text.format(at=place)}.", found, result.start)
+    return _failure(
+        f"{name} {result.text.format(at=place)}.", found, result.start if result.is_stuck else None
+    )
 
 
 def _failure(outcome: str, found: list[Cause], time: float | None = None) -> Verdict:

@@ -30,7 +30,8 @@ class Training:
 
 def own_verdict(training: Training) -> Verdict:
     """Judge a training by its own figures, for a task that has no test in MuJoCo."""
-    return Verdict(not training.advice, training.verdict, " ".join(training.advice))
+    outcome = training.verdict + " It has not learnt the task well." * bool(training.advice)
+    return Verdict(not training.advice, outcome, " ".join(training.advice))
 
 
 def summary_lines(figures: dict[str, float]) -> list[tuple[str, str]]:

@@ -20,8 +20,8 @@ PORT = 8080
 _SIGNALS = "SIGINT", "SIGTERM", "SIGHUP"  # each ends it as Finish does, so that the run is kept
 FRAME_TIME = 1 / 30  # s
 _BANNER = (
-    "position:fixed;top:1em;left:1em;max-width:min(34em,90vw);padding:.6em 1em;border-radius:6px;"
-    "pointer-events:none;z-index:10"
+    "position:fixed;bottom:1em;left:1em;max-width:min(34em,90vw);padding:.6em 1em;"
+    "border-radius:6px;pointer-events:none;z-index:10"
 )
 
 
