@@ -24,6 +24,7 @@ from quadrupeds import dog_trots, pass_walking_test, quadrupeds
 from realtime import live_checks
 from robot_files import REFERENCE_FILES
 from scenarios import SCENARIOS, walker
+from spoiling import walks_or_is_named
 from trainings import learning_checks
 from verdicts import check_verdict, random_run
 from watching import holds_real_time, report_is_small
@@ -35,6 +36,10 @@ from robot_dynamics.mpc import read_ocs2
 
 def verdicts_agree():
     return str(dict(Counter(check_verdict(*random_run(seed)) for seed in range(200))))
+
+
+def spoiled_files(scratch):
+    return str(dict(Counter(walks_or_is_named(seed, scratch) for seed in range(176))))
 
 
 def long_tests_pass():
@@ -69,6 +74,7 @@ def checks(data):
             yield f"balancer {name}", partial(check, *arguments)
         for name, check in field_checks(robot, (mpc, wbc), Path(scratch)):
             yield f"field {name}", check
+        yield "files with a spoiled figure", partial(spoiled_files, Path(scratch))
         yield "viewer report of 60 s", partial(report_is_small, Path(scratch))
     yield "verdicts of 200 runs", verdicts_agree
     yield "viewer real time", holds_real_time

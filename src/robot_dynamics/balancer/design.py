@@ -7,6 +7,7 @@ from typing import Any
 from robot_dynamics._base.settings import to_table
 from robot_dynamics.balancer.analysis import Margins, find_largest_lean, find_margins
 from robot_dynamics.balancer.regulator import INPUTS, STATES, Regulator
+from robot_dynamics.robot import floor_lean
 
 
 class Design(Regulator):
@@ -23,8 +24,11 @@ class Design(Regulator):
 
     @cached_property
     def largest_lean(self) -> float:
-        """The largest lean from which the model recovers when let go at rest, rad."""
-        return find_largest_lean(self)
+        """The largest lean from which the model recovers when let go at rest, rad.
+
+        That is no more than the lean at which its body meets the floor.
+        """
+        return min(find_largest_lean(self), floor_lean(self.robot, self.axle)[0])
 
     def summary(self) -> dict[str, Any]:
         """Return the "settings" and the "metrics" that a run records."""

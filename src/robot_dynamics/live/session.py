@@ -62,6 +62,8 @@ def run_live(
     if not (isinstance(plant.timestep, int | float) and 1e-4 <= plant.timestep <= 0.02):
         raise ConfigError(f"The plant's timestep is {plant.timestep!r}; use 0.0001 to 0.02 s.")
     count_steps(seconds, plant.timestep)
+    if doubts := robot.doubtful_wiring:
+        raise ConfigError(f"Nothing is sent while its wiring is in doubt. {doubts[0]}")
     if plant.timestep > 2 * controller.period:
         note = f"The plant's timestep is {plant.timestep} s, and the controller needs "
         note += f"{controller.period:.3g}. It will act too seldom, and the robot may fall."

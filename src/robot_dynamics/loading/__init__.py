@@ -20,16 +20,18 @@ from robot_dynamics.loading.description import Description
 from robot_dynamics.loading.footless import as_it_is
 from robot_dynamics.loading.fusing import fuse
 from robot_dynamics.loading.legged import standing_on
+from robot_dynamics.loading.linkages import as_serial, linkages, without_play
 from robot_dynamics.loading.macros import expand, is_xacro
 from robot_dynamics.loading.markup import parse_xml
 from robot_dynamics.loading.measured import read_measured
 from robot_dynamics.loading.motors import with_motor_defaults
 from robot_dynamics.loading.overrides import Overrides
 from robot_dynamics.loading.packages import Finder
-from robot_dynamics.loading.problems import with_problems
+from robot_dynamics.loading.plausibility import with_problems
+from robot_dynamics.loading.proportions import in_proportion
 from robot_dynamics.loading.template import write_template as write_template
 from robot_dynamics.loading.urdf import read_urdf
-from robot_dynamics.robot import Robot
+from robot_dynamics.robot import Pose, Robot
 
 __all__ = ["builtin_names", "load_robot"]
 
@@ -44,8 +46,8 @@ def load_robot(source: str | os.PathLike[str]) -> Robot:
     if path.suffix.lower() == ".toml":
         robot, description = _from_toml(Overrides(path))
     else:
-        description = _read(str(source), path, {}, {})
-        robot = _with_anatomy(assemble(description, Hints())[0], description, Hints(), {})
+        robot, _, description = _mended(_read(str(source), path, {}, {}), Hints())
+        robot = _with_anatomy(robot, description, Hints(), {})
     robot, description = with_wheel_motor(robot, description)
     return with_problems(with_motor_defaults(robot, description), description)
 
@@ -64,6 +66,19 @@ def load_written(path: Path) -> Robot:
     robot = _with_anatomy(robot, description, hints, {})
     bodies = tuple(replace(body, looks=()) for body in robot.bodies)
     return with_motor_defaults(replace(robot, bodies=bodies), description)
+
+
+def _mended(given: Description, hints: Hints) -> tuple[Robot, Pose, Description]:
+    """Return the robot, its base's frame, and its description once that has been mended."""
+    given = without_play(in_proportion(given))
+    found = linkages(given)
+    robot, frame = assemble(description := as_serial(given, found.values()), hints)
+    # Only a leg's linkage is made serial: a gripper's joints stay the user's to drive.
+    in_legs = {robot.joints[joint].name for leg in robot.legs for joint in leg.joints}
+    if found.keys() - in_legs and robot.why_no_legs not in robot.problems:
+        description = as_serial(given, [found[name] for name in found if name in in_legs])
+        robot, frame = assemble(description, hints)
+    return robot, frame, description
 
 
 def _with_anatomy(
@@ -89,12 +104,12 @@ def _from_toml(toml: Overrides) -> tuple[Robot, Description]:
     if name:
         description = _read(name, toml.located(name), toml.xacro_arguments, toml.packages)
     else:
-        description = read_measured(layers[0].file)
+        description = replace(read_measured(layers[0].file), is_measured=True)
     for layer in layers:
         description = layer.changed(description)
     hints = toml.hints if name else Hints(forward="+x", up="+z")
     try:
-        robot, frame = assemble(description, hints)
+        robot, frame, description = _mended(description, hints)
         for layer in layers:
             robot = layer.finished(robot, description, frame.inverse())
         return _with_anatomy(robot, description, hints, toml.mirrored(robot)), description

@@ -78,6 +78,8 @@ def fuse(description: Description) -> Skeleton:
     massive = [link.pose_in_base.position for link in links if link.inertia.mass or link.joint]
     size = float(np.linalg.norm(np.ptp(massive, axis=0))) or 1.0
     if size > _MAX_SIZE or (size > 3 and mass < _LEAST_DENSITY * size**3):
+        if stray := next((x for x in description.doubts if x.key.endswith(".origin")), None):
+            raise ModelError(f"{description.source}: {stray.text}")
         likeliest = min(_UNITS, key=lambda metres: abs(np.log(size * metres / _USUAL_SIZE)))
         choices = ", ".join(f"{metres} for {name}" for metres, name in _UNITS.items())
         raise ModelError(
@@ -138,7 +140,7 @@ def _judged(
     name = group[0].name
     if inertia.mass < 1e-9 * robot_mass:
         mass = 1e-6 * robot_mass
-        repairs.append(f"Link {name!r} moves but has no mass; gave it {mass:.2g} kg.")
+        repairs.append(f"Link {name!r} moves but has no mass; gave it {mass:.2g} kg{group[0].at}.")
         return repaired(Inertia(mass), 0.05 * robot_size)
     faulty = [
         (link, fault)
@@ -146,7 +148,8 @@ def _judged(
         if link.inertia.mass > 0 and (fault := inertia_fault(link.inertia))
     ]
     if fused_fault := inertia_fault(inertia):
-        repair = f"Link {name!r} has {fused_fault}; replaced it with a valid one of the same mass."
+        repair = f"Link {name!r} has {fused_fault}; replaced it with a valid one of the same "
+        repair += f"mass{group[0].at}."
         if any(link is not group[0] for link, _ in faulty):
             culprits = listing([link.name for link, _ in faulty])
             repair += f" Of the links that are fused into it, check {culprits}."

@@ -17,6 +17,7 @@ from robot_dynamics.loading.anatomy.stand_ins import with_stand_ins
 from robot_dynamics.loading.anatomy.standing import knees_ahead, neutral_joints, standing_joints
 from robot_dynamics.loading.anatomy.wheels import give_guessed_tyres, wheel_problems
 from robot_dynamics.loading.description import Description, quoted
+from robot_dynamics.loading.footless import at_rest
 from robot_dynamics.loading.fusing import Skeleton, fuse
 from robot_dynamics.loading.problems import stiff_legs
 from robot_dynamics.robot import Pose, Robot, pose_fault
@@ -101,7 +102,7 @@ def standing_on(description: Description, chains: list[Chain], hints: Hints) -> 
             return _with_balls_fitted(own)
         guess += f", because the file's own {fault}"
     robot = robot.standing_at(neutral_joints(robot))
-    robot = robot.standing_at(hanging_arms(robot))
+    robot = robot.standing_at(at_rest(robot, description, hanging_arms(robot)))
     # Which part of a foot is its ball depends on the pose, and the pose on the ball.
     robot = _with_balls_fitted(robot.standing_at(standing_joints(robot, hints)))
     if any((a.sole_center != b.sole_center).any() for a, b in zip(robot.legs, legs, strict=True)):

@@ -59,8 +59,12 @@ def _problem(path: Path, kind: str, detail: str) -> str:
             lines = toml_advice(str(path), "[packages]", f'{quoted(detail)} = "its/folder"')
             return f"the package {detail!r} is not near this file. {lines}"
         case "argument":
-            lines = toml_advice(str(path), "[xacro]", f'{quoted(detail)} = "its value"')
-            return f"the argument {detail!r} has no value. {lines}"
+            names = detail.split("\n")
+            lines = toml_advice(
+                str(path), "[xacro]", *(f'{quoted(x)} = "its value"' for x in names)
+            )
+            some = f"s {', '.join(map(repr, names))} have" if names[1:] else f" {detail!r} has"
+            return f"the argument{some} no value. {lines}"
         case "MemoryError":
             return f"xacro needs more than the limit of {MAX_MEMORY >> 20} MiB. {_RUNAWAY}"
         case "RecursionError":

@@ -11,6 +11,7 @@ from lxml import etree
 from robot_dynamics._base.files import DECIMAL, read_bytes
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ModelError
+from robot_dynamics.loading.description import at_line
 
 # Not well-formed XML, but unambiguous, and accepted by ROS and MuJoCo alike: a comment or blank
 # line above the declaration, "--" inside a comment, and an undeclared prefix on a foreign tag.
@@ -38,6 +39,11 @@ class Element:
             if self.is_expanded
             else f"{self.path}:{self.node.sourceline}"
         )
+
+    @property
+    def at(self) -> str:
+        """The line, for the end of a sentence."""
+        return at_line(self.where)
 
     def error(self, problem: str) -> ModelError:
         """Return an error about this element; `problem` continues the sentence."""

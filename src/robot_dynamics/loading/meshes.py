@@ -6,7 +6,7 @@ import numpy as np
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ModelError
-from robot_dynamics.robot import spread_directions
+from robot_dynamics.robot import read_parts, spread_directions
 
 MAX_MESH_BYTES = 128 * 2**20
 _MAX_VERTICES = 600
@@ -23,9 +23,7 @@ def check_mesh_size(path: Path) -> None:
 
 def read_vertices(path: Path) -> Array:
     """Return the vertices (n, 3) of a mesh file."""
-    import trimesh
-
-    return np.asarray(trimesh.load(path, force="mesh").vertices)
+    return np.vstack([part.vertices for part in read_parts(path)])
 
 
 def hull_vertices(vertices: Array) -> Array:

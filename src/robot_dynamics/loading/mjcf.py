@@ -13,9 +13,10 @@ import numpy as np
 
 from robot_dynamics._base.files import read_text
 from robot_dynamics.errors import ModelError
-from robot_dynamics.loading.description import Description, Link, listing
+from robot_dynamics.loading.description import Description, Link, Mimic, listing
 from robot_dynamics.loading.meshes import check_mesh_size, hull_vertices
 from robot_dynamics.loading.mjcf_limits import check_mjcf
+from robot_dynamics.loading.mjcf_motors import actuators_of, stall_torques
 from robot_dynamics.orientation import quat_to_rotmat
 from robot_dynamics.robot import GRAVITY, Inertia, Joint, Look, Pose, Shape, ShapeKind
 
@@ -26,16 +27,15 @@ _PRIMITIVES: dict[int, tuple[ShapeKind, int]] = {  # with how many sizes each ha
     int(mujoco.mjtGeom.mjGEOM_BOX): ("box", 3),
     int(mujoco.mjtGeom.mjGEOM_ELLIPSOID): ("ellipsoid", 3),
 }
-# These two differ only for ball and free joints.
-_JOINT_DRIVES = int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)
+_GROUNDS = int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtGeom.mjGEOM_HFIELD)
 _STANDING_KEYS = ("standing", "stand", "home")
 
 
 def read_mjcf(path: Path) -> Description:
     """Return the robot in an MJCF file: of the world's children, the one with most joints."""
-    check_mjcf(path)
+    folders = check_mjcf(path)
     try:
-        return _read(path)
+        return _read(path, folders)
     except UnicodeDecodeError as error:
         raise ModelError(
             f"{path}: MuJoCo reads only UTF-8, and {error.object[:60]!r} is not. Save the file, "
@@ -43,11 +43,11 @@ def read_mjcf(path: Path) -> Description:
         ) from error
 
 
-def _read(path: Path) -> Description:
+def _read(path: Path, folders: list[Path]) -> Description:
     repairs: list[str] = []
     try:
         spec = _parse(path)
-        _drop_assets(spec, path.parent, repairs)
+        _drop_assets(spec, folders, repairs)
         stated = _set_inertias_aside(spec)
         model = spec.compile()
     except (ModelError, UnicodeDecodeError):
@@ -61,7 +61,8 @@ def _read(path: Path) -> Description:
         raise ModelError(f"{where}: MuJoCo cannot read this: {message}") from error
     if model.nbody == 1:
         raise ModelError(f"{path} has no <body>. Give the file that holds the robot.")
-    for count, what in ((model.neq, "equality constraints"), (model.ntendon, "tendons")):
+    constraints = model.neq - len(_mimics(model))
+    for count, what in ((constraints, "equality constraints"), (model.ntendon, "tendons")):
         if count:
             repairs.append(f"Left out the file's {what}; every joint moves on its own.")
     if not np.allclose(model.opt.gravity, (0, 0, -GRAVITY)):
@@ -76,20 +77,27 @@ def _read(path: Path) -> Description:
         frame = Pose(inertias[body.id].com, quat_to_rotmat(model.body_iquat[body.id]))
         inertias[body.id] = Inertia(inertias[body.id].mass, matrix=matrix).placed(frame)
     links, joint_ids = _links(model, inertias, path, repairs)
+    rest = {name: float(model.qpos0[model.jnt_qposadr[i]]) for name, i in joint_ids.items()}
     return Description(
-        spec.modelname, str(path), links, repairs, _standing_joints(model, joint_ids)
+        spec.modelname,
+        str(path),
+        links,
+        repairs,
+        _standing_joints(model, joint_ids),
+        rest_joints={name: position for name, position in rest.items() if position},
+        up=quat_to_rotmat(model.body_quat[_find_base(model)])[2],
     )
 
 
 def _parse(path: Path) -> Any:
-    if path.suffix == ".xml":  # MuJoCo picks its decoder by the extension
+    if path.suffix == ".xml":
         return mujoco.MjSpec.from_file(str(path))
-    spec = mujoco.MjSpec.from_string(read_text(path, ModelError))
-    spec.modelfiledir = f"{path.parent}/"
-    return spec
+    # MuJoCo picks its decoder by the extension, and looks for includes beside this name.
+    alias = f"{path.absolute()}.xml"
+    return mujoco.MjSpec.from_file(alias, {alias: read_text(path, ModelError).encode()})
 
 
-def _drop_assets(spec: Any, folder: Path, repairs: list[str]) -> None:
+def _drop_assets(spec: Any, folders: list[Path], repairs: list[str]) -> None:
     """Remove what only affects looks, and the meshes whose files are missing."""
     for geom in spec.geoms:
         if geom.material and (material := spec.material(geom.material)):
@@ -102,8 +110,9 @@ def _drop_assets(spec: Any, folder: Path, repairs: list[str]) -> None:
         spec.delete(asset)
     missing = {}
     for mesh in (mesh for mesh in spec.meshes if mesh.file):
-        file = folder / mesh.compiler.meshdir.replace("\\", "/") / mesh.file.replace("\\", "/")
-        if os.path.isfile(file):  # noqa: PTH113 (Path.is_file raises for an overlong name)
+        name, within = (Path(x.replace("\\", "/")) for x in (mesh.file, mesh.compiler.meshdir))
+        places = (folder / within / (name.name if spec.strippath else name) for folder in folders)
+        if file := next(filter(os.path.isfile, places), None):  # Path.is_file may raise
             check_mesh_size(file)
         else:
             missing[mesh.name or Path(mesh.file).stem] = mesh
@@ -128,11 +137,12 @@ def _drop_assets(spec: Any, folder: Path, repairs: list[str]) -> None:
 
 
 def _set_inertias_aside(spec: Any) -> list[tuple[Any, Any]]:
-    """Swap each stated inertia for one that MuJoCo accepts. We check the real one later."""
+    """Swap each stated inertia for one that MuJoCo accepts, unless it is told to mend them."""
     spec.compiler.fusestatic = False
     spec.compiler.alignfree = False
     if spec.compiler.inertiafromgeom == 1 or spec.compiler.settotalmass > 0:
         return []
+    is_mended = spec.compiler.boundinertia > 0 or spec.compiler.balanceinertia
     # MuJoCo refuses a moving body without mass. These bounds are too small to count as one.
     spec.compiler.boundmass = max(spec.compiler.boundmass, 1e-14)
     spec.compiler.boundinertia = max(spec.compiler.boundinertia, 2e-15)
@@ -142,7 +152,12 @@ def _set_inertias_aside(spec: Any) -> list[tuple[Any, Any]]:
             continue
         xx, yy, zz, xy, xz, yz = body.fullinertia
         full = np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]])
-        stated.append((body, np.diag(body.inertia) if math.isnan(xx) else full))
+        matrix = np.diag(body.inertia) if math.isnan(xx) else full
+        least, middle, most = np.fmax(np.linalg.eigvalsh(matrix), spec.compiler.boundinertia)
+        is_accepted = least + middle >= most or spec.compiler.balanceinertia
+        if is_mended and is_accepted and (math.isnan(xx) or np.linalg.eigvalsh(matrix)[0] > 1e-12):
+            continue
+        stated.append((body, matrix))
         body.fullinertia, body.inertia = [math.nan, 0, 0, 0, 0, 0], [1, 1, 1]
     return stated
 
@@ -173,6 +188,11 @@ def _links(
     base_T_world = Pose(data.xpos[base], data.xmat[base].reshape(3, 3)).inverse()
     links: list[Link] = []
     link_of, joint_ids = {0: -1}, {}
+    torques, mimics, solid = stall_torques(model), _mimics(model), _meet_the_floor(model, base)
+    masked = ((model.geom_contype | model.geom_conaffinity) > 0) & ~solid
+    masked &= model.body_rootid[model.geom_bodyid] == base
+    if names := [model.body(body).name for body in model.geom_bodyid[masked]]:
+        repairs.append(f"Left out geoms of {listing(names)} whose contact masks miss the floor.")
     for body in np.flatnonzero(model.body_rootid == base).tolist():
         name = model.body(body).name or f"body{body}"
         pose = base_T_world @ Pose(data.xpos[body], data.xmat[body].reshape(3, 3))
@@ -180,14 +200,16 @@ def _links(
         # MuJoCo allows several joints in a body, each off its origin: give each its own link.
         for joint_id in np.flatnonzero(model.jnt_bodyid == body).tolist():
             if body != base:
-                joint = _joint(model, joint_id, path)
+                joint = _joint(model, joint_id, path, float(torques[joint_id]))
                 joint_ids[joint.name] = joint_id
                 anchor = pose @ Pose(model.jnt_pos[joint_id])
-                links.append(Link(name, str(path), parent, anchor, joint))
+                links.append(
+                    Link(name, str(path), parent, anchor, joint, mimic=mimics.get(joint_id))
+                )
                 parent = len(links) - 1
             elif model.jnt_type[joint_id] != mujoco.mjtJoint.mjJNT_FREE:
                 repairs.append(f"Replaced the joints that tie {name!r} to the world by a free one.")
-        shapes, visuals = _shapes(model, body, True), partial(_shapes, model, body, False)
+        shapes, visuals = _shapes(model, body, solid), partial(_shapes, model, body, ~solid)
         link = Link(name, str(path), parent, pose, None, inertias[body], shapes, visuals)
         links.append(replace(link, looks=_looks(model, body)))
         link_of[body] = len(links) - 1
@@ -198,12 +220,12 @@ def _links(
     return links, joint_ids
 
 
-def _joint(model: Any, joint: int, path: Path) -> Joint:
-    name, dof = model.joint(joint).name or f"joint{joint}", model.jnt_dofadr[joint]
+def _joint(model: Any, joint: int, path: Path, torque_limit: float) -> Joint:
+    name, dof = _joint_name(model, joint), model.jnt_dofadr[joint]
     if model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_BALL:
         raise ModelError(f"{path}: joint {name!r} is a ball joint. Replace it by three hinges.")
     lower, upper = model.jnt_range[joint] if model.jnt_limited[joint] else (-math.inf, math.inf)
-    actuators = _actuators(model, joint)
+    actuators = actuators_of(model, joint)
     # A gear multiplies both an actuator's speed and its force, so the joint feels its square.
     reflected = model.actuator_gear[model.actuator_outadr[actuators], 0] ** 2
     return Joint(
@@ -212,45 +234,50 @@ def _joint(model: Any, joint: int, path: Path) -> Joint:
         model.jnt_axis[joint],
         lower=float(lower),
         upper=float(upper),
-        torque_limit=_torque_limit(model, joint),
+        torque_limit=torque_limit,
         damping=float(model.dof_damping[dof] + reflected @ model.actuator_damping[actuators]),
         friction=float(model.dof_frictionloss[dof]),
         armature=float(model.dof_armature[dof] + reflected @ model.actuator_armature[actuators]),
     )
 
 
-def _actuators(model: Any, joint: int) -> Any:
-    """Return the indices of the actuators that drive a joint directly."""
-    on_joints = np.isin(model.actuator_trntype, _JOINT_DRIVES)
-    return np.flatnonzero(on_joints & (model.actuator_trnid[:, 0] == joint))
+def _joint_name(model: Any, joint: int) -> str:
+    return str(model.joint(joint).name or f"joint{joint}")
 
 
-def _torque_limit(model: Any, joint: int) -> float:
-    """Return the most that the joint's actuators can give together, within its own limit."""
-
-    def bound(limited: bool, interval: Any) -> float:
-        weaker = min(-interval[0], interval[1])  # one limit serves both ways
-        return float(weaker if weaker > 0 else np.abs(interval).max()) if limited else math.inf
-
-    total = 0.0
-    for actuator in _actuators(model, joint):
-        control, output = model.actuator_ctrladr[actuator], model.actuator_outadr[actuator]
-        force = bound(model.actuator_forcelimited[actuator], model.actuator_forcerange[actuator])
-        if model.actuator_biastype[actuator] == mujoco.mjtBias.mjBIAS_NONE:  # a plain motor
-            command = bound(model.actuator_ctrllimited[control], model.actuator_ctrlrange[control])
-            force = min(force, command * abs(model.actuator_gainprm[actuator, 0]))
-        total += force * abs(model.actuator_gear[output, 0])
-    own = bound(model.jnt_actfrclimited[joint], model.jnt_actfrcrange[joint])
-    return float(min(total if total > 0 else math.inf, own))
+def _mimics(model: Any) -> dict[int, Mimic]:
+    """Return, by joint, each equality constraint that ties it to another in a fixed ratio."""
+    found = {}
+    for index in np.flatnonzero((model.eq_type == int(mujoco.mjtEq.mjEQ_JOINT)) & model.eq_active0):
+        pair, (offset, ratio, *rest) = (
+            [model.eq_obj1id[index], model.eq_obj2id[index]],
+            model.eq_data[index, :5],
+        )
+        if pair[1] >= 0 and not any(rest):
+            own, other = model.qpos0[model.jnt_qposadr[pair]]
+            found[int(pair[0])] = Mimic(
+                _joint_name(model, pair[1]), ratio, own + offset - ratio * other
+            )
+    return found
 
 
-def _shapes(model: Any, body: int, colliding: bool) -> tuple[Shape, ...]:
-    paired = {*model.pair_geom1, *model.pair_geom2}
+def _meet_the_floor(model: Any, base: int) -> Any:
+    """Return which geoms collide with the file's floor, or with a usual one, or are in a pair."""
+    kinds, affinities = model.geom_contype, model.geom_conaffinity
+    is_ground = np.isin(model.geom_type, _GROUNDS) & ((kinds | affinities) > 0)
+    kind, affinity = (
+        np.bitwise_or.reduce(x[is_ground]) if is_ground.any() else 1 for x in (kinds, affinities)
+    )
+    meets = ((kinds & affinity) | (affinities & kind)) > 0
+    if not meets[model.body_rootid[model.geom_bodyid] == base].any():  # its floor is elsewhere
+        meets = (kinds | affinities) > 0
+    meets[[*model.pair_geom1, *model.pair_geom2]] = True
+    return meets
+
+
+def _shapes(model: Any, body: int, chosen: Any) -> tuple[Shape, ...]:
     shapes = []
-    for geom in np.flatnonzero(model.geom_bodyid == body):
-        collides = model.geom_contype[geom] or model.geom_conaffinity[geom] or geom in paired
-        if bool(collides) != colliding:
-            continue
+    for geom in np.flatnonzero((model.geom_bodyid == body) & chosen):
         pose = Pose(model.geom_pos[geom], quat_to_rotmat(model.geom_quat[geom]))
         if model.geom_type[geom] in _PRIMITIVES:
             kind, count = _PRIMITIVES[model.geom_type[geom]]
@@ -280,8 +307,11 @@ def _looks(model: Any, body: int) -> tuple[Look, ...]:
 
 
 def _standing_joints(model: Any, joint_ids: dict[str, int]) -> dict[str, float] | None:
-    for key in range(model.nkey):
-        if model.key(key).name.lower() in _STANDING_KEYS:
+    for key in sorted(
+        range(model.nkey), key=lambda i: model.key(i).name.lower() not in _STANDING_KEYS
+    ):
+        # An attached model's keys have its prefix.
+        if re.split(r"[/_:.-]", model.key(key).name.lower())[-1] in _STANDING_KEYS:
             qpos = model.key_qpos[key]
             return {name: qpos[model.jnt_qposadr[joint]] for name, joint in joint_ids.items()}
     return None

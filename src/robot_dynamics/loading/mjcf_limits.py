@@ -23,28 +23,32 @@ _LIMITS = {
 _COUNTED = {"body": "bodies", "joint": "joints", "key": "keyframes", "geom": "geoms"}
 
 
-def check_mjcf(path: Path) -> None:
-    """Refuse a model that includes itself, or that is past a limit once all of it is expanded."""
-    _PartCounter(path).of_file(path, path.parent, ())
+def check_mjcf(path: Path) -> list[Path]:
+    """Refuse a model that includes itself, or that is past a limit once all of it is expanded.
+
+    Return the folders of its files, its own first.
+    """
+    (counter := _PartCounter(path)).of_file(path, path.parent, ())
+    return list(dict.fromkeys([path.parent, *(file.parent for file in counter.files)]))
 
 
 class _PartCounter:
     def __init__(self, main: Path) -> None:
         self._main = main
-        self._files: dict[Path, Counter[str]] = {}
+        self.files: dict[Path, Counter[str]] = {}
         self._models: dict[str | None, Counter[str]] = {}
 
     def of_file(self, path: Path, folder: Path, above: tuple[Path, ...]) -> Counter[str]:
         """Count a file's parts. `folder` is its model's, and `above` the files that led to it."""
-        if (key := path.resolve()) not in self._files:
+        if (key := path.resolve()) not in self.files:
             read_text(path, ModelError)  # MuJoCo reads no UTF-16
             root, above = parse_xml(path), (*above, key)
             # A model's assets may come after the elements that attach them.
             for node in root.node.iterfind(".//{*}asset/{*}model"):
                 if file := self._named(Element(node, path), folder, above):
                     self._models[node.get("name")] = self.of_file(file, file.parent, above)
-            self._files[key] = self._count(root, folder, above)
-        return self._files[key]
+            self.files[key] = self._count(root, folder, above)
+        return self.files[key]
 
     def _named(self, element: Element, folder: Path, above: tuple[Path, ...]) -> Path | None:
         """Return the XML file that an element names. MuJoCo reports one that is missing."""

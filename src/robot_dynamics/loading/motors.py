@@ -42,11 +42,13 @@ def with_motor_defaults(robot: Robot, description: Description) -> Robot:
             )
             if default is not None and (joint.name, attribute) not in description.stated:
                 change[attribute] = replaced[joint.name] = default
-        if replaced and attribute in _NAMES:
-            least, most = min(replaced.values()), max(replaced.values())
+        for is_none in (False, True) if attribute in _NAMES else ():
+            if not (alike := {k: x for k, x in replaced.items() if math.isinf(x) == is_none}):
+                continue
+            least, most = min(alike.values()), max(alike.values())
             value = least if least == most else f"{least} to {most}"
-            who = "every joint" if len(replaced) == len(changes) else listing(replaced)
-            action = "applied none" if math.isinf(least) else f"set {value} {_UNITS[attribute]}"
+            who = "every joint" if len(alike) == len(changes) else listing(alike)
+            action = "applied none" if is_none else f"set {value} {_UNITS[attribute]}"
             repairs.append(
                 f"The {_NAMES[attribute]} of {who} is missing, zero or a placeholder; {action} "
                 f"({attribute} in a robot TOML gives the real one)."

@@ -1,6 +1,7 @@
 """The robot TOML: what a robot's file cannot say, and what overrides anything derived from it."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -22,15 +23,16 @@ from robot_dynamics.loading import measured
 from robot_dynamics.loading.anatomy.hints import Hints
 from robot_dynamics.loading.anatomy.wheels import tread
 from robot_dynamics.loading.datasheet import read_motor
-from robot_dynamics.loading.description import Description, Link
+from robot_dynamics.loading.description import Description, Doubt, Link
 from robot_dynamics.loading.units import Units, in_si
 from robot_dynamics.orientation import zyx_to_rotmat
-from robot_dynamics.robot import Inertia, Pose, Robot, Role, Shape
+from robot_dynamics.robot import WHOLE_TURN, Inertia, Pose, Robot, Role, Shape
 
 KEYS = (
     "file",
     "name",
     "gravity",
+    "confirmed",
     "xacro",
     "packages",
     "units",
@@ -55,6 +57,7 @@ class Header(Settings):
     file: str | None = None  # relative to the TOML, or a built-in's name
     name: str | None = None
     gravity: float | None = positive(None, 100)  # m/s²
+    confirmed: tuple[str, ...] = ()  # doubted figures that are right, by the keys that queries give
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +102,7 @@ class LinkChanges(Settings):
     sole: tuple[Vector, ...] | None = None  # m, the corners of a flat foot or the ends of a line
     foot_radius: float | None = positive(None)  # m
     wheel_radius: float | None = positive(None)  # m
+    collides: bool = True  # false leaves out the file's collision shapes
 
 
 C = TypeVar("C", JointChanges, LinkChanges)
@@ -110,7 +114,9 @@ class Overrides:
     def __init__(self, path: Path) -> None:
         self.file = file = SettingsFile(path, KEYS)
         scalars: dict[str, Any] = {
-            key: file.content[key] for key in ("file", "name", "gravity") if key in file.content
+            key: file.content[key]
+            for key in ("file", "name", "gravity", "confirmed")
+            if key in file.content
         }
         try:
             self.header = Header().updated(scalars)
@@ -157,12 +163,17 @@ class Overrides:
         names = [link.joint.name for link in links if link.joint]
         self._joints = self._by_name("joint", JointChanges(), names)
         by_link = self._by_name("link", LinkChanges(), [link.name for link in links])
-        stated = set(description.stated)
+        stated, repairs = set(description.stated), list(description.repairs)
         for index, link in enumerate(description.links):
             changes = by_link[link.name]
             link = replace(link, inertia=_changed_inertia(link.inertia, changes))
+            stated |= {(link.name, "moments")} if changes.moments else set()
+            if not changes.collides:
+                link = replace(link, shapes=())
             if changes.wheel_radius:
-                link = replace(link, shapes=(self._wheel(link, changes.wheel_radius),))
+                link = self._wheel(link, changes.wheel_radius)
+                if link.joint is not description.links[index].joint:
+                    repairs.append(f"Link {link.name!r} is a wheel, so left out its joint's range.")
             if changes.sole is not None:
                 link = replace(link, shapes=self._sole(link, changes))
             elif changes.foot or changes.foot_radius:
@@ -182,8 +193,30 @@ class Overrides:
         name = self.header.name or description.name
         motor = read_motor(self.file, description.wheel_motor)
         return replace(
-            description, name=name, links=links, stated=frozenset(stated), wheel_motor=motor
+            description,
+            name=name,
+            links=links,
+            repairs=repairs,
+            stated=frozenset(stated),
+            wheel_motor=motor,
+            doubts=[*description.doubts, *self._imu_doubts()],
+            confirmed=self.header.confirmed,
+            toml=self.file.path,
         )
+
+    def _imu_doubts(self) -> Iterator[Doubt]:
+        imu = self._imu
+        if np.abs(imu.position).max() > _FARTHEST_IMU:
+            lines = "[imu]", f"position = {np.divide(imu.position, 1000).round(6).tolist()}"
+            yield Doubt(
+                "imu.position",
+                "imu.position looks like millimetres. Give it in metres.",
+                lines,
+                True,
+            )
+        if np.abs(imu.rpy).max() > WHOLE_TURN:
+            lines = "[imu]", f"rpy = {np.radians(imu.rpy).round(5).tolist()}"
+            yield Doubt("imu.rpy", "imu.rpy looks like degrees. Give it in radians.", lines, True)
 
     def _foot(self, link: Link, index: int, changes: LinkChanges) -> Link:
         if not changes.foot_radius:
@@ -220,11 +253,14 @@ class Overrides:
             raise self.file.error(f"joint.{odd[0]}.mirror names a joint that has another partner.")
         return partners
 
-    def _wheel(self, link: Link, radius: float) -> Shape:
+    def _wheel(self, link: Link, radius: float) -> Link:
         if link.joint is None:
             raise self.file.error(f"link.{link.name}.wheel_radius needs a link that has a joint.")
-        axis = link.joint.axis
-        return tread(axis, axis * (axis @ link.inertia.com), radius)
+        joint, axis = link.joint, link.joint.axis
+        if joint.upper - joint.lower < math.tau * 0.995:
+            joint = replace(joint, lower=-math.inf, upper=math.inf)
+        shape = tread(axis, axis * (axis @ link.inertia.com), radius)
+        return replace(link, joint=joint, shapes=(shape,))
 
     def finished(self, robot: Robot, description: Description, base_T_file: Pose) -> Robot:
         """Return the assembled robot with the TOML's pose, IMU, gravity and controller settings."""
@@ -245,10 +281,9 @@ class Overrides:
             raise self.file.error(f"imu.link {name!r} is not on the base. {suggest(name, welded)}")
         mounting = Pose(np.array(self._imu.position), zyx_to_rotmat(self._imu.rpy[::-1]))
         keeps_imu = robot.balances and "imu" not in self.file.content
-        if robot.balances and np.abs(self._imu.position).max() > _FARTHEST_IMU:
-            raise self.file.error("imu.position looks like millimetres. Give it in metres.")
-        if robot.balances and np.abs(self._imu.rpy).max() > 7:
-            raise self.file.error("imu.rpy looks like degrees. Give it in radians.")
+        for doubt in self._imu_doubts() if robot.balances else ():
+            if doubt.key not in self.header.confirmed:  # every run of a balancer reads its IMU
+                raise self.file.error(doubt.text)
         return replace(
             robot,
             standing_joints=positions,

@@ -1,32 +1,16 @@
-"""Reasons why a robot, as it was read, would not walk or balance. Its owner must settle them."""
-
-from dataclasses import replace
+"""Reasons why a robot could not walk or balance from its standing pose."""
 
 import numpy as np
 
 from robot_dynamics.errors import ModelError
-from robot_dynamics.loading.description import Description, listing, quoted
+from robot_dynamics.loading.description import listing
 from robot_dynamics.robot import Axle, Robot, below_the_axle, foot_jacobian, pose_fault
 
-_HEAVIEST = 20_000  # kg per cubed metre of leg length; real robots have 50 to 700
 _STIFFEST = 0.03  # of a leg's length per radian: the least that a foot must move in any direction
 
 
-def with_problems(robot: Robot, description: Description) -> Robot:
-    """Return the robot with what is wrong with its mass, its pose or its motors listed."""
-    if robot.balances:
-        return replace(robot, problems=(*robot.problems, *_balancer_problems(robot)))
-    if not robot.legs:
-        return robot
-    if robot.mass > _HEAVIEST * robot.leg_length**3:
-        advice = description.advice("[units]", "mass = 0.001  # if they are grams")
-        found = [f"At {robot.mass:.0f} kg, its masses cannot be in kilograms. {advice}"]
-    else:
-        found = [*_pose_problems(robot), *_weakness(robot, description)]
-    return replace(robot, problems=(*robot.problems, *found))
-
-
-def _balancer_problems(robot: Robot) -> list[str]:
+def balancer_problems(robot: Robot) -> list[str]:
+    """Return why two wheels make no axle, or have nothing over them to balance."""
     try:
         height = Axle.of(robot).body.com[2]
     except ModelError as error:
@@ -47,7 +31,8 @@ def stiff_legs(robot: Robot) -> list[str]:
     return stiff
 
 
-def _pose_problems(robot: Robot) -> list[str]:
+def pose_problems(robot: Robot) -> list[str]:
+    """Return what is wrong with the standing pose of a robot on legs."""
     if fault := pose_fault(robot, robot.standing_joints):
         return [f"The standing pose {fault}. Check each leg's limits and `standing` angles."]
     if not (stuck := stiff_legs(robot)):
@@ -56,27 +41,4 @@ def _pose_problems(robot: Robot) -> list[str]:
         f"Standing, the legs {listing(stuck)} cannot move their feet in every direction: a knee is "
         "straight, or a foot is on a joint's axis. Check the joints' limits and axes, or set "
         "`standing` angles in a robot TOML."
-    ]
-
-
-def _weakness(robot: Robot, description: Description) -> list[str]:
-    """Return a problem if some motor could not carry its share while half the feet are lifted."""
-    poses = robot.body_poses(robot.standing_joints)
-    load = robot.weight / (len(robot.legs) - len(robot.feet) // 2)
-    needs = {
-        robot.joints[index].name: need
-        for leg in robot.legs
-        for index, lever in zip(leg.joints, foot_jacobian(robot, leg, poses)[2], strict=True)
-        if (need := abs(lever) * load) > robot.joints[index].torque_limit
-    }
-    if not needs:
-        return []
-    lines = [
-        line
-        for name, need in needs.items()
-        for line in (f"[joint.{quoted(name)}]", f"torque_limit = {2 * need:.3g}  # the real limit")
-    ]
-    return [
-        f"The torque limits of {listing(needs)} are too low to walk, which takes up to "
-        f"{max(needs.values()):.3g} N m. They may be placeholders. {description.advice(*lines)}"
     ]

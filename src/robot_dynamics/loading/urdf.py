@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from robot_dynamics.errors import suggest
-from robot_dynamics.loading.description import MAX_LINKS, Description, Link, listing
+from robot_dynamics.loading.description import MAX_LINKS, Description, Link, Mimic, listing
 from robot_dynamics.loading.markup import Element
 from robot_dynamics.loading.meshes import check_mesh_size, hull_vertices, read_vertices
 from robot_dynamics.loading.packages import Finder
-from robot_dynamics.orientation import zyx_to_rotmat
+from robot_dynamics.loading.urdf_slips import in_degrees, mend_spelling, passed_over
+from robot_dynamics.orientation import quat_to_rotmat, zyx_to_rotmat
 from robot_dynamics.robot import Inertia, Joint, Look, Pose, Shape, unit
 
 MAX_SHAPES = 10_000
@@ -21,13 +22,13 @@ _JOINT_TYPES = ("revolute", "continuous", "prismatic", "fixed")
 
 def read_urdf(root: Element, finder: Finder) -> Description:
     """Return the links under a <robot>, depth first, with siblings in the file's order."""
+    repairs = mend_spelling(root)
     elements = _by_name(root, "link")
     if not elements:
         raise root.error("has no <link>. Add the robot's links and joints.")
     if sum(1 for _ in root.node.iter("{*}collision", "{*}visual")) > MAX_SHAPES:
         raise root.error(f"is past the limit of {MAX_SHAPES:,} shapes. Merge some into meshes.")
     joint_above, joints_below = _connect(elements, _by_name(root, "joint"))
-    repairs: list[str] = []
     base = _find_base(root, elements, joint_above, joints_below, repairs)
 
     links: list[Link] = []
@@ -35,15 +36,30 @@ def read_urdf(root: Element, finder: Finder) -> Description:
     colors = {x.getparent().get("name"): x for x in root.node.iterfind(".//{*}material/{*}color")}
     while pending:
         name, parent = pending.pop()
-        element, pose, joint = elements.pop(name), Pose(), None
+        element, pose, joint, mimic = elements.pop(name), Pose(), None, None
         if parent >= 0:
             pose = links[parent].pose_in_base @ _origin(joint_above[name])
-            joint = _joint(joint_above[name], repairs)
+            joint, mimic = _joint(joint_above[name]), _mimic(joint_above[name])
+            if joint and joint.lower == joint.upper:
+                repairs.append(
+                    f"Joint {joint.name!r} has both limits at {joint.lower:g}; fixed it there"
+                    f"{joint_above[name].at}."
+                )
+                pose, joint = pose @ _moved(joint, joint.lower), None
         shapes = _shapes(element, "collision", finder, repairs)
         visuals = partial(_shapes, element, "visual", finder, [])
         looks = tuple(_look(visual, finder, colors) for visual in element.children("visual"))
         link = Link(
-            name, element.where, parent, pose, joint, _inertia(element), shapes, visuals, looks
+            name,
+            element.where,
+            parent,
+            pose,
+            joint,
+            _inertia(element),
+            shapes,
+            visuals,
+            looks,
+            mimic,
         )
         links.append(link)
         pending += [(child, len(links) - 1) for child in reversed(joints_below[name])]
@@ -56,7 +72,8 @@ def read_urdf(root: Element, finder: Finder) -> Description:
     references = dict.fromkeys(mesh.get("filename", "") for mesh in meshes)
     if missing := [name.rpartition("/")[2] for name in references if not finder.mesh(name)]:
         repairs.append(f"Left out visual meshes that were not found: {listing(missing)}.")
-    return Description(root.node.get("name") or root.path.stem, str(root.path), links, repairs)
+    name, repairs = root.node.get("name") or root.path.stem, repairs + passed_over(root)
+    return Description(name, str(root.path), links, repairs, doubts=in_degrees(root))
 
 
 def _by_name(root: Element, tag: str) -> dict[str, Element]:
@@ -112,7 +129,8 @@ def _find_base(
         [child] = below[base]
         kind = above[child].text("type")
         if kind == "floating" or (kind == "fixed" and base == "world"):
-            repairs.append(f"Took link {base!r} for the world, so {child!r} is the floating base.")
+            text = f"Took link {base!r} for the world, so {child!r} is the floating base"
+            repairs.append(f"{text}{above[child].at}.")
             del links[base]
             return child
     return base
@@ -121,10 +139,31 @@ def _find_base(
 def _origin(element: Element) -> Pose:
     if (origin := element.optional("origin")) is None:
         return Pose()
-    return Pose(origin.numbers("xyz", 3, 0), zyx_to_rotmat(origin.numbers("rpy", 3, 0)[::-1]))
+    position, rpy = origin.numbers("xyz", 3, 0), origin.numbers("rpy", 3, 0)
+    if origin.node.get("quat_xyzw") is None:
+        return Pose(position, zyx_to_rotmat(rpy[::-1]))
+    if origin.node.get("rpy") is not None:
+        raise origin.error("has both rpy and quat_xyzw. Keep one of them.")
+    if not (xyzw := origin.numbers("quat_xyzw", 4)).any():
+        raise origin.error('has a quat_xyzw of zero. For no turn, write "0 0 0 1".')
+    return Pose(position, quat_to_rotmat(unit(np.roll(xyzw, 1))))
 
 
-def _joint(element: Element, repairs: list[str]) -> Joint | None:
+def _moved(joint: Joint, position: float) -> Pose:
+    if joint.kind == "slide":
+        return Pose(position * joint.axis)
+    quat = np.r_[math.cos(position / 2), math.sin(position / 2) * joint.axis]
+    return Pose(rotation=quat_to_rotmat(quat))
+
+
+def _mimic(joint: Element) -> Mimic | None:
+    if (mimic := joint.optional("mimic")) is None:
+        return None
+    name = mimic.node.get("joint", "").strip()
+    return Mimic(name, mimic.number("multiplier", 1), mimic.number("offset", 0))
+
+
+def _joint(element: Element) -> Joint | None:
     name, kind = element.text("name"), element.text("type")
     if kind not in _JOINT_TYPES:
         raise element.error(f"has type {kind!r}. {suggest(kind, _JOINT_TYPES)}")
@@ -141,15 +180,13 @@ def _joint(element: Element, repairs: list[str]) -> Joint | None:
         if min(damping, friction) < 0:
             raise child.error(f"of joint {name!r} is negative. Use zero or more.")
         joint = replace(joint, damping=damping, friction=friction)
-    if element.optional("mimic"):
-        repairs.append(f"Joint {name!r} mimics another; it moves on its own here.")
     # CAD exporters write zero for "not filled in", and so it is passed on.
     if (limit := element.optional("limit")) is None:
         return replace(joint, torque_limit=0.0, speed_limit=0.0)
     effort, velocity = (max(limit.limit(key), 0.0) for key in ("effort", "velocity"))
     joint = replace(joint, torque_limit=effort, speed_limit=velocity)
     lower, upper = limit.limit("lower"), limit.limit("upper")
-    if kind == "continuous" or lower == upper:
+    if kind == "continuous" or (lower == upper and (lower == 0 or math.isinf(lower))):
         return joint
     if lower > upper:
         raise limit.error(f"of joint {joint.name!r} has lower above upper. Swap them.")
@@ -194,7 +231,9 @@ def _shape(collision: Element, link: str, finder: Finder, repairs: list[str]) ->
             raise geometry.error(f"is not a shape. {suggest(geometry.tag, shapes)}")
     if min(shape.size) > 0:
         return shape
-    repairs.append(f"Left out a collision {shape.kind} of link {link!r} that has no size.")
+    repairs.append(
+        f"Left out a collision {shape.kind} of link {link!r} that has no size{collision.at}."
+    )
     return None
 
 
@@ -230,5 +269,7 @@ def _mesh(
             ) from None
         except Exception as error:  # each of trimesh's formats fails in its own way
             problem = f"is not a readable solid ({type(error).__name__})"
-    repairs.append(f"Left out the collision mesh of link {link!r}: {reference} {problem}.")
+    repairs.append(
+        f"Left out the collision mesh of link {link!r}: {reference} {problem}{geometry.at}."
+    )
     return None

@@ -66,9 +66,21 @@ def _expanded(path: Path, arguments: dict[str, str], packages: dict[str, str]) -
         return {"where": (xacro.filestack or [str(path)])[-1], "kind": kind, "detail": detail}
 
 
+def _with_all_arguments(path: Path, arguments: dict[str, str], packages: dict[str, str]) -> Any:
+    """Like `_expanded`, but go on past a missing argument, to name them all."""
+    reply = first = _expanded(path, dict(arguments), packages)
+    missing: dict[str, str] = {}
+    while reply.get("kind") == "argument" and reply["detail"] not in missing:
+        missing[reply["detail"]] = "1"  # which passes for a number, a switch or a name
+        reply = _expanded(path, arguments | missing, packages)
+    return first | {"detail": "\n".join(missing)} if missing else first
+
+
 if __name__ == "__main__":
     request = json.load(sys.stdin)
     _limit_resources(request["memory"], request["seconds"])
     with redirect_stdout(sys.stderr):
-        reply = _expanded(Path(request["path"]), request["arguments"], request["packages"])
+        reply = _with_all_arguments(
+            Path(request["path"]), request["arguments"], request["packages"]
+        )
     json.dump(reply, sys.stdout)

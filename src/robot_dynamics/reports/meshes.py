@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from robot_dynamics._base.types import Array
-from robot_dynamics.robot import Body, Look, Shape, unit
+from robot_dynamics.robot import Body, Look, Shape, read_parts, unit
 from robot_dynamics.terrain import Terrain
 
 _AROUND, _UP = np.meshgrid(np.linspace(0, 2 * np.pi, 33)[1:] + 0.01, np.linspace(-1.5, 1.5, 16))
@@ -71,11 +71,8 @@ def _placed(look: Look) -> Iterator[Mesh]:
 @lru_cache(maxsize=32)
 def _read(path: Path) -> list[Mesh]:
     """Return a file's parts. A texture counts as its mean colour."""
-    import trimesh
-
-    scene: Any = trimesh.load(path, force="scene")
     parts = []
-    for part in (x for x in scene.dump() if isinstance(x, trimesh.Trimesh) and len(x.faces)):
+    for part in read_parts(path):
         material, color = getattr(part.visual, "material", None), _GREY
         image = getattr(material, "baseColorTexture", None) or getattr(material, "image", None)
         if image and min(image.size) > 2:
@@ -83,8 +80,6 @@ def _read(path: Path) -> list[Mesh]:
         elif material:
             color = tuple(material.main_color[:3] / 255)
         parts.append(Mesh(np.asarray(part.vertices), np.asarray(part.faces), color))
-    if not parts:
-        raise ValueError
     return parts
 
 

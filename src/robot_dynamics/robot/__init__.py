@@ -8,10 +8,11 @@ from robot_dynamics.robot.anatomy import (
 from robot_dynamics.robot.axle import (
     Axle as Axle,
     below_the_axle as below_the_axle,
+    floor_lean as floor_lean,
     rim_reach as rim_reach,
     tyre as tyre,
 )
-from robot_dynamics.robot.bodies import Body, Joint, Role as Role
+from robot_dynamics.robot.bodies import WHOLE_TURN as WHOLE_TURN, Body, Joint, Role as Role
 from robot_dynamics.robot.geometry import (
     ROTATION_FLIP as ROTATION_FLIP,
     UP as UP,
@@ -36,6 +37,7 @@ from robot_dynamics.robot.kinematics import (
 from robot_dynamics.robot.labels import joint_labels as joint_labels
 from robot_dynamics.robot.legs import Contact as Contact, Leg, leg_names as leg_names
 from robot_dynamics.robot.looks import Look as Look
+from robot_dynamics.robot.mesh_files import read_parts as read_parts
 from robot_dynamics.robot.mjcf import (
     FLOOR_FRICTION as FLOOR_FRICTION,
     OBSTACLE_CLASS as OBSTACLE_CLASS,

@@ -9,7 +9,7 @@ import numpy as np
 from robot_dynamics._base.types import Array, Expr, maths_for
 from robot_dynamics.errors import ModelError, check_types
 from robot_dynamics.robot.bodies import Body
-from robot_dynamics.robot.geometry import FrozenArrays, Inertia, Pose, Shape, unit
+from robot_dynamics.robot.geometry import FrozenArrays, Inertia, Pose, Shape, reaches, unit
 from robot_dynamics.robot.model import Robot
 
 _UNEVEN = 0.05  # of the radius: wheels that differ by more are not a pair
@@ -62,9 +62,10 @@ class Axle(FrozenArrays):
         if not robot.balances:
             found = f"{len(robot.wheels)} wheels" if robot.wheels else "no pair of wheels"
             found = f"{len(robot.feet)} legs" if robot.feet else found
+            need = "That takes two round links side by side, on joints that turn without limit."
+            doubts = robot.problems[: not robot.legs]
             raise ModelError(
-                f"{robot.name} has {found}, so it is no balancer. "
-                "That takes two round links side by side, on joints that turn without limit."
+                " ".join([f"{robot.name} has {found}, so it is no balancer.", need, *doubts])
             )
         if not all(robot.bodies[wheel].shapes for wheel in robot.wheels):
             raise ModelError(robot.problems[0])
@@ -114,3 +115,16 @@ class Axle(FrozenArrays):
             cos(yaw / 2) * sin(pitch / 2),
             sin(yaw / 2) * cos(pitch / 2),
         ]
+
+
+def floor_lean(robot: Robot, axle: Axle) -> tuple[float, int]:
+    """Return the least lean from balance at which a body meets the floor, rad, and that body."""
+    leans = np.outer(np.arange(0, math.pi / 2, 0.001), (1, -1)).ravel()
+    pitches = axle.balance_lean + leans
+    downs = np.stack([np.sin(pitches), 0 * pitches, -np.cos(pitches)], axis=1)  # in the base
+    found = [(math.inf, 0)]
+    for index, pose in enumerate(robot.body_poses(robot.standing_joints)):
+        for shape in robot.bodies[index].shapes * (index not in robot.wheels):
+            depths = reaches(shape.placed(Pose(-axle.center) @ pose), downs)
+            found += [(abs(float(x)), index) for x in leans[depths >= axle.radius][:1]]
+    return min(found)

@@ -10,6 +10,8 @@ from robot_dynamics.robot.looks import Look
 
 Role: TypeAlias = Literal["hip", "knee", "ankle", "wheel", "spine", "arm", "other"]
 
+WHOLE_TURN = 7.0  # rad: an angle that is larger is likelier to be in degrees
+
 
 @dataclass(frozen=True, eq=False)
 class Joint(FrozenArrays):

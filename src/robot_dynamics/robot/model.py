@@ -48,6 +48,8 @@ class Robot(FrozenArrays):
     mirror: Mirror | None = field(default=None, repr=False)  # of joint positions, if symmetric
     gait: GaitPattern | None = field(default=None, repr=False)  # none on wheels
     abilities: Abilities = field(default_factory=Abilities, repr=False)
+    # Those `problems` that would make a real robot move wrongly, and so stop an export.
+    doubtful_wiring: tuple[str, ...] = field(default=(), repr=False)
 
     @cached_property
     def joints(self) -> tuple[Joint, ...]:

@@ -1,6 +1,7 @@
 """Why a run went wrong, and what to try: from its trajectory, its world and its controller."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -52,7 +53,7 @@ def causes(run: RunData, start: float, end: float) -> list[Cause]:
     notes = [Cause(note) for note in run.metrics.get("limitations", ())]
     # A controller that holds back explains a slow walk best, and a fall only if nothing else does.
     found = (found or notes) if run.fell else notes + found
-    return [*found, *failed_solves(run), *_motors(run, row)]
+    return [*found, *_doubts(run), *failed_solves(run), *_motors(run, row)]
 
 
 def late_commands(run: RunData) -> Iterator[Cause]:
@@ -77,6 +78,13 @@ def failed_solves(run: RunData) -> Iterator[Cause]:
             f"{failed} of the MPC's solves failed, so the robot did not follow it.",
             "Ask for less, or relax any terms that you added.",
         )
+
+
+def _doubts(run: RunData) -> Iterator[Cause]:
+    for problem in run.robot.problems:
+        first = re.split(r"(?<=\.) (?=[A-Z])", problem)[0]
+        advice = "Settle what is in doubt in the robot's file: `robodyn inspect` says how."
+        yield Cause(f"In doubt: {first}", advice)
 
 
 def _reach(run: RunData) -> float:

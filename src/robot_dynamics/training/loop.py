@@ -205,6 +205,8 @@ class _Session:
 
     def _policy(self) -> Policy:
         record = {name: self._recipe[name] for name in ("terrain", "seed", "task_settings", "ppo")}
+        if doubts := self._learner.worlds.task.robot.doubtful_wiring:
+            record["doubtful_wiring"] = list(doubts)
         return self._learner.policy(record | {"steps": self._steps})
 
     def save(self) -> Training:

@@ -105,10 +105,15 @@ def _ball_foot(skeleton: Skeleton, limb: Limb) -> Leg | None:
     name = max(frames, key=lambda name: reach(frames[name]), default=None)
     needed = max(shortest, 0.9 * reach(frames[name]) if name else 0)
 
+    def tip_of(shapes: tuple[Shape, ...]) -> Array:
+        """A shape along the joint's own axis, however long, is no foot."""
+        tips = [farthest_point(shapes), *(farthest_point((shape,)) for shape in shapes)]
+        return tips[0] if reach(tips[0]) > needed else max(tips, key=reach)
+
     shapes, repair = body.shapes, None
-    if reach(farthest_point(shapes)) <= needed:
+    if reach(tip_of(shapes)) <= needed:
         shapes, repair = shapes + _visual_shapes(skeleton, index), _visuals_repair(body.name)
-    if reach(farthest_point(shapes)) <= needed:
+    if reach(tip_of(shapes)) <= needed:
         if name is None:
             return None
         radius = _GUESSED_BALL * reach(frames[name])
@@ -119,7 +124,7 @@ def _ball_foot(skeleton: Skeleton, limb: Limb) -> Leg | None:
         )
     if repair:
         _give_shapes(skeleton, index, shapes, repair)
-    tip = farthest_point(shapes)
+    tip = tip_of(shapes)
     down = unit(across_joint(body, tip)) if is_knee or body.joint.kind == "slide" else -UP
     return _leg(skeleton, limb.chain, *fit_ball(shapes, down), 0.2 * reach(tip))
 

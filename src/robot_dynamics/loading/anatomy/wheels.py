@@ -10,7 +10,7 @@ from robot_dynamics.loading.anatomy.hints import Hints
 from robot_dynamics.loading.description import Description, listing, quoted
 from robot_dynamics.loading.fusing import Skeleton
 from robot_dynamics.orientation import zyx_to_rotmat
-from robot_dynamics.robot import Body, Pose, Shape, rim_reach, unit
+from robot_dynamics.robot import Body, Pose, Shape, rim_reach, tyre, unit
 
 _BACKLASH = 0.2  # rad; a joint with less range, on a wheel's axle, is play in its gears
 TREAD = 0.05  # its half width, over its radius
@@ -39,18 +39,38 @@ def _gyration(body: Body) -> float:
 
 
 def is_wheel(body: Body) -> bool:
-    """Return whether a body is round and balanced on a joint with no limit, or is said to be."""
+    """Return whether a body is round about a joint with no limit, or is said to be a wheel."""
     joint = body.joint
     if joint is None or joint.kind != "hinge" or joint.role != "other":
         return joint is not None and joint.role == "wheel"
-    if joint.upper - joint.lower < 1.99 * math.pi:
-        return False
-    if np.linalg.norm(np.cross(body.inertia.com, joint.axis)) >= 0.25 * _gyration(body):
-        return False
+    return joint.upper - joint.lower >= 1.99 * math.pi and _is_round(body)
+
+
+def _is_round(body: Body) -> bool:
+    """Return whether its shapes are round about its joint; or, with none, whether its mass is."""
+    off_axle = np.linalg.norm(np.cross(body.inertia.com, _axis(body)))
     if not body.shapes:
-        return True
-    reach = rim_reach(body.shapes, joint.axis).max(axis=0)
-    return bool(reach.min() > 0.9 * reach.max())
+        return bool(off_axle < 0.25 * _gyration(body))
+    reach = rim_reach(body.shapes, _axis(body)).max(axis=0)
+    return bool(reach.min() > 0.9 * reach.max() and off_axle < 0.8 * reach.max())
+
+
+def limited_wheels(description: Description, skeleton: Skeleton, hints: Hints) -> list[str]:
+    """Return a problem if two bodies would be a pair of wheels but for their joints' limits."""
+    free = [
+        replace(x, joint=x.joint and replace(x.joint, lower=-math.inf, upper=math.inf))
+        for x in skeleton.bodies
+    ]
+    wheels = find_wheels(replace(skeleton, bodies=free))
+    if len(wheels) != 2 or not all(free[i].shapes for i in wheels):
+        return []
+    names, lines = [skeleton.groups[i][0].name for i in wheels], []
+    for name, index in zip(names, wheels, strict=True):
+        lines += [f"[link.{quoted(name)}]", f"wheel_radius = {tyre(free[index])[1]:.4g}"]
+    return [
+        f"The links {listing(names)} look like wheels, but their joints have limits, and a wheel's "
+        f"must be continuous. {description.advice(*hints.lines(), *lines)}"
+    ]
 
 
 def _guessed_radius(wheel: Body) -> float:

@@ -35,11 +35,15 @@ def planned_joints(robot: Robot) -> list[int]:
         raise ModelError(
             f"{robot.name} cannot walk: the MPC needs a quadruped, with four legs that end in "
             f"ball feet. {robot.describe_legs()}"
+            + " It can be trained to walk: robodyn train ROBOT"
+            * (len(robot.legs) > 1)
         )
     if count := next((len(leg.joints) for leg in robot.legs if len(leg.joints) != 3), None):
+        fewer = "Hold the others with `fixed = true` in a robot TOML, or train"
         raise ModelError(
             f"{robot.name} has {count} joints in each leg, and the MPC needs three to place a "
-            "foot. If there are more, hold the others with `fixed = true` in a robot TOML."
+            f"foot. {fewer if count > 3 else 'It can be trained to walk. Train'} a policy: "
+            "robodyn train ROBOT"
         )
     legs = sorted(robot.legs, key=lambda leg: robot.joints[leg.joints[0]].name)
     return [joint for leg in legs for joint in leg.joints]

@@ -19,7 +19,7 @@ from robot_dynamics.policy.export.c_text import (
 from robot_dynamics.policy.export.source import statements as statements
 from robot_dynamics.policy.fingerprint import Fingerprint
 from robot_dynamics.policy.symbols import on_symbols, to_graph
-from robot_dynamics.robot import Robot
+from robot_dynamics.robot import WHOLE_TURN, Robot
 
 _WRITERS = {".onnx": "onnx_model", ".h": "c_header", ".py": "python_module"}
 
@@ -28,7 +28,18 @@ def exported(definition: Definition, path: Path, robot: Robot | None) -> bytes:
     """Return the content of a file of the kind that a path's ending asks for."""
     if not (writer := _WRITERS.get(path.suffix.lower())):
         raise InputError(f"{path} is of no known kind. End its name in {', '.join(_WRITERS)}.")
+    if doubts := robot.doubtful_wiring if robot else _stored_doubts(definition):
+        later = "" if robot else "\nThen export with --robot and that TOML."
+        raise InputError(f"Nothing is exported while its wiring is in doubt. {doubts[0]}{later}")
     return import_module(f"{__name__}.{writer}").write(_with_wiring(definition, robot))
+
+
+def _stored_doubts(definition: Definition) -> list[str]:
+    """Return the doubts about the wiring of the robot that a policy was trained on."""
+    doubts = [*map(str, definition.training.get("doubtful_wiring", ()))]
+    if abs(definition.robot.offsets).max(initial=0) > WHOLE_TURN:  # an older file lists no doubts
+        doubts.append("A joint's offset in its robot TOML looks like degrees. Give radians.")
+    return doubts
 
 
 def _with_wiring(definition: Definition, robot: Robot | None) -> Definition:
