@@ -81,6 +81,7 @@ QUERIES = {
     "grams": (scaled(DOG, "value|ixx|iyy|izz", 1000), "size", "mass = 0.001"),
     "degrees": (scaled(DOG, "lower|upper", 57.3), "limits", "look like degrees"),
     "props": (BALANCER.replace("</inertial>", "</inertial>" + PROP, 1), "props", "lean of 0.00"),
+    "a box for a trunk": (DOG.replace('"0.3 0.12 0.07"', '"1 1 1"'), "props", "below the feet"),
     "limited wheels": (
         BALANCER.replace("continuous", "revolute").replace(
             "<limit ", '<limit lower="-2" upper="2" '
@@ -113,6 +114,13 @@ def test_a_robot_goes_once_the_advice_is_followed(load, tmp_path, case):
 
 def test_a_balancer_recovers_from_no_more_than_the_lean_at_which_it_meets_the_floor(load):
     assert Design(load(QUERIES["props"][0])).largest_lean == pytest.approx(0.005, abs=0.001)
+
+
+def test_a_leg_that_differs_from_the_others_is_still_a_leg(load):
+    heavy = load(DOG.replace('<mass value="0.1"/>', '<mass value="0.22"/>', 1))
+    assert len(heavy.legs) == 4 and heavy.problems == ()
+    wide = load(DOG.replace('"0 0.04 0"', '"0 0.4 0"', 1))
+    assert "'fl_thigh' is 0.4 m from its parent, and its partner" in " ".join(wide.problems)
 
 
 def test_an_rpy_in_degrees_is_queried_with_its_line(load):

@@ -73,7 +73,7 @@ def test_getting_stuck_at_the_end_of_a_long_walk_is_not_averaged_away(go2):
             0,
             ["stuck at a step from 2.", "of 0.5 m/s", "0.15 m high", "Try lower steps"],
         ),
-        ("walk go2 --vx 5 --seconds 2", 0, ["of 5 m/s", "speed that its motors have"]),
+        ("walk go2 --vx 5 --seconds 2", 0, ["of 5 m/s", "needs longer strides"]),
         ("walk go2 --vx 0.5 --gait stance --seconds 2", 0, ["0.00 of 0.5", "such as trot"]),
         ("walk go2 --goal 9 0 --seconds 1", 0, ["did not reach the goal at (9, 0)", "--seconds"]),
         (

@@ -82,7 +82,7 @@ FIGURES = {
         "inertia",
     ),
     "com": ("link/inertial/origin", "xyz", (1000, 100, 39.4), (), "centre of mass"),
-    "origin": ("joint/origin", "xyz", (1000, 100, 39.4, 10), (), "from its parent|metres"),
+    "origin": ("joint/origin", "xyz", (1000, 100, 39.4, 10), (), "from its parent|metres|legs of"),
     "ball": ("link/collision/geometry/sphere", "radius", (1000, 100), (1,), "shape|radii"),
     "box": ("link/collision/geometry/box", "size", (1000, 100, 39.4), (1,), "shape"),
     "effort": ("joint/limit", "effort", (10.2, 1000, 0.001), (0, 0.1, 1, 1000), "torque"),

@@ -19,7 +19,15 @@ from robot_dynamics.loading.description import (
     quoted,
 )
 from robot_dynamics.loading.problems import balancer_problems, pose_problems
-from robot_dynamics.robot import WHOLE_TURN, Axle, Robot, floor_lean, foot_jacobian
+from robot_dynamics.robot import (
+    UP,
+    WHOLE_TURN,
+    Axle,
+    Robot,
+    floor_lean,
+    foot_jacobian,
+    lowest_points,
+)
 
 # kg per cubed metre of leg length. Real robots have 19 to 700.
 _LIGHTEST, _USUAL, _HEAVIEST = 4.0, 200.0, 20_000.0
@@ -28,15 +36,18 @@ _LENGTHS = (0.001, 0.01, 0.0254, 0.1, 10, 100, 1000)
 _SLOWEST, _SLOWEST_FOR_SIZE = 1.3, 0.13  # rad/s, and √(g / L); real legs have 0.8 to 6 √(g / L)
 _MOST_FRICTION, _MOST_LOSS = 0.3, 0.9  # of a torque limit: at rest, and at the speed of a step
 _UNLIKE, _HEAVY_LIMB = 5.0, 0.04  # times its partner's mass, for a link with this share of all
+_UNLIKE_LENGTH = 0.15  # of a leg's length
 _DEGREES = 4 * math.pi + 0.01, 360.0  # limits between these are likelier degrees than radians
-_LEAST_LEAN = 0.1  # rad
+_LEAST_LEAN, _BELOW_FEET = 0.1, 0.05  # rad, and of a leg's length
 
 
 def with_problems(robot: Robot, description: Description) -> Robot:
     """Return the robot with all that only its owner can settle."""
     confirmed = description.confirmed
     units = [x for x in _size_against_mass(robot) if x.key not in confirmed]
-    checks = (_unlike_legs, _weak_motors, _slow_motors, _losses, _props) * (not units)
+    checks = (_unlike_masses, _unlike_lengths, _weak_motors, _slow_motors, _losses, _props) * (
+        not units
+    )
     doubts = chain(
         description.doubts, _degrees(robot, description), units, *(x(robot) for x in checks)
     )
@@ -116,7 +127,7 @@ def _degrees(robot: Robot, description: Description) -> Iterator[Doubt]:
         yield Doubt("offsets", text, joint_lines(offsets), stops_export=True)
 
 
-def _unlike_legs(robot: Robot) -> Iterator[Doubt]:
+def _unlike_masses(robot: Robot) -> Iterator[Doubt]:
     for leg in robot.legs:
         for own, other in zip(leg.bodies, robot.legs[leg.partner or 0].bodies, strict=False):
             body, usual = robot.bodies[own], robot.bodies[other].inertia.mass
@@ -125,6 +136,21 @@ def _unlike_legs(robot: Robot) -> Iterator[Doubt]:
                     f"{body.name}.mass",
                     f"Link {body.name!r}, with what is welded to it, has a mass of {mass:.3g} kg, "
                     f"and its partner on the other side {usual:.3g} kg. Check their masses.",
+                )
+
+
+def _unlike_lengths(robot: Robot) -> Iterator[Doubt]:
+    for leg in robot.legs:
+        for own, other in zip(
+            leg.bodies[1:], robot.legs[leg.partner or 0].bodies[1:], strict=False
+        ):
+            length, usual = (np.linalg.norm(robot.bodies[i].offset) for i in (own, other))
+            if length - usual > _UNLIKE_LENGTH * robot.leg_length:
+                name = robot.bodies[own].name
+                yield Doubt(
+                    f"{name}.origin",
+                    f"Link {name!r} is {length:.3g} m from its parent, and its partner on the "
+                    f"other side {usual:.3g} m. Check their joints' origins.",
                 )
 
 
@@ -194,12 +220,25 @@ def _losses(robot: Robot) -> Iterator[Doubt]:
 
 
 def _props(robot: Robot) -> Iterator[Doubt]:
+    """Doubt a shape that meets the floor before the feet do, or before a balancer can lean."""
+    if robot.feet:
+        poses = robot.body_poses(robot.standing_joints)
+        feet = lowest_points(robot, poses)[:, 2].min()
+        for body, pose in zip(robot.bodies, poses, strict=True):
+            lowest = min((x.placed(pose).support(-UP)[2] for x in body.shapes), default=math.inf)
+            if lowest < feet - _BELOW_FEET * robot.leg_length:
+                yield Doubt(
+                    "props",
+                    f"A collision shape of link {body.name!r} reaches {feet - lowest:.3g} m below "
+                    "the feet, so the robot stands on that. Check it, or leave it out.",
+                    (f"[link.{quoted(body.name)}]", "collides = false"),
+                )
     try:
-        lean, body = floor_lean(robot, Axle.of(robot)) if robot.balances else (math.inf, 0)
+        lean, index = floor_lean(robot, Axle.of(robot)) if robot.balances else (math.inf, 0)
     except ModelError:  # `balancer_problems` has it
         return
     if lean < _LEAST_LEAN:
-        name = robot.bodies[body].name
+        name = robot.bodies[index].name
         yield Doubt(
             "props",
             f"Link {name!r} meets the floor at a lean of {lean:.3f} rad, so the robot has no room "

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import astuple
 from time import perf_counter
 from typing import Any, NoReturn
 
@@ -20,7 +21,6 @@ from robot_dynamics.hardware import (
     Measurement,
     Velocity,
     assigned,
-    beyond_the_body,
 )
 from robot_dynamics.mpc.planner import Planner, PlanUpdate
 from robot_dynamics.mpc.problem.gait import GAITS, Gait
@@ -32,8 +32,9 @@ from robot_dynamics.mpc.problem.terms import Term
 from robot_dynamics.mpc.solver.sqp import STAGES
 from robot_dynamics.mpc.timings import Timings
 from robot_dynamics.mpc.wbc import WholeBodyControl
-from robot_dynamics.robot import Robot
+from robot_dynamics.robot import Robot, speed_share
 
+_MOST_SPEED_SHARE = 3.0  # with short, low steps it keeps up well past a usual step's need
 _LONGEST_GAP = 1e4  # s between two steps, past which the clock must be in another unit
 
 
@@ -123,8 +124,8 @@ class Mpc(BaseController):
             )
         if not isinstance(target := self._target, Velocity):
             return None
-        if why := beyond_the_body(self.robot, target):
-            return f"{self.robot.name} cannot follow that command: {why}. Ask for less."
+        if speed_share(self.robot, np.array(astuple(target))) > _MOST_SPEED_SHARE:
+            return f"The motors of {self.robot.name} are too slow for that command. Ask for less."
         speed, top = math.hypot(target.vx, target.vy), gait.top_speed(self.robot.leg_length)
         if speed > top:
             return (

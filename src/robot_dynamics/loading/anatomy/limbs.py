@@ -116,7 +116,9 @@ def leg_sets(limbs: list[Limb]) -> list[list[Limb]]:
     """Return the sets of three or more limbs that may be the legs, the likeliest first."""
     paired = [limb for limb in limbs if any(limb in pair for pair in twins(limbs))]
     paired = [limb for limb in paired if limb.length > 0.5 * paired[0].length]
-    sets = [paired]
+    # An odd number of legs is less likely than one leg with a figure that differs.
+    odd = [x for x in limbs if x not in paired and {len(y.chain) for y in paired} == {len(x.chain)}]
+    sets = [paired + odd] * (len(paired) % 2 == len(odd) == 1) + [paired]
     for joints in sorted({len(limb.chain) for limb in limbs}, reverse=True):
         alike = [limb for limb in limbs if len(limb.chain) == joints]
         sets += [alike] if len(alike) == 4 else [[limb for limb in paired if limb in alike]]
