@@ -37,6 +37,7 @@ def test_walk_saves_a_run_and_prints_only_json(data, tmp_path, capfd):
     assert "://" not in page
 
 
+@pytest.mark.slow
 def test_walk_estimates_and_takes_terms_from_a_settings_file(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(report, "FIGURES", ())
     (file := tmp_path / "s.toml").write_text("[terms.under_the_bar]\nceiling = 0.5\nbar = [-1, 1]")
@@ -167,6 +168,7 @@ def test_evaluate_reports_and_saves_each_command(tmp_path, capsys, monkeypatch):
     assert "fails the walking test: 1 of 2" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_walk_runs_in_our_own_engine_on_rough_ground(tmp_path, capsys):
     (tmp_path / "s.toml").write_text("[physics]\nfriction = 1.0\n[actuators]\ndelay = 0.005")
     arguments = ["walk", "--vx", "0.4", "--seconds", "3", "--config", str(tmp_path / "s.toml")]

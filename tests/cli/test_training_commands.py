@@ -70,6 +70,7 @@ def test_a_seed_repeats_exactly_through_ctrl_c_a_kill_and_resuming(folder, capsy
     assert Path("b/policy.npz").read_bytes() == Path("go2/policy.npz").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_stored_checkpoint_resumes_for_some_seconds(folder, stored):
     Path("old").mkdir()
     shutil.copy(stored / "checkpoint_v1.npz", "old/checkpoint.npz")
@@ -99,7 +100,7 @@ def test_a_task_from_a_users_file_is_trained_and_its_names_stay_text(folder, cap
     assert "Give its file as --task" in capsys.readouterr().err
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_resuming_on_other_ground_takes_its_defaults_and_keeps_what_was_asked(folder, go2, capsys):
     task = VelocityTask(go2, {"weights": {"slip": -3}})
     train(task, steps=1, out="a", ppo={"worlds": 16, "symmetry": False})
@@ -164,6 +165,7 @@ def test_without_jax_it_says_what_to_install():
     assert (result.returncode, result.stderr.count("pip install -e '.[learn]'")) == (2, 1)
 
 
+@pytest.mark.slow
 def test_walk_evaluate_and_export_take_a_policy(folder, stored, capsys, monkeypatch):
     policy = str(stored / "policy_v1.npz")
     Path("real.toml").write_text("[sensors]\ngyro.noise = 0.1\n[actuators]\ndelay = 0.01")
@@ -184,6 +186,7 @@ def test_walk_evaluate_and_export_take_a_policy(folder, stored, capsys, monkeypa
     assert "policy_step" in Path("out/policy.h").read_text()
 
 
+@pytest.mark.slow
 def test_a_policy_that_does_not_walk_is_not_called_a_success(folder, capsys):
     assert main(["train", "go2", "--steps", "1", "--config", "small.toml", "--json"]) == 0
     facts = json.loads(capsys.readouterr().out)

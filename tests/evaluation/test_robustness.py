@@ -66,7 +66,7 @@ def test_bisection_finds_each_seeds_limit_and_the_card_gives_students_interval(
     assert card.scores["a"]["rms_torques"]["FL_hip_joint"] == pytest.approx(np.sqrt(3.5))
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_evaluate_scores_a_variant_a_policy_and_a_users_controller(tmp_path, capsys, stored):
     files = {
         "s.toml": "[robustness]\nseeds = 2\nseconds = 4\ndisturbances = ['push']",

@@ -19,11 +19,12 @@ slow = partial(pytest.param, marks=pytest.mark.slow)
 
 
 @pytest.mark.parametrize("name", [VELOCITY, GOAL, STAND, "RobotDynamics/Balancer-v0"])
+@pytest.mark.slow
 def test_gymnasiums_checker_passes(name):
     check_env(gym.make(name, render_mode="rgb_array").unwrapped)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_humanoids_environment_has_actions_for_its_legs_alone():
     env = gym.make("RobotDynamics/Velocity-v0", robot="g1")
     check_env(env.unwrapped, skip_render_check=True)
@@ -150,7 +151,7 @@ def test_bad_actions_are_refused_and_large_ones_are_limited():
     np.testing.assert_array_equal(seen, env.step(np.ones(12))[0])
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_stable_baselines3_improves_on_stand():
     sb3 = pytest.importorskip("stable_baselines3", reason="it comes with the extra sb3")
     import torch

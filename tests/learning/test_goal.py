@@ -101,6 +101,7 @@ def test_a_robot_on_the_ground_far_beyond_the_world_is_dragged_inside(dog):
 
 
 @pytest.mark.parametrize("discount", [1, 0.98])
+@pytest.mark.long
 def test_reaching_a_goal_pays_more_than_waiting_beside_it_and_that_more_than_falling(dog, discount):
     def episode(speed=0.0, roll=0.0):
         puppet, total = Puppets(dog), 0
@@ -150,6 +151,7 @@ def test_stamina(dog, before, effort, change, strength):
     np.testing.assert_allclose(puppet.batch["torque"], 5 * effort * strength, rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_stand_has_no_goal_and_takes_a_taller_robot(anymal):
     worlds = Worlds(StandTask(anymal), 1)
     assert worlds.arrays.read("qpos")[0, 2] == pytest.approx(anymal.standing_height)

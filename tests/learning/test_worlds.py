@@ -43,6 +43,7 @@ def test_the_kernel_matches_the_interpreter(go2):
     assert worlds.outcome().truncated.tolist() == [False, True, False, False, True]
 
 
+@pytest.mark.slow
 def test_training_and_a_policy_in_the_simulator_do_the_very_same(go2, trot):
     class Steady(VelocityTask):
         def command(self, now):
@@ -57,6 +58,7 @@ def test_training_and_a_policy_in_the_simulator_do_the_very_same(go2, trot):
     np.testing.assert_allclose(worlds.arrays.read("qpos"), simulator.qpos, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_the_feet_of_a_state_match_mujoco(go2):
     class Probe(VelocityTask):
         def privileged(self, now):
@@ -111,6 +113,7 @@ def test_a_world_that_blows_up_is_counted_and_restarted(go2):
     assert np.isfinite(thrash(worlds, 3)).all() and worlds.take_means(3)["blowups"] == 0
 
 
+@pytest.mark.slow
 def test_the_curriculum_moves_those_who_succeed_to_rougher_ground(go2, trot):
     worlds = Worlds(VelocityTask(go2, {"episode_steps": 60}, "stairs:0.08"), 64)
     ground = worlds.task.course.terrain

@@ -323,6 +323,7 @@ def test_a_run_is_reported_and_read_back_with_its_anatomy(load, tmp_path, urdf):
     assert_alike(load_run(tmp_path / "run").robot, robot)
 
 
+@pytest.mark.slow
 def test_both_engines_and_the_estimator_feel_six_feet():
     robot, heights = load_robot("hexapod"), []
     for kind in (MujocoPlant, NativePlant):

@@ -24,6 +24,7 @@ def folder():
 
 
 @pytest.mark.parametrize("name", ["solo12", "b1 with an arm"])
+@pytest.mark.long
 def test_quadrupeds_trot_with_no_settings(folder, name):
     robot, command = load_robot(folder / EXAMPLE_FILES[name]), Velocity(0.5, 0, 0.6)
     assert not any("not found" in repair for repair in robot.repairs)

@@ -22,6 +22,7 @@ def accelerations(robot, measurement, torques):
 
 
 @pytest.mark.parametrize("method", ["rnea", "qp"])
+@pytest.mark.long
 def test_joints_with_losses_accelerate_as_ideal_ones_do(anymal, method):
     limbs = (
         replace(body, joint=replace(body.joint, damping=0.3 + 0.1 * i, friction=1.6 - 0.1 * i))

@@ -62,6 +62,7 @@ def test_the_case_script_needs_no_answer_in_the_file(data, tmp_path):
         {"sqp": {"integrator": "rk4"}, "friction": {"shape": "pyramid", "penalty": "softplus"}},
     ],
 )
+@pytest.mark.long
 def test_other_settings_match_ipopt(anymal, changes):
     solver, start, (schedule, reference) = problem(anymal, **changes)
     plan = solver.solve(0, start, schedule, reference)
@@ -72,6 +73,7 @@ def test_other_settings_match_ipopt(anymal, changes):
 
 
 @pytest.mark.parametrize("model", ["srbd", "full"])
+@pytest.mark.slow
 def test_gains_predict_the_step_from_another_start(anymal, model):
     solver, start, rest = problem(anymal, model=model)
     best = solver.solve(0, start, *rest)

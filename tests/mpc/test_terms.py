@@ -16,6 +16,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples/height_limit.py"
 EULER = {"integrator": "euler", "iterations": 300}
 
 
+@pytest.mark.long
 def test_the_examples_plan_is_ipopts_under_a_hard_limit(anymal, monkeypatch):
     [term] = mpc.load_terms(EXAMPLE)
     solver, start, (schedule, reference) = problem(anymal, [term], sqp=EULER)
@@ -34,6 +35,7 @@ def test_the_examples_plan_is_ipopts_under_a_hard_limit(anymal, monkeypatch):
         np.testing.assert_allclose(plan.states, states, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_cost_an_equality_and_the_limits_give_ipopts_plan(anymal):
     @mpc.cost(weight=300)
     def lean(at, angles=(0.05, -0.1)):
@@ -58,6 +60,7 @@ def test_a_cost_an_equality_and_the_limits_give_ipopts_plan(anymal):
         assert_kernel_matches_interpreter(getattr(solver._programs, name), solver._batch)
 
 
+@pytest.mark.slow
 def test_a_plan_keeps_joints_in_range_and_feet_apart(anymal):
     terms = mpc.joint_position_limits.tuned(margin=-1), mpc.foot_clearance.tuned(gap=-1)
     solver, start, (_, reference) = problem(anymal, terms, horizon=0.7, sqp={"iterations": 80})

@@ -15,6 +15,7 @@ def test_short_scenario(anymal, name):
 
 
 @pytest.mark.parametrize("name", ["trot qp", "push"])
+@pytest.mark.slow
 def test_full_model_with_ocs2s_files(anymal_urdf, ocs2_settings, name):
     mpc, wbc = ocs2_settings
     check, arguments = SCENARIOS[name]

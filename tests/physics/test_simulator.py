@@ -51,6 +51,7 @@ def test_flight_matches_mujoco(go2, dtype, tolerance):
         np.testing.assert_allclose(sim.qvel[world], data.qvel, rtol=0, atol=tolerance)
 
 
+@pytest.mark.slow
 def test_the_same_mpc_trots_alike_in_both_engines(anymal):
     assert trots_agree(anymal, *derive_settings(anymal), seconds=4)
 
@@ -61,11 +62,13 @@ def test_standing_robots_neither_creep_nor_sink(anymal, data):
 
 
 @pytest.mark.parametrize("ground", ["flat", "rough:0.1"])
+@pytest.mark.long
 def test_abuse_gives_no_nan_and_leaves_nothing_in_the_ground(go2, ground):
     assert survives_abuse(go2, ground, worlds=64, rounds=1)
 
 
 @pytest.mark.parametrize("terrain", [None, ROUGH])
+@pytest.mark.slow
 def test_results_are_identical_for_any_number_of_worlds_and_threads(go2, terrain):
     reference = thrash(Simulator(go2, 67, threads=1, terrain=terrain))
     assert len(set(reference)) == 67

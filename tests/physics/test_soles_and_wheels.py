@@ -82,6 +82,7 @@ def test_wheels_roll_straight_and_skid_round(cart, right_speed):
     assert theirs[-1, 0] > 0.4 and np.abs(ours - theirs)[:, :3].max() < 0.02
 
 
+@pytest.mark.long
 def test_light_rotors_are_stable_at_5_ms():
     """Explicit PD needs kd dt under twice a joint's inertia, and these wrists have far less."""
     g1 = load_robot("g1")

@@ -108,7 +108,7 @@ def among(robot, obstacles, worlds):
     return sim, np.array(states)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_hash_gives_the_motion_of_brute_force_and_nothing_goes_through(go2, monkeypatch):
     obstacles = Obstacles.scattered(150, density=1.5, clear=0, seed=1)
     sim, hashed = among(go2, obstacles, 24)
@@ -160,6 +160,7 @@ def test_a_trunk_rests_on_a_post_and_cannot_pass_a_thin_pole(dog):
     assert sim.qpos[1, 0] < 5.4
 
 
+@pytest.mark.long
 def test_legs_that_are_driven_together_stay_apart(go2):
     assert "overlaps" in keeps_itself_apart(go2, 16, 1.0)
 

@@ -171,6 +171,7 @@ class OnItsBack(Task):
         return {"upright": now.tilt < 2, "far": now.position[0] > -1, "knocked": now.collisions}
 
 
+@pytest.mark.slow
 def test_a_policy_falls_by_those_of_its_tasks_terms_that_a_posture_settles(go2, tmp_path):
     train(OnItsBack(go2), steps=1, ppo={"worlds": 16}, threads=1).policy.save(tmp_path / "p.npz")
     policy = load_policy(tmp_path / "p.npz")

@@ -151,6 +151,7 @@ def test_a_long_walk_does_not_run_out_of_built_in_ground(capsys):
     assert facts["followed"] and facts["final_position"][0] > 14
 
 
+@pytest.mark.slow
 def test_the_walking_test_measures_from_the_ground(go2):
     command = Velocity(0.8)
     level, sloped = (

@@ -85,7 +85,7 @@ def test_a_job_that_raises_or_dies_stops_no_other():
     assert "ValueError: invalid literal" in ends["raises"][1]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_an_mpc_sweep_ranks_and_then_runs_only_what_is_new(tmp_path, capsys):
     file = tmp_path / "lift.toml"
     file.write_text('robots = ["go2"]\n[search]\nmpc.swing.height = [0.01, 0.06]')

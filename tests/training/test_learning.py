@@ -9,6 +9,7 @@ from robot_dynamics.learning import BalanceTask, StandTask, TaskVectorEnv, Veloc
 from robot_dynamics.training import train
 
 
+@pytest.mark.slow
 def test_go2_learns_a_trot_that_neither_skates_nor_shakes_in_mujoco(go2):
     """With every weight and every setting of PPO as shipped."""
     training = train(VelocityTask(go2), steps=1_200_000, threads=1)
@@ -42,7 +43,7 @@ def test_a_balancer_learns_to_drive_in_mujoco():
         policy.target = Velocity(vy=0.2)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_dog_improves_within_ten_updates(dog):
     """Both policies are scored on the same fresh episodes, with no exploration."""
     returns = []
@@ -63,6 +64,7 @@ def test_dog_improves_within_ten_updates(dog):
     ("weights", "words"),
     [({"speed": 0, "turn": 0}, "only stands still"), (None, "Every reward is zero")],
 )
+@pytest.mark.long
 def test_it_says_when_a_policy_stands_still_or_has_nothing_to_learn(go2, weights, words):
     weights = weights or dict.fromkeys(VelocityTask(go2).settings.weights, 0)
     training = train(VelocityTask(go2, {"weights": weights}), steps=40_000, ppo={"worlds": 64})

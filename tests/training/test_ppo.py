@@ -53,6 +53,7 @@ class Bandit:
         return self.ppo.update(rollout, 0, self.rng, None)
 
 
+@pytest.mark.slow
 def test_it_solves_a_bandit_stays_symmetric_and_bounds_its_deviation():
     bandit = Bandit(deviations=(0.5, 1.5), learning_rate=0.01)
     for _ in range(80):

@@ -55,6 +55,7 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
+@pytest.mark.long
 def test_a_walk_is_drawn_steered_pushed_paused_and_reset(open_tab, tmp_path):
     with serving(
         "walk", "--gait", "stance", "--view", "--port", 0, "--json", "--out", tmp_path / "run"
@@ -180,6 +181,7 @@ def test_a_report_opens_offline_and_replays(open_tab, saved):
     assert len(pictures) == 2 and pixels(page, "orange", 900) > 300
 
 
+@pytest.mark.long
 def test_typed_speeds_keep_their_sign_and_range_and_a_note_moves_no_button(open_tab, tmp_path):
     flags = "--vx", 0.5, "--view", "--port", 0, "--json", "--out", tmp_path / "run"
     with serving("balance", *flags) as process:

@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from lxml import etree
-
 
 def read_parts(path: Path) -> list[Any]:
     """Return a file's `trimesh.Trimesh` parts, each in its place. A COLLADA file's unit counts."""
@@ -21,6 +19,8 @@ def read_parts(path: Path) -> list[Any]:
 
 
 def _collada_unit(path: Path) -> float:
+    from lxml import etree  # a policy imports this package, and needs only NumPy
+
     with path.open("rb") as file:
         for _, asset in etree.iterparse(file, tag="{*}asset", resolve_entities=False):
             unit = asset.find("{*}unit")

@@ -4,6 +4,7 @@ import json
 import math
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -92,8 +93,12 @@ def save_data(run: Run, folder: str | os.PathLike[str], overwrite: bool) -> None
 
 def save_report(run: Run, folder: str | os.PathLike[str]) -> None:
     """Draw the report of a run whose data is saved."""
+    page = user_path(folder) / "report.html"
+    with suppress(OSError):
+        for leftover in leftovers(page):  # of a process that was killed as it drew
+            leftover.unlink()
     try:
-        run.export(user_path(folder) / "report.html", overwrite=True)
+        run.export(page, overwrite=True)
     except InputError as error:
         raise InputError(f"{error} {without_report(folder)}") from error
 
