@@ -10,7 +10,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 EXTRAS = "learn", "view", "cluster", "sb3"
-SHOWN = "numpy", "casadi", "llvmlite", "mujoco", "jax", "viser", "ray"
+SHOWN = "numpy", "casadi", "llvmlite", "mujoco", "onnx", "viser", "ray"
 LOOPBACK_ONLY = "unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && "$@"', "sh"
 ON_A_CLUSTER = """
 import os, subprocess, sys
@@ -104,15 +104,16 @@ def wheel_is_whole(release):
 
 
 def commands_run(*arguments):
-    """Walk and balance with no extra, be told which extra is missing, then add it and train."""
+    """Walk, train and balance with no extra, be told which extra is missing, and then add it."""
     install = Install(*arguments)
     robodyn, run = install.robodyn, install.run
     install.add()
     run(robodyn, "walk", "--vx", 0.5, "--seconds", 3, "--out", "walk")
     run(robodyn, "balance", "balancer", "--export", "balance.h", "--out", "balance")
-    train = "train", "go2", "--steps", 50_000, "--out", "train"
+    run(robodyn, "train", "go2", "--steps", 50_000, "--out", "train")
+    export = "export", "train/policy.npz", "--to", "policy.onnx"
     for extra, words in (
-        ("learn", train),
+        ("learn", export),
         ("view", ("view", "walk")),
         ("cluster", ("evaluate", "go2", "--policy", install.policy, "--ray", "local")),
     ):
@@ -121,8 +122,7 @@ def commands_run(*arguments):
     refusal = run(install.python, "-c", "import robot_dynamics.learning.sb3", status=1)
     assert "pip install -e '.[sb3]'" in refusal, refusal
     install.add("learn", "view")
-    run(robodyn, *train)
-    run(robodyn, "export", "train/policy.npz", "--to", "policy.onnx")
+    run(robodyn, *export)
     run(robodyn, "view", "walk", "--to", "walk.mp4", "--between", 0, 0.2)
     for name in ("walk/report.html", "balance.h", "policy.onnx", "walk.mp4"):
         assert (install.home / name).is_file(), f"{name} was not written"

@@ -4,8 +4,8 @@
 
 A trial trains go2 for a fixed number of steps and takes the walking test. A probe picks the number
 that takes 30 s on this CPU. Both sides are timed from before their processes start to the last
-result, with a warm cache, in the order plain, Ray, Ray, plain. It needs Linux and the extras
-`learn` and `cluster`.
+result, with a warm cache, in the order plain, Ray, Ray, plain. It needs Linux and the extra
+`cluster`.
 """
 
 import multiprocessing

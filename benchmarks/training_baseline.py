@@ -14,6 +14,7 @@ from mujoco.batch import Batch
 from rsl_rl.algorithms import PPO
 from tensordict import TensorDict
 
+from robot_dynamics.learning.environments.program import TaskProgram
 from robot_dynamics.learning.environments.worlds import Worlds
 from robot_dynamics.learning.mirror import task_mirrors
 from robot_dynamics.learning.tracing import TracedPolicy
@@ -59,7 +60,7 @@ class MujocoWorlds(Worlds):
 
     def __init__(self, task, count, seed, solver):
         super().__init__(task, count)
-        program = self.program
+        program = TaskProgram(task)
         parts = program.acting, program.judging, program.restarting
         self.act, self.judge, self.restart = (part.compile() for part in parts)
         self.dt = task.settings.period / program.substeps
@@ -94,7 +95,7 @@ class MujocoWorlds(Worlds):
         self.act(batch)
         theirs.ctrl = batch.head("sent", self.model.nu)
         theirs.xfrc_applied[:, 1, :3] = batch["push_force"]
-        theirs.step(nstep=self.program.substeps)
+        theirs.step(nstep=self.substeps)
         batch["qpos"], batch["qvel"] = theirs.qpos, theirs.qvel
         batch["torques"], batch["contact_forces"] = (
             theirs.actuator_force,

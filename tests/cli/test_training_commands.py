@@ -158,10 +158,15 @@ def test_bad_input_exits_with_two(folder, stored, capsys, line, message):
     assert message in capsys.readouterr().err
 
 
-def test_without_jax_it_says_what_to_install():
-    program = "import sys; sys.modules['jax'] = None; from robot_dynamics.cli import main\n"
-    program += "sys.exit(main(['train']))"
-    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+def test_training_needs_no_extra_and_onnx_says_what_to_install(tmp_path):
+    program = """import sys
+sys.modules.update(onnx=None, jax=None)
+from robot_dynamics.cli import main
+assert main("train dog --task stand --steps 1 --out dog".split()) < 2
+sys.exit(main("export dog/policy.npz --to dog.onnx".split()))"""
+    result = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, cwd=tmp_path
+    )
     assert (result.returncode, result.stderr.count("pip install -e '.[learn]'")) == (2, 1)
 
 

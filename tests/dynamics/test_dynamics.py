@@ -135,4 +135,4 @@ def test_every_kernel_matches_the_interpreter(anymal):
         getattr(dynamics, name)(qpos)
     assert len(dynamics._functions) == 10
     for function in dynamics._functions.values():
-        assert_kernel_matches_interpreter(function.program, function._batch)
+        assert_kernel_matches_interpreter(function.traced().programs[0], function._batch)

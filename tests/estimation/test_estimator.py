@@ -8,6 +8,7 @@ from oracles import assert_kernel_matches_interpreter
 from robot_dynamics import Measurement, Mpc, MujocoPlant, Velocity, load_robot, run
 from robot_dynamics.errors import MeasurementError, ModelError
 from robot_dynamics.estimation import Estimated, Estimator, EstimatorSettings, filters
+from robot_dynamics.estimation.estimator import trace_estimator
 from robot_dynamics.hardware import Readings, Sensors
 from robot_dynamics.orientation import quat_multiply, quat_to_rotmat, zyx_to_quat, zyx_to_rotmat
 from robot_dynamics.robot.geometry import Pose
@@ -42,7 +43,9 @@ def test_it_follows_mujocos_truth_with_an_imu_mounted_anyhow(go2, has_sensors):
     assert np.abs(rows["estimated_pose"][5:] - then["qpos"][:, :7]).max() < 0.02
     assert np.sqrt(np.mean((rows["estimated_velocity"][5:] - then["qvel"][:, :3]) ** 2)) < 0.01
     assert (rows["estimated_contacts"][5:] == (then["foot_forces"][:, :, 2] > 3)).mean() > 0.9
-    assert_kernel_matches_interpreter(controller.estimator.program, controller.estimator._batch)
+    estimator = controller.estimator
+    [program] = trace_estimator(estimator.robot, estimator.settings).programs
+    assert_kernel_matches_interpreter(program, estimator._batch)
 
 
 def readings_at_rest(robot):

@@ -33,7 +33,7 @@ class Puppets:
 def test_it_starts_at_half_a_metre_and_sees_38_numbers_from_where_it_is(dog):
     puppet = Puppets(dog)
     np.testing.assert_allclose(puppet.worlds.arrays.read("qpos")[0, :7], [0, 0, 0.5, 1, 0, 0, 0])
-    sizes = list(puppet.worlds.program.observations.values())
+    sizes = list(puppet.worlds.observations.values())
     assert (sizes, puppet.worlds.task.settings.episode_steps) == ([12, 12, 4, 3, 3, 3, 1], 500)
 
     puppet.step((7, -9, dog.standing_height + 0.025 + 0.0025), (np.pi / 2, 0, 0))  # it falls 2.5 mm
@@ -156,4 +156,6 @@ def test_stand_has_no_goal_and_takes_a_taller_robot(anymal):
     worlds = Worlds(StandTask(anymal), 1)
     assert worlds.arrays.read("qpos")[0, 2] == pytest.approx(anymal.standing_height)
     assert not worlds.view(38)[0, 34:37].any()
-    assert not {"goal", "progress", "proximity"} & {*worlds.program.term_names}
+    assert not {"goal", "progress", "proximity"} & {
+        name.removeprefix("reward.") for name in worlds.figures if "." in name
+    }

@@ -83,7 +83,7 @@ def test_the_kernel_and_a_policy_read_the_ranges_that_mujoco_does(worlds, dog):
     worlds.reset(seed=1)
     put(worlds, worlds.arrays.read("qpos")[:, :2], np.random.default_rng(0).normal(size=(COUNT, 3)))
     worlds.step(np.zeros((COUNT, 12)))
-    shapes, beams = worlds.program.obstacles.shapes, Beams(drop=dog.standing_height / 2)
+    shapes, beams = worlds.obstacles.shapes, Beams(drop=dog.standing_height / 2)
     cast, solids, seen = caster(shapes), Solids.of(shapes), worlds.view(worlds.observed)
     assert seen.shape == (COUNT, 38 + 16) and 0.1 < (seen[:, 38:] < 1).mean() < 0.5
     for qpos, view in zip(worlds.arrays.read("qpos")[:60], seen, strict=False):
@@ -106,7 +106,7 @@ def test_starts_are_spread_out_and_neither_they_nor_goals_are_near_an_obstacle(w
 
     places, angles = np.vstack([starts, goals, worlds.batch["task.goal"]]), np.arange(63) / 10
     outwards = np.c_[np.cos(angles), np.sin(angles), 0 * angles]
-    rims = np.array([shape.support(outwards)[:, :2] for shape in worlds.program.obstacles.shapes])
+    rims = np.array([shape.support(outwards)[:, :2] for shape in worlds.obstacles.shapes])
     corner = np.hypot(0.25, 0.15)  # of the dog's torso
     for place in places:
         near = rims[np.abs(rims[:, 0] - place).max(axis=1) < 2] - place
@@ -124,7 +124,7 @@ def test_running_into_an_obstacle_costs_and_landing_beside_it_does_not(worlds):
 
     worlds.reset(seed=3)
     assert not costs(15).any()
-    shapes = worlds.program.obstacles.shapes
+    shapes = worlds.obstacles.shapes
     tall = [x for x in shapes if x.kind != "sphere" and x.size[-1] > 0.2][:COUNT]
     fronts = np.array([shape.support(np.array([-1.0, 0, 0]))[:2] for shape in tall])
     put(worlds, fronts - (0.33, 0), velocity=(1.5, 0))

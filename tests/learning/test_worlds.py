@@ -9,6 +9,7 @@ from robot_dynamics import InputError, JointCommand, Measurement, Velocity, load
 from robot_dynamics._base.settings import to_table
 from robot_dynamics.dynamics import Dynamics
 from robot_dynamics.learning import GoalTask, Variation, VelocityTask
+from robot_dynamics.learning.environments.program import TaskProgram
 from robot_dynamics.learning.environments.worlds import Worlds
 from robot_dynamics.learning.mirror import task_mirrors
 from robot_dynamics.learning.tracing import TracedPolicy
@@ -39,7 +40,7 @@ def test_the_kernel_matches_the_interpreter(go2):
     worlds = Worlds(VelocityTask(go2), 5)
     thrash(worlds, 3, 0.1)
     worlds.batch["age"] = [0, 499, 0, 0, 499]
-    assert_kernel_matches_interpreter(worlds.program.step, worlds.batch, 3e-3)
+    assert_kernel_matches_interpreter(TaskProgram(worlds.task).step, worlds.batch, 3e-3)
     assert worlds.outcome().truncated.tolist() == [False, True, False, False, True]
 
 

@@ -8,7 +8,9 @@ from robot_dynamics import Measurement, Mpc, MujocoPlant, Velocity, load_robot, 
 from robot_dynamics.dynamics import Dynamics
 from robot_dynamics.errors import ConfigError, MeasurementError, ModelError
 from robot_dynamics.mpc import derive_settings
+from robot_dynamics.mpc.planner import trace_planner
 from robot_dynamics.mpc.wbc import qp
+from robot_dynamics.mpc.wbc.control import trace_wbc
 
 METHODS = ["qp", "rnea", "jacobian"]
 
@@ -103,8 +105,10 @@ def test_the_qps_torques_and_forces_obey_the_dynamics_and_the_pyramid(anymal, mo
 def test_kernels_match_the_interpreter(anymal, method):
     controller = make(anymal, method, target=Velocity(0.5))
     run(controller, MujocoPlant(anymal), seconds=0.71)
-    for part in (controller._wbc, controller._planner):
-        assert_kernel_matches_interpreter(part.program, part._batch)
+    given = controller.model, controller.settings
+    [wbc], [planner] = trace_wbc(*given, controller.wbc_settings)[0], trace_planner(*given)[0]
+    assert_kernel_matches_interpreter(wbc, controller._wbc._batch)
+    assert_kernel_matches_interpreter(planner, controller._planner._batch)
 
 
 def test_runs_repeat_exactly(anymal):

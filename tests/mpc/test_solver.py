@@ -14,6 +14,7 @@ from robot_dynamics import mpc
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.mpc.problem.gait import CONTACTS
 from robot_dynamics.mpc.problem.plan import time_grid
+from robot_dynamics.mpc.solver.transcription import trace_solver
 
 CASES = [
     "case1_stance_perturbed_srbd",
@@ -92,8 +93,8 @@ def test_gains_predict_the_step_from_another_start(anymal, model):
 def test_kernels_match_the_interpreter(anymal, model):
     solver, start, rest = problem(anymal, model=model, sqp={"iterations": 2})
     solver.solve(0, start, *rest)
-    for name in ("linearise", "recover", "evaluate"):
-        assert_kernel_matches_interpreter(getattr(solver._programs, name), solver._batch)
+    for program in trace_solver(solver.model, solver.settings, [*solver.terms.values()]).programs:
+        assert_kernel_matches_interpreter(program, solver._batch)
 
 
 def test_an_impossible_start_fails_without_spoiling_the_next_solve(anymal):

@@ -11,6 +11,7 @@ from robot_dynamics import Mpc, MujocoPlant, Velocity, mpc, run
 from robot_dynamics.compiler import Program
 from robot_dynamics.dynamics import Dynamics
 from robot_dynamics.errors import ConfigError
+from robot_dynamics.mpc.solver.transcription import trace_solver
 
 EXAMPLE = Path(__file__).parents[2] / "examples/height_limit.py"
 EULER = {"integrator": "euler", "iterations": 300}
@@ -56,8 +57,8 @@ def test_a_cost_an_equality_and_the_limits_give_ipopts_plan(anymal):
     assert np.abs(plan.joint_velocities).max() == pytest.approx(3.75)
     assert plan.cost == pytest.approx(cost, abs=1e-6)
     np.testing.assert_allclose(plan.states, states, atol=1e-5)
-    for name in ("linearise", "evaluate"):
-        assert_kernel_matches_interpreter(getattr(solver._programs, name), solver._batch)
+    for program in trace_solver(solver.model, solver.settings, [*solver.terms.values()]).programs:
+        assert_kernel_matches_interpreter(program, solver._batch)
 
 
 @pytest.mark.slow

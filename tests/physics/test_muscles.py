@@ -150,7 +150,7 @@ def test_strength_scales_muscles(dog):
 
 def test_motors_carry_no_activations(dog):
     sim = Simulator(dog)
-    assert "activations" not in sim._engine.layout.fields
+    assert "activations" not in sim._batch.layout.fields
     with pytest.raises(InputError, match="Motors have no activations"):
         _ = sim.activations
 

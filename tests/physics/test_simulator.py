@@ -12,6 +12,7 @@ from robot_dynamics import InputError, load_robot
 from robot_dynamics.dynamics import Dynamics
 from robot_dynamics.mpc import derive_settings
 from robot_dynamics.physics import DivergenceWarning, JointCommand, Simulator
+from robot_dynamics.physics.engine import trace_simulator
 from robot_dynamics.terrain import Terrain
 
 ROUGH = Terrain.rough(0.08, size=4)
@@ -100,7 +101,7 @@ def test_the_kernels_match_the_interpreter(go2, terrain):
     thrash(sim, 60)
     sim.step(substeps=1)
     assert np.count_nonzero(sim.contact_forces[:, :, 2]) > 8
-    for program in (sim._engine.step, sim._engine.observe):
+    for program in trace_simulator(go2, sim.settings, sim.actuators, terrain, np.float64, None)[0]:
         assert_kernel_matches_interpreter(program, sim._batch, 1e-9)
 
 

@@ -109,7 +109,9 @@ def among(robot, obstacles, worlds):
 
 
 @pytest.mark.long
-def test_the_hash_gives_the_motion_of_brute_force_and_nothing_goes_through(go2, monkeypatch):
+def test_the_hash_gives_the_motion_of_brute_force_and_nothing_goes_through(
+    go2, monkeypatch, tmp_path
+):
     obstacles = Obstacles.scattered(150, density=1.5, clear=0, seed=1)
     sim, hashed = among(go2, obstacles, 24)
     model = MujocoPlant(go2, obstacles=obstacles).model
@@ -118,6 +120,7 @@ def test_the_hash_gives_the_motion_of_brute_force_and_nothing_goes_through(go2, 
     assert overlaps.max() < 0.01
     assert np.abs(sim.qvel[:, :3]).mean() < 0.1
 
+    monkeypatch.setenv("ROBODYN_CACHE_DIR", str(tmp_path))
     monkeypatch.setattr(pairing, "_TRAVEL", 100.0)  # so that every cell lists every obstacle
     assert np.array_equal(among(go2, obstacles, 24)[1], hashed)
 

@@ -58,7 +58,7 @@ def test_it_is_refused_on_another_robot_with_the_reason(trot, go2, anymal, data,
 def test_it_runs_with_numpy_alone(stored):
     program = f"""
 import sys
-for name in "casadi jax mujoco llvmlite scipy gymnasium lxml matplotlib".split():
+for name in "casadi mujoco llvmlite scipy gymnasium lxml matplotlib".split():
     sys.modules[name] = None
 from robot_dynamics import Measurement, load_policy
 policy = load_policy({str(stored / "policy_v1.npz")!r})

@@ -31,7 +31,7 @@ def assert_close(actual, expected, relative):
 
 def assert_kernel_matches_interpreter(program, batch, relative=1e-11):
     """Run a program both ways from the batch's content, and compare every stored field."""
-    reference = Batch(batch.layout, batch.capacity)
+    reference = Batch(program.layout, batch.capacity)
     reference.count = batch.count
     reference.state[:], reference.shared[:] = batch.state, batch.shared
     program.interpret(reference)

@@ -24,9 +24,9 @@ Arrays = dict[str, NDArray[Any]]
 
 
 @cache
-def versions(*others: str) -> dict[str, str]:
+def versions() -> dict[str, str]:
     """Return the versions of Python and of the packages that shape a result."""
-    packages = ("robot-dynamics", "casadi", "llvmlite", "mujoco", "numpy", *others)
+    packages = ("robot-dynamics", "casadi", "llvmlite", "mujoco", "numpy")
     return {"python": python_version()} | {name: version(name) for name in packages}
 
 

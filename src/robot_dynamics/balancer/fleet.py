@@ -125,7 +125,7 @@ class Fleet:
         total = -(-worlds // lanes) * lanes  # the lanes past the last world need a robot too
         errors = {name: np.resize(values, total)[:, None] for name, values in errors.items()}
         batch = Batch(self._layout, total, threads)
-        self._world.write_constants(batch, design.timestep)
+        batch["dt"] = design.timestep
         batch["steps"] = round(seconds / design.timestep)
         batch["keys"] = np.c_[np.full(total, seed % KEY_RANGE), np.arange(total), np.zeros(total)]
         for name, values in errors.items():

@@ -56,10 +56,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
-    except (MemoryError, RuntimeError) as error:
-        # JAX has no class for it: only the text of its RuntimeError tells.
-        if isinstance(error, RuntimeError) and "out of memory" not in str(error).lower():
-            raise
+    except MemoryError as error:
         detail = f" ({str(error).rstrip('.')})" if str(error) else ""
         print(
             f"error: {words[0]} ran out of memory{detail}. Ask for less at once, such as fewer "

@@ -62,7 +62,6 @@ class Train:
 
     def run(self) -> int:
         """Run the command and return its exit status."""
-        os.environ.setdefault("JAX_PLATFORMS", "cpu")  # networks this small are slower on a GPU
         from robot_dynamics._base.settings import SettingsFile
         from robot_dynamics.cli.training_display import display
         from robot_dynamics.learning import locating_errors

@@ -13,9 +13,21 @@ from robot_dynamics.compiler.ir import (
     Value as Value,
 )
 from robot_dynamics.compiler.machine import load_main as load_main
+from robot_dynamics.compiler.matrices import (
+    FLOAT as FLOAT,
+    Matrix as Matrix,
+    WorkSpace as WorkSpace,
+    multiply as multiply,
+)
 from robot_dynamics.compiler.memory import Batch, Layout, Records, aligned_zeros as aligned_zeros
 from robot_dynamics.compiler.parameters import Parameters as Parameters
 from robot_dynamics.compiler.program import Kernel, Program
 from robot_dynamics.compiler.random import KEY_RANGE as KEY_RANGE
+from robot_dynamics.compiler.traces import (
+    Traced as Traced,
+    compiled as compiled,
+    remembered as remembered,
+)
+from robot_dynamics.compiler.transcendentals import exp as exp
 
 __all__ = ["Batch", "BatchFunction", "Kernel", "Layout", "Program", "Records"]

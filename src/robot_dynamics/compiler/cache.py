@@ -1,4 +1,4 @@
-"""Machine code on disk. The cache only ever saves time: any fault in it is a miss."""
+"""Machine code and traces on disk. The cache only ever saves time: any fault in it is a miss."""
 
 import hashlib
 import os

@@ -3,6 +3,8 @@
 import math
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import casadi as ca
 import numpy as np
@@ -11,6 +13,14 @@ from numpy.typing import NDArray
 from robot_dynamics._base.types import Array, Expr
 from robot_dynamics.compiler.memory import Batch, Layout
 from robot_dynamics.compiler.program import Program
+from robot_dynamics.compiler.traces import Traced, compiled
+
+
+def _traced(trace: Callable[..., Expr], sizes: Sequence[int], given: Sequence[Any]) -> Traced:
+    program = Program(layout := Layout())
+    symbols = [layout.field(f"input{i}", size) for i, size in enumerate(sizes)]
+    program.stage(output=ca.densify(ca.SX(trace(*given, *symbols)).T))  # row by row
+    return Traced([program])
 
 
 class BatchFunction:
@@ -18,12 +28,11 @@ class BatchFunction:
 
     _CAPACITY = 256  # problems per run, so that memory does not grow with the batch
 
-    def __init__(self, trace: Callable[..., Expr], sizes: Sequence[int]) -> None:
-        layout = Layout()
-        result = ca.SX(trace(*(layout.field(f"input{i}", size) for i, size in enumerate(sizes))))
-        self.program = Program(layout)
-        self.program.stage(output=ca.densify(result.T))  # row by row
-        self._kernel, self._batch = self.program.compile(), Batch(layout, self._CAPACITY)
+    def __init__(self, trace: Callable[..., Expr], sizes: Sequence[int], *given: Any) -> None:
+        """`trace` is called with what is `given`, and then with a symbol of each size."""
+        self.traced = partial(_traced, trace, sizes, given)
+        layout, [self._kernel], _ = compiled(_traced, trace, sizes, given)
+        self._batch = Batch(layout, self._CAPACITY)
         self._lock = threading.Lock()
 
     def __call__(self, *arrays: Array) -> NDArray[np.float64]:

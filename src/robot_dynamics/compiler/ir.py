@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -183,6 +183,16 @@ class Value:
         packed = Type(f"i{self.type.lanes}")
         return self.function.emit(packed, f"bitcast {self} to {packed.text}").compare("ne", 0)
 
+    def sum(self) -> "Value":
+        """Return the sum of a vector's lanes, added in pairs."""
+        if (lanes := self.type.lanes) == 1:
+            return self
+        half = 1 << (lanes - 1).bit_length() - 1
+        picks = range(half), [min(lane, lanes) for lane in range(half, 2 * half)]
+        if half == 1:
+            return self.lane(0) + self.lane(1)
+        return (self.shuffle(self.like(0), picks[0]) + self.shuffle(self.like(0), picks[1])).sum()
+
     def prefetch(self) -> None:
         """Start bringing the cache line at this pointer in, to be written."""
         call = "void @llvm.prefetch.p0"
@@ -244,9 +254,10 @@ class Function:
         """Return the address of `count` items on the stack. Call it outside any loop."""
         return self.emit(POINTER, f"alloca {kind.text}, i64 {count}, align 64")
 
-    def call(self, callee: "Function", *arguments: Value) -> None:
-        """Call another function of the module."""
-        self.lines.append(f"call void @{callee.name}({', '.join(map(str, arguments))})")
+    def call(self, callee: "Function | Value", *arguments: Value) -> None:
+        """Call another function of the module, or the one at a pointer."""
+        name = callee.name if isinstance(callee, Value) else f"@{callee.name}"
+        self.lines.append(f"call void {name}({', '.join(map(str, arguments))})")
 
     def fence(self) -> None:
         """Make all that was written so far visible to other threads."""
@@ -263,6 +274,40 @@ class Function:
         self.lines += [f"br label %{label}.next", f"{label}.next:"]
         self.lines += [f"%{label}.index = add {index}, 1", f"br label %{label}", f"{label}.end:"]
         self._label = f"{label}.end"
+
+    def repeat(self, count: Value | int) -> AbstractContextManager[Value]:
+        """Repeat the body `count` times. Yield the number of passes made."""
+        return self.loop(lambda done: done < count)
+
+    @contextmanager
+    def claiming(self, counter: Value, count: Value) -> Iterator[Value]:
+        """Repeat the body for each number below `count` that this thread gets from a counter."""
+        claimed: list[Value] = []
+
+        def condition(_: Value) -> Value:
+            claimed.append(counter.fetch_and_add())
+            return claimed[0] < count
+
+        with self.loop(condition):
+            yield claimed[0]
+
+    def fold(
+        self, count: int, first: list[Value], step: Callable[[Value, list[Value]], list[Value]]
+    ) -> list[Value]:
+        """Apply `step(passes made, values)` `count` times, at least once, in the registers."""
+        label, before = f"fold{len(self.lines)}", self._label
+        self.lines += [f"br label %{label}", f"{label}:"]
+        self._label, start = label, len(self.lines)
+        first = [self.constant(INDEX, 0), *first]
+        index, *values = held = [self.emit(value.type, "phi") for value in first]
+        last = [*step(index, values)]
+        last.insert(0, index + 1)
+        for line, (value, old, new) in enumerate(zip(held, first, last, strict=True), start):
+            sources = f"[{old.name}, %{before}], [{new.name}, %{self._label}]"
+            self.lines[line] += f" {value.type.text} {sources}"
+        self.lines += [f"br {last[0] < count}, label %{label}, label %{label}.end", f"{label}.end:"]
+        self._label = f"{label}.end"
+        return last[1:]
 
     @contextmanager
     def only_if(self, condition: Value) -> Iterator[None]:

@@ -29,6 +29,11 @@ class Cpu:
         features = self.features.split(",")
         return 64 if "+avx512f" in features else 32 if "+avx" in features else 16
 
+    @property
+    def vector_registers(self) -> int:
+        """How many of them it has."""
+        return 16 if self.triple.startswith("x86") and self.vector_bytes < 64 else 32
+
 
 @cache
 def host() -> Cpu:
@@ -71,17 +76,27 @@ def emit_object(ir: str, cpu: Cpu) -> bytes:
     return machine.emit_object(module)
 
 
+def code_key(recipe: bytes) -> str:
+    """Return the name under which a recipe's machine code is cached."""
+    return hashlib.sha256(_compiler_identity() + repr(host()).encode() + recipe).hexdigest()
+
+
 def load_main(recipe: bytes, write_ir: Callable[[], str], arguments: Sequence[Any]) -> Any:
     """Return a module's `main` as a ctypes function, compiling it only if it is not cached.
 
     `recipe` must determine, with the compiler's own source, all that `write_ir` writes.
     """
-    cpu = host()
-    key = hashlib.sha256(_compiler_identity() + repr(cpu).encode() + recipe).hexdigest()
+    key = code_key(recipe)
     code = disk.fetch(key)
     if code is None:
-        code = emit_object(write_ir(), cpu)
+        code = emit_object(write_ir(), host())
         disk.store(key, code)
+    return link(code, arguments)
+
+
+def link(code: bytes, arguments: Sequence[Any]) -> Any:
+    """Return an object file's `main` as a ctypes function."""
+    cpu = host()
     empty = llvm.parse_assembly("")
     empty.triple = cpu.triple
     engine = llvm.create_mcjit_compiler(empty, _target_machine(cpu), use_lmm=True)

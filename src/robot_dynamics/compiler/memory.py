@@ -123,6 +123,35 @@ class Layout:
     def __getitem__(self, name: str) -> Expr:
         return self.fields[name].symbol
 
+    def constant(self, name: str, shape: Any, values: ArrayLike) -> Expr:
+        """Add a shared field, with the non-zeros that every batch first gives it."""
+        self.tables.append((self.sizes["shared"], np.asarray(values, self.dtype)))
+        return self.field(name, shape, "shared")
+
+    def shared_values(self) -> NDArray[Any]:
+        """Return what a batch's shared memory first holds."""
+        shared = aligned_zeros((self.sizes["shared"],), self.dtype)
+        for start, values in self.tables:
+            shared[start : start + len(values)] = values
+        return shared
+
+    def described(self) -> list[Any]:
+        """Return all that a batch needs to know, but for `shared_values`, in JSON's types."""
+        kept = {name: field for name, field in self.fields.items() if field.space != "local"}
+        fields = {k: (x.symbol.sparsity().compress(), x.space, x.start) for k, x in kept.items()}
+        return [self.dtype.name, self.lanes, self.sizes, fields]
+
+    @staticmethod
+    def restored(description: list[Any], shared: bytes) -> "Layout":
+        """Return a layout for batches, from `described` and the bytes of `shared_values`."""
+        dtype, lanes, sizes, fields = description
+        layout = Layout(dtype, lanes)
+        layout.sizes, layout.tables = sizes, [(0, np.frombuffer(shared, dtype))]
+        for name, (pattern, space, start) in fields.items():
+            symbol = ca.SX.sym(name, ca.Sparsity.compressed(pattern))
+            layout.fields[name] = Field(symbol, space, start)
+        return layout
+
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """Return zeros that start on a cache line, so that no vector load straddles two.
@@ -156,9 +185,7 @@ class Batch:
                 "much. Ask for fewer."
             ) from None
         self.locals = aligned_zeros((threads, sizes["local"] + 16, lanes), layout.dtype)
-        self.shared = aligned_zeros((sizes["shared"],), layout.dtype)
-        for start, values in layout.tables:
-            self.shared[start : start + len(values)] = values
+        self.shared = layout.shared_values()
         self.state_address, self.shared_address = self.state.ctypes.data, self.shared.ctypes.data
         self.local_addresses = [local.ctypes.data for local in self.locals]
         self._by_problem = self.state.transpose(0, 2, 1)

@@ -3,25 +3,39 @@
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager
-from ctypes import byref, c_int64, c_void_p
+from ctypes import byref, c_int64, c_void_p, cast
 from typing import Any
 
 import casadi as ca
 import numpy as np
 
 from robot_dynamics._base.types import Expr
+from robot_dynamics.compiler import cache as disk
 from robot_dynamics.compiler.constructs import Frame, Gather, Loop, Scatter, Skip, Stage, Step
-from robot_dynamics.compiler.ir import INDEX, POINTER, Module, Value
-from robot_dynamics.compiler.machine import load_main
+from robot_dynamics.compiler.ir import INDEX, POINTER, Module
+from robot_dynamics.compiler.machine import code_key, link, load_main
 from robot_dynamics.compiler.memory import SCALAR_SPACES, Batch, Layout, Records, Space
 from robot_dynamics.compiler.random import Draw
+
+_ARGUMENTS = [c_void_p] * 4 + [c_int64] * 2
 
 
 class Kernel:
     """A compiled program. Calling it updates a batch in place, without holding the GIL."""
 
-    def __init__(self, main: Any) -> None:
-        self._main = main
+    def __init__(self, main: Any, key: str = "") -> None:
+        self._main, self.key = main, key
+
+    @staticmethod
+    def stored(key: str) -> "Kernel | None":
+        """Return the kernel that had this key, if it is still in the cache."""
+        code = disk.fetch(key)
+        return None if code is None else Kernel(link(code, _ARGUMENTS), key)
+
+    @property
+    def address(self) -> int | None:
+        """Where the machine code starts, for other machine code to call."""
+        return cast(self._main, c_void_p).value
 
     def __call__(self, batch: Batch, helpers: Executor | None = None) -> None:
         """Run the program on the batch's first `count` problems.
@@ -167,21 +181,15 @@ class Program:
     def compile(self) -> Kernel:
         """Return the program as machine code for this CPU."""
         recipe = " ".join([self.layout.type.text, *(step.recipe() for step in self._steps)])
-        return Kernel(load_main(recipe.encode(), self.ir, [c_void_p] * 4 + [c_int64] * 2))
+        return Kernel(load_main(recipe.encode(), self.ir, _ARGUMENTS), code_key(recipe.encode()))
 
     def ir(self) -> str:
         """Return the program as LLVM IR."""
         module, kind = Module(), self.layout.type
         main = module.function([POINTER] * 4 + [INDEX] * 2, "main")
         local, state, shared, counter, blocks, stride = main.arguments
-        claimed: list[Value] = []
-
-        def condition(_: Value) -> Value:
-            claimed.append(counter.fetch_and_add())
-            return claimed[0] < blocks
-
-        with main.loop(condition):
-            block = state.at(kind, claimed[0] * stride)
+        with main.claiming(counter, blocks) as number:
+            block = state.at(kind, number * stride)
             pointers = {
                 "state": block,
                 "local": local,

@@ -128,10 +128,12 @@ class Dynamics:
         _check_batches(arrays)
         signature = (name, *arrays)
         if signature not in self._functions:
-            self._functions[signature] = BatchFunction(
-                lambda pose, *rest: trace(FloatingTree.at(robot, pose), *rest), sizes
-            )
+            self._functions[signature] = BatchFunction(_at_pose, sizes, robot, trace)
         return self._functions[signature](*arrays.values())
+
+
+def _at_pose(robot: Robot, trace: Callable[..., Expr], qpos: Expr, *others: Expr) -> Expr:
+    return trace(FloatingTree.at(robot, qpos), *others)
 
 
 def _check_batches(arrays: dict[str, Array]) -> None:

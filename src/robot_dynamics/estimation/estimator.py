@@ -6,8 +6,7 @@ import casadi as ca
 import numpy as np
 from numpy.typing import ArrayLike
 
-from robot_dynamics._base.types import Expr
-from robot_dynamics.compiler import Batch, Layout, Parameters, Program
+from robot_dynamics.compiler import Batch, Layout, Parameters, Program, Traced, compiled
 from robot_dynamics.dynamics import Tree, constant
 from robot_dynamics.errors import MeasurementError, ModelError, check_types
 from robot_dynamics.estimation import filters
@@ -28,7 +27,10 @@ _MAX_GAP = 0.1  # s: the longest time over which the accelerometer is integrated
 _SENSED = "orientation", "gyro", "accelerometer", "joint_positions", "joint_velocities"
 
 
-def _trace(robot: Robot, layout: Layout, settings: Expr) -> Program:
+def trace_estimator(robot: Robot, given: EstimatorSettings) -> Traced:
+    """Return the program of one update."""
+    layout = Layout(lanes=1)
+    settings = Parameters(layout).settings("settings", given)
     program, joints, imu = Program(layout), len(robot.joints), robot.imu
     legs, rows = len(robot.legs), FEET + len(robot.legs)
     orientation, gyro, accelerometer, positions, speeds = map(
@@ -77,7 +79,7 @@ def _trace(robot: Robot, layout: Layout, settings: Expr) -> Program:
         qpos=ca.vertcat(mean[POSITION, :].T - world_R_base @ arm, turned, positions),
         qvel=ca.vertcat(mean[VELOCITY, :].T - world_R_base @ ca.cross(spin, arm), rates),
     )
-    return program
+    return Traced([program])
 
 
 class Estimator:
@@ -95,11 +97,8 @@ class Estimator:
                 f"{robot.name}. {robot.describe_legs()}"
             )
         self.robot, self.settings = robot, settings or EstimatorSettings()
-        layout = Layout(lanes=1)
-        parameters = Parameters(layout)
-        self.program = _trace(robot, layout, parameters.settings("settings", self.settings))
-        self._kernel, self._batch = self.program.compile(), Batch(layout, 1)
-        parameters.write(self._batch)
+        layout, [self._kernel], _ = compiled(trace_estimator, robot, self.settings)
+        self._batch = Batch(layout, 1)
         fields = (name for name, field in layout.fields.items() if field.space == "state")
         self._fields = {name: self._batch.first(name) for name in fields}
         self.reset()

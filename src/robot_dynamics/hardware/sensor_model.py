@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import fields
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -94,4 +94,4 @@ def _sensed(robot: Robot, given: Expr) -> Expr:
 @lru_cache(maxsize=8)
 def _compiled(robot: Robot) -> BatchFunction:
     size = robot.nq + robot.nv + 15 + 2 * (len(robot.joints) + len(robot.legs))
-    return BatchFunction(partial(_sensed, robot), [size])
+    return BatchFunction(_sensed, [size], robot)

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 Submit: TypeAlias = Callable[[Callable[[], Any]], "Future[Any]"]
 RETRIES = 3  # of a job whose process died; one that raised is not tried again
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")  # µs of CPU time or "max", then the period in µs
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "JAX_PLATFORMS": "cpu"}
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 def usable_cpus() -> int:

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 import casadi as ca
 import numpy as np
 
 from robot_dynamics._base.types import Array
+from robot_dynamics.compiler import remembered
 from robot_dynamics.errors import ConfigError
+from robot_dynamics.hardware import Beams
 from robot_dynamics.learning.tasks.columns import column, stacked
 from robot_dynamics.learning.tasks.state import Onboard, State
 from robot_dynamics.learning.tasks.task import Task
@@ -22,47 +24,15 @@ _SANE = 1e9  # an input or output beyond this, or not a number, stops the policy
 class TracedPolicy:
     """A task's `observe`, `act` and `remember`, traced with a safety cut-off."""
 
-    def __init__(self, task: Task, state: State | None = None) -> None:
-        """With the `state` of the task's worlds, its `falls` are traced too."""
-        self._falls = _fall_graph(task, state) if state else None
-        self._task, joints = task, len(task.robot.joints)
-        sizes = {"orientation": 4, "gyro": 3, "joint_positions": joints, "joint_velocities": joints}
-        sizes |= {"foot_contact": len(task.robot.legs), "command": 3}
-        self.beams = task.settings.obstacles and task.settings.obstacles.beams_on(task.robot)
-        sizes |= {"ranges": self.beams.count} if self.beams else {}
-        readings = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
-        memory = {name: ca.SX.sym(name, column(x).numel()) for name, x in task.memory().items()}
-        # A real sensor may see farther than the beams did in training.
-        cut = {"ranges": ca.fmin(readings["ranges"], self.beams.reach)} if self.beams else {}
-        seen, stopped, raw = (
-            Onboard(**readings | cut, memory=memory),
-            ca.SX.sym("s"),
-            ca.SX.sym("a", len(task.driven_joints())),
-        )
-        inputs = readings | {"memory": column([stacked(memory), stopped])}
-
-        observed, action = task.observe(seen), ca.fmin(ca.fmax(raw, -1), 1)
-        self._layout = {name: column(value).numel() for name, value in observed.items()}
-        self.observe = to_graph(inputs, {"observation": stacked(observed)})
-
-        wanted = vars(task.safe_command(seen, action))
-        remembered = stacked(memory | task.remember(seen, action))
-        used = {"joint_positions", "joint_velocities", *self.observe.inputs}
-        given = [value for name, value in readings.items() if name in used]
-        is_sane = ca.norm_1(column([given, raw, stacked(wanted), remembered])) < _SANE
-        is_up = seen.up[2] > np.cos(task.settings.cutoff_tilt) - 1e-6
-        is_running = ca.logic_and(ca.logic_and(is_sane, is_up), stopped == 0)
-        damping = {"position": task.standing, "kd": column(task.robot.joint_values("kd"))}
-        outputs = {
-            name: ca.if_else(is_running, wanted[name], damping.get(name, 0)) for name in TARGETS
-        }
-        outputs["memory"] = ca.vertcat(ca.if_else(is_running, remembered, 0), 1 - is_running)
-        self.act = to_graph(inputs | {"action": raw}, outputs)
+    def __init__(self, task: Task, falls: Graph | None = None) -> None:
+        """`falls` is the task's `fall_graph`."""
+        self._task, self._falls, self.beams = task, falls, _beams(task)
+        self._layout, observe, act, self._memories = remembered(_trace_policy, task)
+        self.observe, self.act = Graph(**observe), Graph(**act)
 
     def memory(self, mirrored: bool = False) -> Array:
         """Return the initial memory."""
-        values = self._task.mirrored_memory() if mirrored else self._task.memory()
-        return ca.evalf(column([stacked(values), 0])).full()[:, 0]
+        return np.array(self._memories[mirrored])
 
     def definition(self, network: Network, training: Mapping[str, Any]) -> Definition:
         """Return the policy that runs a network between the task's `observe` and `act`."""
@@ -83,7 +53,49 @@ class TracedPolicy:
         )
 
 
-def _fall_graph(task: Task, state: State) -> Graph | None:
+def _beams(task: Task) -> Beams | None:
+    return task.settings.obstacles and task.settings.obstacles.beams_on(task.robot)
+
+
+def _trace_policy(task: Task) -> tuple[Any, ...]:
+    """Return the observations' lengths, two graphs, and the initial memory and its mirror image."""
+    joints, beams = len(task.robot.joints), _beams(task)
+    sizes = {"orientation": 4, "gyro": 3, "joint_positions": joints, "joint_velocities": joints}
+    sizes |= {"foot_contact": len(task.robot.legs), "command": 3}
+    sizes |= {"ranges": beams.count} if beams else {}
+    readings = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
+    memory = {name: ca.SX.sym(name, column(x).numel()) for name, x in task.memory().items()}
+    # A real sensor may see farther than the beams did in training.
+    cut = {"ranges": ca.fmin(readings["ranges"], beams.reach)} if beams else {}
+    seen, stopped, raw = (
+        Onboard(**readings | cut, memory=memory),
+        ca.SX.sym("s"),
+        ca.SX.sym("a", len(task.driven_joints())),
+    )
+    inputs = readings | {"memory": column([stacked(memory), stopped])}
+
+    observed, action = task.observe(seen), ca.fmin(ca.fmax(raw, -1), 1)
+    layout = {name: column(value).numel() for name, value in observed.items()}
+    observe = to_graph(inputs, {"observation": stacked(observed)})
+
+    wanted = vars(task.safe_command(seen, action))
+    kept = stacked(memory | task.remember(seen, action))
+    used = {"joint_positions", "joint_velocities", *observe.inputs}
+    given = [value for name, value in readings.items() if name in used]
+    is_sane = ca.norm_1(column([given, raw, stacked(wanted), kept])) < _SANE
+    is_up = seen.up[2] > np.cos(task.settings.cutoff_tilt) - 1e-6
+    is_running = ca.logic_and(ca.logic_and(is_sane, is_up), stopped == 0)
+    damping = {"position": task.standing, "kd": column(task.robot.joint_values("kd"))}
+    outputs = {name: ca.if_else(is_running, wanted[name], damping.get(name, 0)) for name in TARGETS}
+    outputs["memory"] = ca.vertcat(ca.if_else(is_running, kept, 0), 1 - is_running)
+    act = to_graph(inputs | {"action": raw}, outputs)
+
+    firsts = task.memory(), task.mirrored_memory()
+    memories = [ca.evalf(column([stacked(values), 0])).full()[:, 0] for values in firsts]
+    return layout, asdict(observe), asdict(act), memories
+
+
+def fall_graph(task: Task, state: State) -> Graph | None:
     """Return those of a task's `falls` that follow from the posture alone, if there are any."""
     sizes = 1, 4, len(task.robot.joints)
     posture = {name: ca.SX.sym(name, size) for name, size in zip(POSTURE, sizes, strict=True)}

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
-from robot_dynamics.compiler import Batch, Layout, Program
+from robot_dynamics.compiler import Batch, Layout, Program, Traced, compiled
 from robot_dynamics.hardware import Goal, Measurement, Velocity
 from robot_dynamics.mpc.observer import Observer
 from robot_dynamics.mpc.problem.gait import TRAVEL_SWITCHES, Gait, GaitScheduler
 from robot_dynamics.mpc.problem.ground import Ground
-from robot_dynamics.mpc.problem.model import HEIGHT, STATES
+from robot_dynamics.mpc.problem.model import HEIGHT, STATES, CentroidalModel
 from robot_dynamics.mpc.problem.plan import Plan, Reference
 from robot_dynamics.mpc.problem.settings import MpcSettings
 from robot_dynamics.mpc.problem.terms import Term
@@ -33,25 +33,31 @@ class PlanUpdate(NamedTuple):
     stage_seconds: list[float]  # the time of each of the solver's `STAGES`
 
 
+def trace_planner(model: CentroidalModel, settings: MpcSettings) -> Traced:
+    """Return the program that goes from a measurement to the solver's start and reference."""
+    robot, program = model.robot, Program(layout := Layout(lanes=1))
+    ends = np.cumsum([0, 1, robot.nq, robot.nv, 4, 4, TARGET, 1 + TRAVEL_SWITCHES])
+    time, *measured, target, travel = ca.vertsplit(layout.field("given", ends[-1]), ends)
+    state, ground, foothold_heights = Observer(program, model).update(time, *measured)
+    generator = ReferenceGenerator(program, model, settings, target, travel)
+    times, states, velocity = generator.advance(time, state, ground)
+    summary = ca.veccat(*ground, foothold_heights, velocity, states[HEIGHT, 0])
+    found = {"few": summary, "start": state, "times": times, "states": states}
+    program.stage(**{name: ca.densify(value) for name, value in found.items()})
+    return Traced([program])
+
+
 class Planner:
     """The observer, the reference generator and the solver. Use from one thread at a time."""
 
     def __init__(self, robot: Robot, settings: MpcSettings, terms: Iterable[Term]) -> None:
         self.solver, self._settings = Solver(robot, settings, terms), settings
-        model, layout = self.solver.model, Layout(lanes=1)
-        ends = np.cumsum([0, 1, robot.nq, robot.nv, 4, 4, TARGET, 1 + TRAVEL_SWITCHES])
-        time, *measured, target, travel = ca.vertsplit(layout.field("given", ends[-1]), ends)
-        self.program = program = Program(layout)
-        state, ground, foothold_heights = Observer(program, model).update(time, *measured)
-        generator = ReferenceGenerator(program, model, settings, target, travel)
-        times, states, velocity = generator.advance(time, state, ground)
-        summary = ca.veccat(*ground, foothold_heights, velocity, states[HEIGHT, 0])
-        found = {"few": summary, "start": state, "times": times, "states": states}
-        program.stage(**{name: ca.densify(value) for name, value in found.items()})
-        self._kernel, self._batch = program.compile(), Batch(layout, 1)
-        generator.parameters.write(self._batch)
-        self._given, self._packing = self._batch.first("given").data, Struct(f"{ends[-1]}d")
-        self._summary, self._state, self._times, states = map(self._batch.first, found)
+        layout, [self._kernel], _ = compiled(trace_planner, self.solver.model, settings)
+        self._batch = Batch(layout, 1)
+        self._given = self._batch.first("given").data
+        self._packing = Struct(f"{len(self._given)}d")
+        found = map(self._batch.first, ("few", "start", "times", "states"))
+        self._summary, self._state, self._times, states = found
         self._states = states.reshape(KNOTS, STATES)
         self._reference = Reference(self._times, self._states)  # refilled, to skip its checks
         self.reset()

@@ -62,11 +62,11 @@ class ReferenceGenerator:
         travel: Expr,
     ) -> None:
         self._program, self._target, self._travel = program, target, travel
-        self.parameters = Parameters(program.layout)
-        self._settings = self.parameters.settings("guide", settings)
-        self._joints = self.parameters.matrix("default_joints", settings.default_joints)
+        parameters = Parameters(program.layout)
+        self._settings = parameters.settings("guide", settings)
+        self._joints = parameters.matrix("default_joints", settings.default_joints)
         spin = model.nominal_inertia[2:, 2] / model.robot.mass  # m², per yaw rate
-        self._spin = self.parameters.matrix("spin", spin)
+        self._spin = parameters.matrix("spin", spin)
 
     def advance(self, time: Expr, state: Expr, ground: Ground) -> tuple[Expr, Expr, Expr]:
         """Append a step to `time`. Return the reference's times and states (24, KNOTS).

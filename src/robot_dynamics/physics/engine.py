@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from robot_dynamics._base.types import Expr
-from robot_dynamics.compiler import Layout, Program
+from robot_dynamics.compiler import Layout, Program, Traced
 from robot_dynamics.dynamics import FloatingTree, constant
 from robot_dynamics.hardware import Actuators, contact_fade
 from robot_dynamics.obstacles import Obstacles
@@ -194,3 +194,17 @@ class Engine:
                     program.assign((gap, ca.if_else(is_below, nearer, gap)))
             gaps.append(gap)
         return contact_fade(ca.vertcat(*gaps), self.world.constants.contact_fade)
+
+
+def trace_simulator(
+    robot: Robot,
+    settings: PhysicsSettings,
+    actuators: Actuators,
+    terrain: Terrain | None,
+    dtype: DTypeLike,
+    obstacles: Obstacles | None,
+) -> Traced:
+    """Return an engine's `step` and `observe`, and what a simulator must know of them."""
+    engine = Engine(robot, settings, actuators, terrain, dtype, obstacles=obstacles)
+    facts = {"warm_fields": engine.warm_fields, "dent_size": engine.dents and engine.dents.side}
+    return Traced([engine.step, engine.observe], facts)

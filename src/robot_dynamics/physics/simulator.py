@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from robot_dynamics._base.fixed import Fixed
 from robot_dynamics._base.settings import Settings, bounded
 from robot_dynamics._base.types import Array
-from robot_dynamics.compiler import Batch, Kernel
+from robot_dynamics.compiler import Batch, compiled
 from robot_dynamics.errors import ConfigError, InputError, check_types
 from robot_dynamics.hardware import (
     COMMAND_FIELDS,
@@ -28,7 +28,7 @@ from robot_dynamics.jobs import usable_cpus
 from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.physics.arrays import Arrays, PerWorld, broadcast
 from robot_dynamics.physics.contact.dents import Dents
-from robot_dynamics.physics.engine import Engine
+from robot_dynamics.physics.engine import trace_simulator
 from robot_dynamics.physics.settings import PhysicsSettings
 from robot_dynamics.robot import Robot, write_mjcf
 from robot_dynamics.terrain import Terrain
@@ -118,16 +118,14 @@ class Simulator:
         self.robot, self.worlds, self.dt, self.terrain = robot, sizes.worlds, sizes.dt, terrain
         self.settings, self.actuators = settings or PhysicsSettings(), actuators or Actuators()
         self.sensors, self._seed, self.obstacles = sensors or Sensors(), sizes.seed, obstacles
-        self._engine = engine = Engine(
-            robot, self.settings, self.actuators, terrain, dtype, obstacles=obstacles
-        )
-        self._step = engine.step.compile()
+        given = robot, self.settings, self.actuators, terrain, np.dtype(dtype), obstacles
+        layout, (self._step, self._observe), facts = compiled(trace_simulator, *given)
+        self._dent_size = facts["dent_size"]
 
-        self.threads = min(sizes.threads, -(-self.worlds // engine.layout.lanes))
+        self.threads = min(sizes.threads, -(-self.worlds // layout.lanes))
         self._helpers = ThreadPoolExecutor(self.threads - 1) if self.threads > 1 else None
-        self._batch = batch = Batch(engine.layout, self.worlds, self.threads)
-        self._arrays = Arrays(batch, engine.warm_fields)
-        engine.world.write_constants(batch, self.dt)
+        self._batch = batch = Batch(layout, self.worlds, self.threads)
+        self._arrays, batch["dt"] = Arrays(batch, facts["warm_fields"]), self.dt
         self._standing = robot.standing_qpos
         self._standing[2] += terrain.lift(robot) if terrain else 0
         batch.fill("qpos", self._standing)  # the lanes past the last world need a robot too
@@ -294,7 +292,7 @@ class Simulator:
         return {"dt": self.dt, "robot": write_mjcf(self.robot, self.dt)}
 
     def _field_slots(self) -> tuple[tuple[str, slice], ...]:
-        fields = self._engine.layout.fields.items()
+        fields = self._batch.layout.fields.items()
         return tuple((name, item.slots) for name, item in fields if item.space == "state")
 
     @property
@@ -322,21 +320,14 @@ class Simulator:
     @property
     def dent_size(self) -> float:
         """The side of the square cells in which soft ground is dented, m."""
-        return self._soft_ground().side
+        if not self._dent_size:
+            raise InputError("Firm ground has no dents. Give PhysicsSettings(soil=Soil.sand()).")
+        return self._dent_size
 
     def dents(self, world: int = 0) -> Array:
         """Return (cells, 3): x and y of the middle of each dented cell, and its depth, m."""
-        dents, batch = self._soft_ground(), self._batch
-        return dents.listed(batch.state[batch.rows(self._indices(world), "dents")])
-
-    def _soft_ground(self) -> Dents:
-        if not self._engine.dents:
-            raise InputError("Firm ground has no dents. Give PhysicsSettings(soil=Soil.sand()).")
-        return self._engine.dents
-
-    @cached_property
-    def _observe(self) -> Kernel:
-        return self._engine.observe.compile()
+        side, batch = self.dent_size, self._batch
+        return Dents.listed(batch.state[batch.rows(self._indices(world), "dents")], side)
 
     def _observed(self, name: str) -> Array:
         self._arrays.commit()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import casadi as ca
 
 from robot_dynamics._base.types import Expr
-from robot_dynamics.compiler import Batch, Layout, Parameters
+from robot_dynamics.compiler import Layout, Parameters
 from robot_dynamics.hardware import COMMAND_FIELDS, JointCommand
 from robot_dynamics.physics.settings import PhysicsSettings
 from robot_dynamics.robot import Robot
@@ -58,15 +58,10 @@ class World:
             settings.contact_fade,
             float(settings.sweeps),
         )
-        self._parameters = Parameters(layout)
-        self.constants = self._parameters.settings("constants", constants)
+        parameters = Parameters(layout)
+        self.constants = parameters.settings("constants", constants)
         self.constants.dt = field("dt", 1, "shared")
-        self.soil: Expr = settings.soil and self._parameters.settings("soil", settings.soil)
-
-    def write_constants(self, batch: Batch, dt: float) -> None:
-        """Give a batch what all its worlds share, with a step of `dt`, s."""
-        self._parameters.write(batch)
-        batch["dt"] = dt
+        self.soil: Expr = settings.soil and parameters.settings("soil", settings.soil)
 
     @property
     def position(self) -> Expr:

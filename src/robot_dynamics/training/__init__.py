@@ -1,11 +1,8 @@
-"""PPO on a task's worlds. This is the only package that imports JAX."""
+"""PPO on a task's worlds."""
 
-from robot_dynamics.errors import needing_extra
-
-with needing_extra("learn", "Training"):
-    from robot_dynamics.training.loop import train
 from robot_dynamics.training.checkpoint import read_recipe as read_recipe
 from robot_dynamics.training.folder import Folder as Folder, held_folder as held_folder
+from robot_dynamics.training.loop import train
 from robot_dynamics.training.result import (
     Training,
     own_verdict as own_verdict,

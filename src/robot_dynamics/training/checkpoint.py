@@ -13,7 +13,7 @@ from robot_dynamics.learning import TASKS
 from robot_dynamics.policy import Fingerprint
 from robot_dynamics.training.history import CLOCKS, History
 from robot_dynamics.training.learner import Learner
-from robot_dynamics.training.ppo import TrainState
+from robot_dynamics.training.optimiser import TrainState
 
 FORMAT_VERSION = 1
 _MAX_BYTES = 2**31
@@ -28,7 +28,7 @@ def to_bytes(learner: Learner, history: History, recipe: Mapping[str, Any]) -> b
     header = {
         "recipe": recipe,
         "robot": to_table(Fingerprint.of(worlds.task.robot)),
-        "observations": worlds.program.observations,
+        "observations": worlds.observations,
         "random": learner.rng.bit_generator.state,
         "throttle": ppo.rate_cap,
         "figures": history.names,
@@ -79,7 +79,7 @@ def restore(path: Path, learner: Learner) -> History:
         changes = {
             "the task": header["recipe"]["task"] != task.name,
             "the order of the robot's joints": order != sorted(order),
-            "what the task observes": header["observations"] != worlds.program.observations,
+            "what the task observes": header["observations"] != worlds.observations,
             "symmetry": learner.is_symmetric and not header["recipe"]["is_symmetric"],
             "the networks' sizes": sizes[0] != sizes[1],
         }

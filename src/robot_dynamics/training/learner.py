@@ -8,7 +8,8 @@ import numpy as np
 
 from robot_dynamics.learning import TracedPolicy, Worlds, task_mirrors
 from robot_dynamics.policy import Policy
-from robot_dynamics.training.ppo import Ppo, Rollout
+from robot_dynamics.training.ppo import Ppo
+from robot_dynamics.training.rollout import Collector
 from robot_dynamics.training.settings import PpoSettings
 
 
@@ -18,44 +19,26 @@ class Learner:
     def __init__(self, worlds: Worlds, settings: PpoSettings, seed: int) -> None:
         task, count = worlds.task, worlds.count
         self.worlds, self.rng = worlds, np.random.default_rng(seed)
-        self._traced, actions = TracedPolicy(task, worlds.program.now), worlds.program.actions
+        self._traced, actions = TracedPolicy(task, worlds.falls), worlds.actions
         mirrors = task_mirrors(task, self._traced) if settings.symmetry else None
         self.is_symmetric = mirrors is not None
         self.ppo = Ppo(settings, (worlds.observed, worlds.viewed, actions), mirrors, self.rng)
         self._critic_thread = ThreadPoolExecutor(1) if worlds.threads > 1 else None
-        self.horizon = steps = min(settings.horizon, task.settings.episode_steps)
-        self._rollout = Rollout(
-            np.zeros((steps + 1, count, worlds.viewed), np.float32),
-            np.zeros((steps, count, actions), np.float32),
-            np.zeros((steps, count, actions), np.float32),
-            np.zeros((steps, count), np.float32),
-            np.zeros((steps, count), bool),
-            np.zeros((steps, count), bool),
-            np.zeros((count, worlds.viewed), np.float32),
-        )
+        self.horizon = min(settings.horizon, task.settings.episode_steps)
+        self._collect = Collector(worlds, *self.ppo.shapes, self.horizon)
         worlds.reset(seed)
         # Episodes that all ended together would make the samples of each rollout alike.
         worlds.batch["age"] = self.rng.integers(task.settings.episode_steps, size=count)
 
-    def _collect_rollout(self) -> Rollout:
-        worlds, rollout = self.worlds, self._rollout
-        unit = np.float32(worlds.task.settings.exploration)
-        sample = self.ppo.sampler()
-        self.rng.standard_normal(dtype=np.float32, out=rollout.noise)
-        rollout.observations[0] = worlds.view()
-        for t in range(self.horizon):
-            rollout.actions[t] = sample(rollout.observations[t], rollout.noise[t])
-            outcome = worlds.step(unit * rollout.actions[t])
-            rollout.rewards[t], rollout.terminated[t], rollout.truncated[t] = outcome
-            rollout.observations[t + 1] = worlds.view()
-            timed_out = np.flatnonzero(outcome.truncated)
-            rollout.final_observations[timed_out] = worlds.final_view(timed_out)
-        return rollout
-
     def iterate(self, progress: float) -> dict[str, float]:
         """Run one iteration, given training's `progress` from 0 to 1. Return means per step."""
-        self.worlds.batch["progress"] = progress
-        metrics = self.ppo.update(self._collect_rollout(), progress, self.rng, self._critic_thread)
+        ppo, self.worlds.batch["progress"] = self.ppo, progress
+        parameters, affine = (
+            (ppo.actor.parameters, ppo.critic.parameters),
+            ppo.observation_normaliser.affine,
+        )
+        rollout = self._collect(parameters, affine, ppo.deviations, self.rng)
+        metrics = ppo.update(rollout, progress, self.rng, self._critic_thread)
         return self.worlds.take_means(self.horizon) | metrics
 
     def policy(self, training: Mapping[str, Any]) -> Policy:

@@ -239,7 +239,7 @@ class _Session:
 
 
 def _facts(training: Training, verdict: Verdict | None = None) -> bytes:
-    facts = {"format_version": FORMAT_VERSION, "versions": versions("jax")}
+    facts = {"format_version": FORMAT_VERSION, "versions": versions()}
     facts |= verdict.to_table() if verdict else {}
     facts |= {"metrics": training.metrics, "advice": training.advice, "settings": training.settings}
     return json.dumps(facts, indent=1).encode() + b"\n"

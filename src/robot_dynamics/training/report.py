@@ -53,7 +53,7 @@ def _replay(training: Training, worlds: Worlds) -> tuple[str, str]:
     terrain = task.course.terrain if task.course else None
     parts = [f"from {time:.1f} s, {words}" for words, time in commands.items()][:_MAX_COMMANDS]
     job = f"It was asked: {'; '.join(parts)}." if parts else f"Its task is {task.name}."
-    motion = replay(task.robot, times, np.array(qpos), terrain, worlds.program.obstacles)
+    motion = replay(task.robot, times, np.array(qpos), terrain, worlds.obstacles)
     return f"One world of our engine, with its noise and pushes. {job}", motion
 
 

@@ -50,7 +50,7 @@ class _Base:
         self.metadata: Info = {**self.metadata, "render_fps": round(1 / self.task.settings.period)}
         return (
             gym.spaces.Box(-SANE, SANE, (self._worlds.observed,)),
-            gym.spaces.Box(-1, 1, (self._worlds.program.actions,)),
+            gym.spaces.Box(-1, 1, (self._worlds.actions,)),
         )
 
     def _make_worlds(
@@ -94,7 +94,7 @@ class _Base:
         from robot_dynamics.reports import frame
 
         terrain = self.task.course.terrain if self.task.course else None
-        return frame(self.task.robot, qpos, terrain, self._worlds.program.obstacles, command[:2])
+        return frame(self.task.robot, qpos, terrain, self._worlds.obstacles, command[:2])
 
 
 class TaskEnv(_Base, gym.Env[Floats, Floats]):

@@ -1,13 +1,13 @@
 """One step of a task, as a program: act, simulate, compute rewards, and reset ended worlds."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import casadi as ca
 import numpy as np
 
 from robot_dynamics._base.types import Expr
-from robot_dynamics.compiler import KEY_RANGE, Program
+from robot_dynamics.compiler import KEY_RANGE, Program, Traced
 from robot_dynamics.errors import ConfigError, suggest
 from robot_dynamics.hardware import COMMAND_FIELDS, Actuators, contact_fade
 from robot_dynamics.learning.environments.checks import checked, scalars, sized
@@ -17,6 +17,8 @@ from robot_dynamics.learning.tasks.random import Random
 from robot_dynamics.learning.tasks.state import Onboard, State
 from robot_dynamics.learning.tasks.task import Task
 from robot_dynamics.learning.tasks.variation import Randomisation
+from robot_dynamics.learning.tracing import fall_graph
+from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.orientation import quat_multiply
 from robot_dynamics.physics import Engine
 
@@ -36,6 +38,26 @@ _RESERVED_METRICS: tuple[str, ...] = (
 _RESERVED_METRICS += ("kl", "value_loss", "learning_rate")
 
 
+def scattered_for(task: Task) -> Obstacles | None:
+    """Return the obstacles that a task scatters over its ground, if any."""
+    settings = task.settings.obstacles
+    return settings and settings.scattered(task.course.terrain if task.course else None)
+
+
+def trace_task(task: Task) -> Traced:
+    """Return a task's step, and what its worlds must know of it."""
+    program = TaskProgram(task)
+    facts = {
+        "observations": program.observations,
+        "terms": program.term_names,
+        "measures": program.measure_names,
+        "substeps": program.substeps,
+        "warm_fields": program.engine.warm_fields,
+        "falls": (falls := fall_graph(task, program.now)) and asdict(falls),
+    }
+    return Traced([program.step], facts)
+
+
 class TaskProgram:
     """`step` is the parts `acting`, `simulating`, `judging` and `restarting`, in that order.
 
@@ -47,14 +69,15 @@ class TaskProgram:
         self.task, self._course, robot = task, task.course, task.robot
         terrain = task.course.terrain if task.course else None
         obstacle_settings = task.settings.obstacles
-        self.obstacles = obstacle_settings and obstacle_settings.scattered(terrain)
+        self.obstacles = scattered_for(task)
         self.engine = Engine(
             robot, task.settings.physics, Actuators(), terrain, np.float32, obstacles=self.obstacles
         )
         self.layout, self._world = self.engine.layout, self.engine.world
-        self._obstacle_field = obstacle_settings and ObstacleField(
-            self.layout, self.obstacles, obstacle_settings.beams_on(robot), robot
-        )
+        self._obstacle_field = None
+        if obstacle_settings and self.obstacles is not None:
+            beams = obstacle_settings.beams_on(robot)
+            self._obstacle_field = ObstacleField(self.layout, self.obstacles, beams, robot)
         self._declare()
         self._stepping = self.layout.field("stepping", 1, "shared")
         self.acting, self.simulating, self.judging, self.restarting, self.step = map(

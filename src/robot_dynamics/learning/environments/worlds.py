@@ -1,19 +1,22 @@
 """Many worlds at one task, stepped together."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from robot_dynamics._base.types import Array
-from robot_dynamics.compiler import KEY_RANGE, Batch
+from robot_dynamics.compiler import KEY_RANGE, Batch, Kernel, compiled
 from robot_dynamics.errors import InputError
 from robot_dynamics.jobs import usable_cpus
 from robot_dynamics.learning.environments.checks import symbols_are_not_numbers
-from robot_dynamics.learning.environments.program import COUNTS, TaskProgram
+from robot_dynamics.learning.environments.program import COUNTS, scattered_for, trace_task
 from robot_dynamics.learning.tasks.task import Task
+from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.physics import Arrays, Sizes
+from robot_dynamics.policy import Graph
 
 Floats = NDArray[np.float32]
 
@@ -40,25 +43,28 @@ class Worlds:
         sizes = Sizes(count, threads=usable_cpus() if threads is None else threads)
         self.task, self.count, settings = task, sizes.worlds, task.settings
         with symbols_are_not_numbers():
-            self.program = program = TaskProgram(task)
-        self._kernel = program.step.compile()
-        self.observed = sum(program.observations.values())  # the length of the actor's input
-        self.viewed = program.layout["view"].numel()  # the length of the critic's input
-        self.figures = [
-            *COUNTS,
-            *(f"reward.{name}" for name in program.term_names),
-            *program.measure_names,
-        ]
+            layout, [self.kernel], facts = compiled(trace_task, task)
+        self.observations: dict[str, int] = facts["observations"]  # each one's length
+        self.observed = sum(self.observations.values())  # the length of the actor's input
+        self.viewed = layout["view"].numel()  # the length of the critic's input
+        self.actions, self.substeps = layout["action"].numel(), facts["substeps"]
+        self.falls = facts["falls"] and Graph(**facts["falls"])
+        self.figures = [*COUNTS, *(f"reward.{name}" for name in facts["terms"]), *facts["measures"]]
 
-        self.threads = min(sizes.threads, -(-count // program.layout.lanes))
+        self.threads = min(sizes.threads, -(-count // layout.lanes))
         self._helpers = ThreadPoolExecutor(self.threads - 1) if self.threads > 1 else None
-        self.batch = batch = Batch(program.layout, self.count, self.threads)
-        self.arrays = Arrays(batch, program.engine.warm_fields)
-        program.engine.world.write_constants(batch, settings.period / program.substeps)
-        batch["substeps"], batch["episode_steps"] = program.substeps, settings.episode_steps
-        batch["weights"] = [settings.weights.get(name, 1) for name in program.term_names]
+        self.batch = batch = Batch(layout, self.count, self.threads)
+        self.arrays = Arrays(batch, facts["warm_fields"])
+        batch["dt"] = settings.period / self.substeps
+        batch["substeps"], batch["episode_steps"] = self.substeps, settings.episode_steps
+        batch["weights"] = [settings.weights.get(name, 1) for name in facts["terms"]]
         batch["autoreset"], batch["progress"] = autoreset, 1
         self.reset(seed=0)
+
+    @cached_property
+    def obstacles(self) -> Obstacles | None:
+        """The obstacles that the task scatters, if any."""
+        return scattered_for(self.task)
 
     def reset(self, seed: int | None = None, mask: ArrayLike | None = None) -> None:
         """Start new episodes, everywhere or in the worlds of a mask.
@@ -79,13 +85,17 @@ class Worlds:
             batch.state[batch.rows(chosen, "keys")] = keys[chosen]
             batch.state[batch.rows(chosen, "level")] = 0
         batch["stepping"] = 0
-        self._kernel(batch, self._helpers)
+        self.run(self.kernel)
         batch["stepping"] = 1
+
+    def run(self, kernel: Kernel) -> None:
+        """Run a kernel on the worlds, in their threads."""
+        kernel(self.batch, self._helpers)
 
     def step(self, actions: ArrayLike) -> Outcome:
         """Take one action (count, actions) in each world."""
         self.batch["action"] = actions
-        self._kernel(self.batch, self._helpers)
+        self.run(self.kernel)
         return self.outcome()
 
     def outcome(self) -> Outcome:
@@ -95,7 +105,7 @@ class Worlds:
 
     def checked(self, actions: ArrayLike, is_single: bool = False) -> Floats:
         """Return a user's actions as an array. Raise if misshapen or not finite."""
-        shape = (self.count, self.program.actions)[is_single:]
+        shape = (self.count, self.actions)[is_single:]
         array = np.asarray(actions, np.float32)
         if array.shape != shape:
             raise InputError(f"The actions have shape {array.shape}; give {shape}.")
@@ -113,7 +123,7 @@ class Worlds:
 
     def snapshot(self) -> dict[str, Floats]:
         """Return all that the worlds' next steps depend on. Assign it to `batch` to go back."""
-        fields = self.program.layout.fields.items()
+        fields = self.batch.layout.fields.items()
         return {name: self.batch[name] for name, field in fields if field.space == "state"}
 
     def close(self) -> None:

@@ -43,12 +43,12 @@ class Node:
         given = self._time, self.state, self.inputs, self.reference, self.contacts, self._ground
         self.terms = Lagrangian(layout, terms, Moment(model, *given))
 
-        self.parameters = Parameters(layout)
-        self._state_weights = self.parameters.matrix("Q", as_matrix(settings.state_weights))
-        self._input_weights = self.parameters.matrix("R", input_weights(model, settings))
-        self._swing = self.parameters.settings("swing", settings.swing)
+        parameters = Parameters(layout)
+        self._state_weights = parameters.matrix("Q", as_matrix(settings.state_weights))
+        self._input_weights = parameters.matrix("R", input_weights(model, settings))
+        self._swing = parameters.settings("swing", settings.swing)
         self._has_position_gain = settings.swing.position_gain != 0  # without it, G is sparser
-        self._friction = self.parameters.settings("friction", settings.friction)
+        self._friction = parameters.settings("friction", settings.friction)
 
     def _margins(self, force: Expr) -> Expr:
         friction, force = self._friction, self._ground.local(force)

@@ -54,7 +54,7 @@ def _write_module(layout: Layout) -> Module:
 
     zero = main.constant(INDEX, 0)
     write(zero + 1, 0, read(zero, "trial", 0, STATES))
-    with main.loop(lambda done: done < count) as index:
+    with main.repeat(count) as index:
         write(index + 1, STATES, read(index, "trial", STATES, INPUTS))
         write(index + 1, STATES + INPUTS, read(index, "foot_velocities", 0, 12))
         write(index + 2, 0, read(index, "trial", STATES + INPUTS, STATES))

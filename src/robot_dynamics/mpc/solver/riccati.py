@@ -126,12 +126,12 @@ def _write_module(layout: Layout) -> Module:
         for function in functions:
             main.call(function, *given, work, *own)
 
-    with main.loop(lambda done: done < count) as index:
+    with main.repeat(count) as index:
         call(backward, count - index - 1, True)
     for i in range(STATES):
         first = memory.load(_REAL, (layout.fields["iterate"].start + i) * layout.lanes)
         work.store(_STATE + i, start.load(_REAL, i) - first)
-    with main.loop(lambda done: done < count) as index:
+    with main.repeat(count) as index:
         call([forward], index, False)
     main.fence()
     return module

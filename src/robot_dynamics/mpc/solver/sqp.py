@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from robot_dynamics._base.types import Array
-from robot_dynamics.compiler import Batch
+from robot_dynamics.compiler import Batch, compiled
 from robot_dynamics.errors import ConfigError, MeasurementError, suggest
 from robot_dynamics.mpc.problem.gait import ModeSchedule
 from robot_dynamics.mpc.problem.ground import Ground
@@ -21,7 +21,7 @@ from robot_dynamics.mpc.problem.settings import MpcSettings, SqpSettings
 from robot_dynamics.mpc.problem.terms import Term, by_name
 from robot_dynamics.mpc.solver.results import Collector, Results
 from robot_dynamics.mpc.solver.riccati import RiccatiSweep
-from robot_dynamics.mpc.solver.transcription import Transcription
+from robot_dynamics.mpc.solver.transcription import trace_solver
 from robot_dynamics.mpc.solver.warm_start import WarmStart
 from robot_dynamics.robot import Robot
 
@@ -55,14 +55,12 @@ class Solver:
     def __init__(self, robot: Robot, settings: MpcSettings, terms: Iterable[Term] = ()) -> None:
         self.settings, self.terms = settings, by_name(terms)
         self.model = CentroidalModel(robot, settings.model, settings.default_joints)
-        self._programs = programs = Transcription(self.model, settings, list(self.terms.values()))
-        self._linearise, self._recover, self._evaluate = (
-            program.compile()
-            for program in (programs.linearise, programs.recover, programs.evaluate)
+        layout, kernels, self._multipliers = compiled(
+            trace_solver, self.model, settings, list(self.terms.values())
         )
-        self._sweep, self._collect = RiccatiSweep(programs.layout), Collector(programs.layout)
-        self._batch = Batch(programs.layout, 0)
-        self._warm_start = WarmStart(programs.layout, robot)
+        self._linearise, self._recover, self._evaluate = kernels
+        self._sweep, self._collect = RiccatiSweep(layout), Collector(layout)
+        self._batch, self._warm_start = Batch(layout, 0), WarmStart(layout, robot)
         self.stage_seconds = [0.0] * len(STAGES)  # of the last solve
 
     def tune(self, term: str, /, **parameters: Any) -> None:
@@ -131,9 +129,8 @@ class Solver:
 
     def _batch_for(self, count: int) -> Batch:
         if count >= self._batch.capacity:
-            self._batch = Batch(self._programs.layout, count + 8)
-            self._programs.node.parameters.write(self._batch)
-            slots = self._programs.layout.fields
+            self._batch = Batch(self._batch.layout, count + 8)
+            slots = self._batch.layout.fields
             self._ground = self._batch.shared[slots["ground"].slots].data
             self._fraction = self._batch.shared[slots["fraction"].slots]
             self._first_step = self._batch.first("step")[-STATES:].data
@@ -142,7 +139,7 @@ class Solver:
 
     def _initial_multipliers(self, times: Array, guess: Plan | None) -> Array:
         """Return the multipliers of an earlier plan at each time, or zeros."""
-        count = self._programs.node.terms.count
+        count = self._multipliers
         if guess is None or not count or guess.multipliers.shape[1] != count:
             return np.zeros((len(times) - 1, count))
         middles = (guess.times[:-1] + guess.times[1:]) / 2

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import casadi as ca
 
 from robot_dynamics._base.types import Expr
-from robot_dynamics.compiler import Layout, Program
+from robot_dynamics.compiler import Layout, Program, Traced
 from robot_dynamics.dynamics import inverse_3x3
 from robot_dynamics.mpc.problem.model import FORCES, JOINTS, STATES, CentroidalModel
 from robot_dynamics.mpc.problem.node import Node
@@ -195,3 +195,9 @@ class Transcription:
             trial=ca.vertcat(state, inputs, next_state),
             foot_velocities=ca.vec(model.foot_velocities(state, slopes[0]).T),
         )
+
+
+def trace_solver(model: CentroidalModel, settings: MpcSettings, terms: Sequence[Term]) -> Traced:
+    """Return a `Transcription`'s three programs, and an interval's number of multipliers."""
+    whole = Transcription(model, settings, terms)
+    return Traced([whole.linearise, whole.recover, whole.evaluate], whole.node.terms.count)

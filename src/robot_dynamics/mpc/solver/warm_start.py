@@ -116,7 +116,7 @@ def _write_module(layout: Layout) -> Module:
     stride, count, wanted_knots, old_knots, known = main.arguments[11:]
     wanted, old = _Cursor(main, wanted_times, wanted_knots), _Cursor(main, old_times, old_knots)
 
-    with main.loop(lambda done: done < count) as index:
+    with main.repeat(count) as index:
         node = interval_address(memory, layout, stride, index)
 
         def write(name: str, first: int, *values: Value) -> None:

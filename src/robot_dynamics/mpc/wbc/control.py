@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from robot_dynamics._base.types import Array
-from robot_dynamics.compiler import Batch, Layout, Program
+from robot_dynamics.compiler import Batch, Layout, Program, Traced, compiled
 from robot_dynamics.hardware import UNLIMITED, JointCommand, Measurement, Motors
 from robot_dynamics.mpc.planner import PlanUpdate
 from robot_dynamics.mpc.problem.model import FORCES, CentroidalModel
@@ -16,21 +16,24 @@ from robot_dynamics.mpc.wbc.instant import Instant, InstantWriter
 from robot_dynamics.mpc.wbc.qp import TorqueQp, trace_qp
 
 
+def trace_wbc(model: CentroidalModel, mpc: MpcSettings, wbc: WbcSettings) -> Traced:
+    """Return the program of the chosen method."""
+    layout = Layout(lanes=1)
+    now, program = Instant(layout, model, mpc, wbc), Program(layout)
+    program.stage(forces=now.inputs[FORCES])
+    if wbc.method == "qp":
+        trace_qp(now, program)
+    else:
+        program.stage(torques=(trace_rnea if wbc.method == "rnea" else trace_jacobian)(now))
+    return Traced([program])
+
+
 class WholeBodyControl:
     """Turns plans into torques. `contacts` (4,) and `forces` (4, 3) are the last step's aims."""
 
     def __init__(self, model: CentroidalModel, mpc: MpcSettings, wbc: WbcSettings) -> None:
-        layout = Layout(lanes=1)
-        now, self.program = Instant(layout, model, mpc, wbc), Program(layout)
-        self.program.stage(forces=now.inputs[FORCES])
-        if wbc.method == "qp":
-            trace_qp(now, self.program)
-        else:
-            self.program.stage(
-                torques=(trace_rnea if wbc.method == "rnea" else trace_jacobian)(now)
-            )
-        self._kernel, self._batch = self.program.compile(), Batch(layout, 1)
-        now.parameters.write(self._batch)
+        layout, [self._kernel], _ = compiled(trace_wbc, model, mpc, wbc)
+        self._batch = Batch(layout, 1)
         self._writer = InstantWriter(self._batch)
         self._qp = TorqueQp(self._batch, len(model.robot.joints)) if wbc.method == "qp" else None
         self._touchdowns = TouchdownTracker(wbc)

@@ -22,9 +22,9 @@ class Instant:
         self, layout: Layout, model: CentroidalModel, mpc: MpcSettings, wbc: WbcSettings
     ) -> None:
         self.model, robot = model, model.robot
-        self.parameters = Parameters(layout)
-        self.gains = self.parameters.settings("wbc", wbc)
-        self._swing = self.parameters.settings("swing", mpc.swing)
+        parameters = Parameters(layout)
+        self.gains = parameters.settings("wbc", wbc)
+        self._swing = parameters.settings("swing", mpc.swing)
         self.height = robot.standing_height
 
         self.qpos, self.qvel = layout.field("qpos", robot.nq), layout.field("qvel", robot.nv)

@@ -69,7 +69,8 @@ class Dents:
         with program.when(where), program.loop(self._table):
             program.assign((self._table.current, ca.if_else(where, 0, self._table.current)))
 
-    def listed(self, table: Array) -> Array:
+    @staticmethod
+    def listed(table: Array, side: float) -> Array:
         """Return (x, y, depth) of each dented cell in one world's table, m."""
         entries = np.reshape(table, (-1, 3))
-        return entries[entries[:, 2] > 0] * (self.side, self.side, 1.0)
+        return entries[entries[:, 2] > 0] * (side, side, 1.0)
