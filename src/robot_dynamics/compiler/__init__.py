@@ -11,6 +11,7 @@ from robot_dynamics.compiler.ir import (
     Module as Module,
     Type as Type,
     Value as Value,
+    transposed as transposed,
 )
 from robot_dynamics.compiler.machine import load_main as load_main
 from robot_dynamics.compiler.matrices import (

@@ -9,7 +9,7 @@ import casadi as ca
 import numpy as np
 
 from robot_dynamics._base.types import Array, Expr
-from robot_dynamics.compiler.ir import Function, Type, Value
+from robot_dynamics.compiler.ir import Function, Type, Value, joined, transposed
 from robot_dynamics.compiler.lowering import lower, write_in_place
 from robot_dynamics.compiler.memory import SCALAR_SPACES, Place, Records
 from robot_dynamics.compiler.steps import read_operations
@@ -193,11 +193,15 @@ class Gather:
 
     def emit(self, frame: Frame) -> None:
         addresses, stride = frame.lane_addresses(self.records, self.index)
-        for column, target in enumerate(self.targets):
-            vector = Value(frame.function, frame.kind, "poison")
-            for lane, address in enumerate(addresses):
-                vector = vector.with_lane(lane, address.load(frame.kind.scalar, column * stride))
-            frame.pointers[target.space].store(target.slot, vector)
+        done = 0
+        while left := len(self.targets) - done:
+            # Numbers that are neighbours in memory are read together, and sorted out in registers.
+            size = min(1 << left.bit_length() - 1, frame.kind.lanes) if stride == 1 else 1
+            kind = replace(frame.kind, lanes=size)
+            pieces = [at.at(kind.scalar, done * stride).load(kind, 0) for at in addresses]
+            for vector in transposed([joined(pieces[lane::size]) for lane in range(size)]):
+                frame.pointers[self.targets[done].space].store(self.targets[done].slot, vector)
+                done += 1
 
     def interpret(self, memory: Memory) -> None:
         slots, problems = _picked_slots(memory, self.records, self.index)

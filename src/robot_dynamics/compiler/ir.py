@@ -231,6 +231,30 @@ class Value:
         self.function.lines.append(f"store {value}, {self}, align {size}, !nontemporal !{{i32 1}}")
 
 
+def joined(parts: Sequence[Value]) -> Value:
+    """Return one vector of some scalars, or of a power of two of like vectors, end to end."""
+    if (size := parts[0].type.lanes) == 1:
+        vector = Value(parts[0].function, replace(parts[0].type, lanes=len(parts)), "poison")
+        for lane, part in enumerate(parts):
+            vector = vector.with_lane(lane, part)
+        return vector
+    if len(parts) == 1:
+        return parts[0]
+    half = len(parts) // 2
+    return joined(parts[:half]).shuffle(joined(parts[half:]), range(size * len(parts)))
+
+
+def transposed(rows: Sequence[Value]) -> list[Value]:
+    """Transpose each square that lies along some vectors. Their number is a power of two."""
+    rows, lanes = list(rows), rows[0].type.lanes
+    for size in (1 << bit for bit in range(len(rows).bit_length() - 1)):
+        upper = [n + (lanes - size) * bool(n & size) for n in range(lanes)]
+        for i in (i for i in range(len(rows)) if not i & size):
+            a, b = rows[i], rows[i + size]
+            rows[i], rows[i + size] = a.shuffle(b, upper), a.shuffle(b, [n + size for n in upper])
+    return rows
+
+
 class Function:
     """A function that returns nothing, written from top to bottom."""
 

@@ -87,7 +87,7 @@ class Engine:
         outlines = self._outlines.values()
         balls = [p.size[0] for outline in outlines for p in outline.parts if p.kind == "sphere"]
         balls += [leg.contact.radius for leg in self.world.robot.legs]
-        reach = max((outline.radius for outline in outlines), default=0.0)
+        reach = max((outline.bounds.radius for outline in outlines), default=0.0)
         return HeightField(self.layout, terrain, max(balls, default=0.0), reach)
 
     def _substep(self, actuators: Actuators) -> list[Contacts]:
@@ -108,7 +108,9 @@ class Engine:
             joints.sweep()
             for rows in contacts:
                 rows.sweep()
-        program.assign(*self._integrated(motion), *(rows.warm_start() for rows in contacts))
+        for rows in contacts:
+            rows.keep_impulses()
+        program.assign(*self._integrated(motion))
         return contacts
 
     def _pair_contacts(self, motion: Motion) -> list[Contacts]:

@@ -51,8 +51,8 @@ def drive(program: Program, world: World, actuators: Actuators) -> Drive:
     """Append the stage in which motors or muscles follow the command, and return what they do."""
     if actuators.muscles is None:
         torques, inertia = motor_drive(world, actuators)
-        [inertia] = program.keep(inertia)
-        return Drive(program.stage(torques=torques)[0], inertia)
+        world.layout.field("drive_inertia", inertia.numel(), "local")
+        return Drive(*program.stage(torques=torques, drive_inertia=inertia))
     positions, velocities = world.qpos[7:, 0], world.qvel[6:, 0]
     before = world.layout.field("activations", (len(world.robot.joints), 2))
     demand = world.command.demand(positions, velocities)

@@ -6,7 +6,7 @@ take longer than the arithmetic, so a whole block's matrices are first regrouped
 
 from collections.abc import Sequence
 
-from robot_dynamics.compiler import POINTER, Function, Layout, Module, Type, Value
+from robot_dynamics.compiler import POINTER, Function, Layout, Module, Type, Value, transposed
 
 _REAL = Type("double")
 
@@ -15,17 +15,6 @@ def interval_address(memory: Value, layout: Layout, stride: Value, index: Value)
     """Return where an interval's first slot is, in a batch's state of `stride` slots a block."""
     block = memory.at(layout.type, index.binary("udiv", layout.lanes) * stride)
     return block.at(_REAL, index.binary("urem", layout.lanes))
-
-
-def transposed(rows: list[Value]) -> list[Value]:
-    """Swap the off-diagonal blocks of a square of tiles, for blocks of each size."""
-    rows, width = list(rows), len(rows)
-    for size in (1 << bit for bit in range(width.bit_length() - 1)):
-        upper = [n + (width - size) * bool(n & size) for n in range(width)]
-        for i in (i for i in range(width) if not i & size):
-            a, b = rows[i], rows[i + size]
-            rows[i], rows[i + size] = a.shuffle(b, upper), a.shuffle(b, [n + size for n in upper])
-    return rows
 
 
 class IntervalRows:

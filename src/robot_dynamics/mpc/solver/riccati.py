@@ -29,10 +29,11 @@ from robot_dynamics.compiler import (
     Value,
     aligned_zeros,
     load_main,
+    transposed,
 )
 from robot_dynamics.mpc.problem.model import INPUTS, STATES
 from robot_dynamics.mpc.solver import intervals
-from robot_dynamics.mpc.solver.intervals import IntervalRows, interval_address, transposed
+from robot_dynamics.mpc.solver.intervals import IntervalRows, interval_address
 from robot_dynamics.mpc.solver.transcription import FREE, WIDTH
 
 _REAL = Type("double")

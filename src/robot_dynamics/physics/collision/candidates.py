@@ -5,6 +5,7 @@ record, whose first number ranks it: the lower, the sooner it touches.
 """
 
 from collections import Counter
+from contextlib import nullcontext
 from itertools import compress
 
 import casadi as ca
@@ -14,7 +15,7 @@ from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler import Program, Records
 from robot_dynamics.dynamics import constant, point_velocity
 from robot_dynamics.physics.collision.ground import Ground, contact_frame
-from robot_dynamics.physics.collision.shapes import Outline
+from robot_dynamics.physics.collision.shapes import Bounds, Outline
 from robot_dynamics.physics.motion import Motion
 from robot_dynamics.physics.world import World
 from robot_dynamics.robot import Robot, Shape, unit
@@ -90,61 +91,97 @@ class Candidates:
     def _in_world(self, point: Expr) -> Expr:
         return self.world.position + self.motion.world_R_base @ point
 
-    def _velocity(self, body: int, point: Expr) -> Expr:
-        """Return the velocity of a body's point, in the base's axes."""
-        return self.motion.velocity[:3] + point_velocity(
-            self.motion.comoving_twists[:, body], point
-        )
+    def _planes(self, body: int, bounds: Bounds) -> tuple[list[Expr], Expr]:
+        """Return planes (4,) in a body, and the ground's `trend` there.
+
+        A point's height over the lowest of the planes is a bound on its rank, before any margin.
+        """
+        motion, dt = self.motion, self.world.constants.dt
+        rotation, origin = motion.rotations[body], motion.origins[:, body]
+        up, twist = motion.world_R_base[2, :].T, motion.comoving_twists[:, body]
+        now = ca.vertcat(rotation.T @ up, self._in_world(origin)[2])
+        middle = origin + rotation @ constant(bounds.middle)
+        below = self.ground.probe(self.program, self._in_world(middle), 0)
+        if self.ground.is_flat:
+            rising = ca.dot(up, motion.velocity[:3] + point_velocity(twist, origin))
+            later = now + dt * ca.vertcat(rotation.T @ ca.cross(up, twist[3:]), rising)
+            return [now, later], below.trend
+        speed = ca.norm_1(motion.velocity[:3] + point_velocity(twist, middle))
+        now[3] -= below.highest + dt * (speed + bounds.radius * ca.norm_1(twist[3:]))
+        return [now], below.trend
 
     def _rank_body(self, body: int, place: int, outline: Outline, records: Records) -> None:
-        program, motion, robot = self.program, self.motion, self.world.robot
-        rotation, origin = motion.rotations[body], motion.origins[:, body]
-        soles = _soles(robot, body, outline)
-        margin = _MARGIN + bool(soles) * _FOOT_MARGIN
+        """Append the ranking of a body's points, for those of its shapes that may be near."""
+        program, motion = self.program, self.motion
+        soles = _soles(self.world.robot, body, outline)
+        planes, trend = self._planes(body, outline.bounds)
 
-        middle = origin + rotation @ constant(outline.middle)
-        below = self.ground.probe(program, self._in_world(middle), 0)
-        up = rotation.T @ motion.world_R_base[2, :].T
-        lowest = self._in_world(middle)[2] - ca.dot(ca.fabs(up), constant(outline.half))
-        spin = motion.comoving_twists[3:, body]
-        speed = ca.norm_1(self._velocity(body, middle)) + outline.radius * ca.norm_1(spin)
-        reach = 2 * margin + self.world.constants.dt * speed
-        [is_near] = program.keep(lowest - below.highest < reach)
+        def is_near(bounds: Bounds, parts: list[Shape]) -> Expr:
+            margin = 2 * _MARGIN + any(part in soles for part in parts) * _FOOT_MARGIN
+            return ca.mmin(ca.vcat([bounds.least(plane) for plane in planes])) < margin
 
-        with program.when(is_near):
-            frame = rotation.T @ (motion.world_R_base.T @ contact_frame(below.trend))
-            columns = []
-            for part in outline.parts:
-                for point in outline.points(program, part, frame):
-                    extra = ca.if_else(point.is_real, (part in soles) * _FOOT_MARGIN, -FAR)
-                    center = origin + rotation @ point.center
-                    columns.append(ca.vertcat(extra, center, point.radius, place))
+        may_touch, *planes = program.keep(is_near(outline.bounds, outline.parts), *planes)
+        rotation, first = motion.rotations[body], 0
+        frame = rotation.T @ (motion.world_R_base.T @ contact_frame(trend))
+        with program.when(may_touch):
+            for parts, bounds in outline.shapes:
+                size = sum(map(outline.count, parts))
+                is_worth_a_test = len(outline.shapes) > 1 and size > 2
+                test = program.keep(is_near(bounds, parts)) if is_worth_a_test else []
+                with program.when(*test) if test else nullcontext():
+                    columns = [
+                        ca.vertcat(
+                            ca.if_else(point.is_real, (part in soles) * _FOOT_MARGIN, -FAR),
+                            point.center,
+                            point.radius,
+                            place,
+                        )
+                        for part in parts
+                        for point in outline.points(program, part, frame)
+                    ]
+                    self._rank_points(body, columns, planes, records.part(first, size))
+                first += size
+
+    def _rank_points(
+        self, body: int, columns: list[Expr], planes: list[Expr], records: Records
+    ) -> None:
+        """Append the filling of records from columns that have the centre in the body."""
+        program, motion = self.program, self.motion
+        for column in columns:
+            extra, center, radius = column[0], column[1:4], column[4]
+            least = ca.mmin(ca.vcat([x[3] + ca.dot(x[:3], center) for x in planes])) - radius
             if self.ground.is_flat:
-                for column in columns:
-                    column[0] = self._rank(body, column)
-                ranked = ca.horzcat(*columns)
-                near = self.count + ca.sum2(ranked[0, :] < 0)
-                program.assign((records.symbols, ranked), (self.count, near))
-                return
-            program.assign((records.symbols, ca.horzcat(*columns)))
-            with program.loop(records):
-                rank = self._rank(body, records.current)
-                program.assign((records.current[0], rank), (self.count, self.count + (rank < 0)))
+                column[0] = _with_margins(least, extra)
+            else:  # a point above all the ground nearby is not worth a probe
+                column[0] = ca.if_else(least < 2 * _MARGIN + extra, extra, -FAR)
+            column[1:4] = motion.origins[:, body] + motion.rotations[body] @ center
+        filled = ca.horzcat(*columns)
+        if self.ground.is_flat:
+            near = self.count + ca.sum2(filled[0, :] < 0)
+            program.assign((records.symbols, filled), (self.count, near))
+            return
+        program.assign((records.symbols, filled))
+        with program.loop(records):
+            first = records.current[0]
+            extra, is_low = program.keep(first, first >= 0)
+            program.assign((first, FAR))
+            with program.when(is_low):
+                rank = _with_margins(self._least_gap(body, records.current), extra)
+                program.assign((first, rank), (self.count, self.count + (rank < 0)))
 
-    def _rank(self, body: int, record: Expr) -> Expr:
-        """Return the rank of a record whose first number still holds its extra margin.
-
-        The rank is the smaller of the gaps now and after a step at this velocity, less the margin.
-        """
+    def _least_gap(self, body: int, record: Expr) -> Expr:
+        """Return the smaller of a point's gaps now and after a step at this velocity, m."""
         center, motion = record[1:4], self.motion
         below = self.ground.probe(self.program, self._in_world(center), record[4])
-        normal, twist = motion.world_R_base.T @ below.normal, motion.comoving_twists[:, body]
-        # n · (v + ω × c), arranged so that on a plane only the last product differs by point.
-        rising = ca.dot(normal, motion.velocity[:3] + twist[:3])
-        rising += ca.dot(ca.cross(normal, twist[3:]), center)
-        rank = below.gap + ca.fmin(self.world.constants.dt * rising, 0) - _MARGIN
-        extra = record[0]
-        if extra.is_zero():
-            return rank
-        # The extra margin can give a point a slot, but never displaces a nearer point.
-        return ca.if_else(extra < 0, FAR, ca.fmin(rank, 1e-3 * (rank - extra)))
+        velocity = motion.velocity[:3] + point_velocity(motion.comoving_twists[:, body], center)
+        rising = ca.dot(below.normal, motion.world_R_base @ velocity)
+        return below.gap + ca.fmin(self.world.constants.dt * rising, 0)
+
+
+def _with_margins(gap: Expr, extra: Expr) -> Expr:
+    """Return a point's rank. A negative `extra` margin marks one that is not to be used."""
+    rank = gap - _MARGIN
+    if extra.is_zero():
+        return rank
+    # The extra margin can give a point a slot, but never displaces a nearer point.
+    return ca.if_else(extra < 0, FAR, ca.fmin(rank, 1e-3 * (rank - extra)))

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import casadi as ca
@@ -53,22 +54,38 @@ def _simplified(hull: Shape) -> Shape:
     return replace(hull, vertices=hull.vertices[kept])
 
 
+class Bounds:
+    """The box around some shapes, along given axes (3, 3) of their body."""
+
+    def __init__(self, shapes: Sequence[Shape], axes: Array) -> None:
+        ends = np.vstack([s.support(np.vstack([axes.T, -axes.T])) for s in shapes]) @ axes
+        self._axes, self._half = axes, np.ptp(ends, axis=0) / 2
+        self.middle = axes @ (ends.max(0) + ends.min(0)) / 2
+        self.radius = float(np.linalg.norm(self._half))
+
+    def least(self, plane: Expr) -> Expr:
+        """Return the least of `plane` · (x, y, z, 1) in the box."""
+        along = constant(self._axes).T @ plane[:3]
+        middle = plane[3] + ca.dot(plane[:3], constant(self.middle))
+        return middle - ca.dot(ca.fabs(along), constant(self._half))
+
+
 class Outline:
-    """A body's shapes as simple parts, and the box around them."""
+    """A body's shapes, each as simple parts with their box, and the box around them all."""
 
     def __init__(self, body: Body, is_flat: bool, is_steep: bool) -> None:
-        self.parts = [part for shape in body.shapes for part in _parts(shape)]
-        extremes = np.vstack([s.support(np.vstack([np.eye(3), -np.eye(3)])) for s in body.shapes])
-        self.middle, self.half = (
-            (extremes.max(0) + extremes.min(0)) / 2,
-            np.ptp(extremes, axis=0) / 2,
-        )
-        self.radius = float(np.linalg.norm(self.half))
-        self._has_equators = is_steep
+        split = list(map(_parts, body.shapes))
+        self.parts = [part for parts in split for part in parts]
+        self.bounds, self._has_equators = Bounds(body.shapes, np.eye(3)), is_steep
         if is_flat:  # a plane never meets what is inside the hull of the rest
             ends = np.array([reaches(part, _DIRECTIONS) for part in self.parts])
-            shows = (ends > ends.max(axis=0) - _TOLERANCE * self.radius).any(axis=1)
+            shows = (ends > ends.max(axis=0) - _TOLERANCE * self.bounds.radius).any(axis=1)
             self.parts = list(itertools.compress(self.parts, shows))
+        self.shapes = [
+            (shown, Bounds(shown, shape.pose.rotation))
+            for shape, parts in zip(body.shapes, split, strict=True)
+            if (shown := [part for part in parts if part in self.parts])
+        ]
 
     def count(self, part: Shape) -> int:
         """Return how many points a part offers."""

@@ -99,5 +99,4 @@ class SoilContacts(GroundContacts):
 
     def _limits(self, slot: SimpleNamespace, by_layer: Expr) -> tuple[Expr, Expr]:
         # As a part of friction, drag can stop a foot but never reverse it.
-        normal = ca.fmax(ca.mmin(by_layer), 0)
-        return normal, slot.friction * normal + slot.drag
+        return ca.mmin(by_layer), slot.drag

@@ -14,12 +14,14 @@ import numpy as np
 
 from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler import Program
-from robot_dynamics.physics.formulas import rebound, soft_target, within_cone
+from robot_dynamics.physics.formulas import rebound, soft_target
 from robot_dynamics.physics.motion import Motion, dot
 from robot_dynamics.physics.world import World
 
 _STUCK, _SLIDING = 0.002, 0.01  # m/s: between them, friction goes from static to kinetic
 _MIN_BOUNCE_SPEED = 0.2  # m/s
+_USUAL = 2  # slots of a list; the rest are seldom used, so their warm start is often skipped
+_RELAXATION = 1.7  # of a step in sliding friction; it converges for any under 2
 
 
 class Contacts(ABC):
@@ -59,8 +61,9 @@ class Contacts(ABC):
             "friction": 1,
         }
         self._slots = program.layout.records(f"contacts{name}", sum(self._sizes.values()), capacity)
-        self.warm_field = f"warm{name}"  # each slot's last impulse and candidate
-        self._previous = program.layout.field(self.warm_field, (4, capacity))
+        self.warm_field = f"warm{name}"  # each slot's last impulse and candidate, and the count
+        warm = program.layout.field(self.warm_field, 4 * capacity + 1)
+        self._previous, self._previous_count = ca.vertsplit(warm[:-1], 4), warm[-1]
 
     def _named(self, record: Expr) -> SimpleNamespace:
         parts = ca.vertsplit(record, np.cumsum([0, *self._sizes.values()]))
@@ -97,13 +100,11 @@ class Contacts(ABC):
         rows, velocity = motion.whitened(jacobian)[self._dofs, :], jacobian.T @ motion.velocity
         mobility = rows.T @ rows + self._least_mobility * ca.SX.eye(3)
         normal_mass = 1 / (mobility[0, 0] + softness)
+        lift = self._lift(mobility[1:, 0], normal_mass)
 
         slip = ca.norm_2(velocity[1:])
         sliding = ca.fmin(ca.fmax((slip - _STUCK) * (1 / (_SLIDING - _STUCK)), 0), 1)
-        impulse = ca.SX.zeros(3)
-        for previous in reversed(ca.horzsplit(self._previous)):  # unused ones are the last
-            impulse = ca.if_else(previous[3] == given["candidate"], previous[:3], impulse)
-        impulse = ca.if_else(is_used, impulse, 0)
+        impulse = ca.if_else(is_used, self._last_impulse(given["candidate"]), 0)
         values = given | {
             "impulse": impulse,
             "rows": ca.vec(rows),
@@ -111,7 +112,7 @@ class Contacts(ABC):
             "normal_mass": ca.if_else(is_used, normal_mass, 0),
             "normal_keep": 1 - softness * normal_mass,
             "tangent_bias": velocity[1:],
-            "tangent_mass": _tangent_mass(mobility[1:, 1:]),
+            "tangent_mass": _tangent_mass(mobility[1:, 1:] - lift @ mobility[0, 1:]),
             "coupling": mobility[1:, 0],
             "friction": (grip * world.friction)
             * (1 + sliding * (world.constants.kinetic_share - 1)),
@@ -122,40 +123,72 @@ class Contacts(ABC):
             (change, change + rows @ impulse),
         )
 
+    def _last_impulse(self, candidate: Expr) -> Expr:
+        """Return a point's impulse (3,) in the last step, or zeros."""
+
+        def among(slots: list[Expr], otherwise: Expr) -> Expr:
+            for previous in reversed(slots):  # unused ones are the last
+                otherwise = ca.if_else(previous[3] == candidate, previous[:3], otherwise)
+            return otherwise
+
+        program, rare = self._program, ca.SX.zeros(3)
+        if self._previous[_USUAL:]:
+            rare, were_many = program.keep(rare, self._previous_count - _USUAL)
+            with program.when(were_many):
+                program.assign((rare, among(self._previous[_USUAL:], ca.SX.zeros(3))))
+        return among(self._previous[:_USUAL], rare)
+
     def _limits(self, slot: SimpleNamespace, by_layer: Expr) -> tuple[Expr, Expr]:
-        """Return the normal impulse, given each law's, and the most that friction can then give."""
-        normal = ca.fmax(ca.mmax(by_layer), 0)
-        return normal, slot.friction * normal
+        """Return the normal impulse, given each law's, and what friction gives even without it."""
+        return ca.mmax(by_layer), 0
 
     def sweep(self) -> None:
-        """Append one pass over the contacts: each one's normal impulse, and then its friction."""
+        """Append one pass over the contacts, which solves each one's three impulses together.
+
+        On a light leg, friction presses a foot down or lifts it: the normal impulse is `alone` less
+        `lift` · friction. A contact that sticks or parts is solved exactly. One that slides is too,
+        but for the direction of its friction, which takes a step against the slip.
+        """
         slot, change = self._named(self._slots.current), self._motion.change[self._dofs]
         rows = ca.vertsplit(slot.rows, len(self._dofs))
         old_normal, old_tangent = slot.impulse[0], slot.impulse[1:]
         error = dot(rows[0], change, slot.normal_bias)
-        normal, limit = self._limits(slot, slot.normal_keep * old_normal - slot.normal_mass * error)
-        normal_step = normal - old_normal
+        needed, drag = self._limits(slot, slot.normal_keep * old_normal - slot.normal_mass * error)
         slips = ca.vertcat(*(dot(rows[1 + i], change, slot.tangent_bias[i]) for i in range(2)))
-        slips += slot.coupling * normal_step
-        # The true inverse stops a point in one pass. If friction cannot do that, it would turn the
-        # force away from the direction of the slip, so then one mass serves for all directions.
-        stuck = old_tangent - ca.reshape(slot.tangent_mass[[0, 1, 1, 2]], 2, 2) @ slips
-        sliding = within_cone(old_tangent - slot.tangent_mass[3] * slips, limit)
-        tangent = ca.if_else(ca.sumsqr(stuck) < limit**2, stuck, sliding)
-        tangent_step = tangent - old_tangent
-        changed = (
-            change + rows[0] * normal_step + rows[1] * tangent_step[0] + rows[2] * tangent_step[1]
-        )
-        with self._program.loop(self._slots, self._count):
-            self._program.assign((slot.impulse, ca.vertcat(normal, tangent)), (change, changed))
+        slips += slot.coupling * (ca.fmax(needed, 0) - old_normal)
+        lift = self._lift(slot.coupling, slot.normal_mass)
+        alone = needed + ca.dot(lift, old_tangent)
 
-    def warm_start(self) -> tuple[Expr, Expr]:
-        """Return the assignment that keeps the impulses, to warm-start the next step."""
-        kept = (
-            ca.if_else(self._count > number, record[:4], 0)
-            for number, record in enumerate(ca.horzsplit(self._slots.symbols))
-        )
-        return self._previous, ca.horzcat(*kept)
+        stuck = old_tangent - ca.reshape(slot.tangent_mass[[0, 1, 1, 2]], 2, 2) @ slips
+        hold = ca.fmax(slot.friction * (alone - ca.dot(lift, stuck)) + drag, 0)
+        sticks = ca.logic_and(needed > 0, ca.sumsqr(stuck) < hold**2)
+        # The true inverse would turn a force that cannot stop the point away from its slip.
+        wanted = old_tangent - slot.tangent_mass[3] * slips
+        demand = ca.norm_2(wanted) + slot.friction * ca.dot(lift, wanted)
+        share = ca.fmin((slot.friction * ca.fmax(alone, 0) + drag) / ca.fmax(demand, 1e-20), 1)
+        tangent = ca.if_else(sticks, stuck, share * wanted)
+        impulse = ca.vertcat(ca.fmax(alone - ca.dot(lift, tangent), 0), tangent)
+        step = impulse - slot.impulse
+        changed = change + rows[1] * step[1] + rows[2] * step[2] + rows[0] * step[0]
+        with self._program.loop(self._slots, self._count):
+            self._program.assign((slot.impulse, impulse), (change, changed))
+
+    @staticmethod
+    def _lift(coupling: Expr, normal_mass: Expr) -> Expr:
+        """Return the normal impulse that each tangent's replaces. Layered ground is too soft."""
+        return coupling * (normal_mass if normal_mass.numel() == 1 else 0)
+
+    def keep_impulses(self) -> None:
+        """Append the keeping of the impulses, to warm-start the next step."""
+        program, count, records = self._program, self._count, ca.horzsplit(self._slots.symbols)
+        pairs = [
+            (previous, ca.if_else(count > number, records[number][:4], 0))
+            for number, previous in enumerate(self._previous)
+        ]
+        if pairs[_USUAL:]:
+            with program.when(*program.keep(ca.fmax(count, self._previous_count) - _USUAL)):
+                program.assign(*pairs[_USUAL:])
+        program.assign(*pairs[:_USUAL], (self._previous_count, count))
 
     @abstractmethod
     def _impulses(self, slot: SimpleNamespace) -> dict[int, Expr]:
@@ -169,8 +202,7 @@ class Contacts(ABC):
 
 
 def _tangent_mass(mobility: Expr) -> Expr:
-    """Return the entries xx, xy and yy of a mobility's inverse, and its least eigenvalue."""
+    """Return the entries xx, xy and yy of a mobility's inverse, and a mass for all directions."""
     a, b, c = mobility[0, 0], mobility[0, 1], mobility[1, 1]
-    largest = (a + c) / 2 + ca.hypot((a - c) / 2, b)
-    inverse = ca.vertcat(c, -b, a) * (1 / ca.fmax(a * c - b * b, 1e-5 * largest**2))
-    return ca.vertcat(inverse, 1 / largest)
+    inverse = ca.vertcat(c, -b, a) * (1 / ca.fmax(a * c - b * b, 1e-5 * (a + c) ** 2))
+    return ca.vertcat(inverse, _RELAXATION / (a + c))
