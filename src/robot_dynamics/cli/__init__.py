@@ -1,5 +1,8 @@
 """The `robodyn` command. Each subcommand imports the heavy libraries only when it runs."""
 
+import atexit
+import gc
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -40,6 +43,15 @@ def _parsed(name: str, words: list[str]) -> Any:
     return tyro.cli(kind, args=words, prog=f"robodyn {name}", config=config)
 
 
+def _start_quickly(words: list[str]) -> None:
+    """Spare a process of our own some work that no command needs."""
+    gc.set_threshold(100_000)  # importing and compiling make many objects, and little garbage
+    if words[0] == "sweep" or any(".py" in word for word in words):
+        return  # a user's own code may draw, or leave files to be closed
+    os.environ.setdefault("MUJOCO_GL", "disable")  # looking for OpenGL takes 0.1 s
+    atexit.register(gc.freeze)  # and so does the last collection
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Return 0 when done, 1 for a fall or a failed test, and 2 for bad input."""
     clock.start(is_whole_process=arguments is None)
@@ -50,6 +62,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if words[0] in ("-h", "--help"):
         print(_HELP.format("\n".join(f"  {name:10}{text}" for name, text in _COMMANDS.items())))
         return 0
+    if arguments is None:
+        _start_quickly(words)
     try:
         with showing_warnings():
             return _parsed(words[0], words[1:]).run()

@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from itertools import count
 from pathlib import Path
 
+from robot_dynamics._base.interrupts import handling
 from robot_dynamics._base.locks import locked
 from robot_dynamics.cli.output import progress
 from robot_dynamics.cli.warning_log import with_shown
@@ -13,7 +14,6 @@ from robot_dynamics.errors import InputError, InputWarning
 from robot_dynamics.runs import (
     Run,
     check_destination,
-    handling,
     save_data,
     save_report,
     verdict_of,

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import tyro
 from tyro.conf import arg
 
+from robot_dynamics._base.interrupts import handling
 from robot_dynamics._base.verdict import Verdict
 from robot_dynamics.cli import clock
 from robot_dynamics.cli.warning_log import with_shown
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from robot_dynamics._base.settings import SettingsFile
     from robot_dynamics.evaluation import Examiner
     from robot_dynamics.learning import Task
+    from robot_dynamics.robot import Robot
     from robot_dynamics.training import Folder, Training
 
 
@@ -64,13 +66,15 @@ class Train:
         """Run the command and return its exit status."""
         from robot_dynamics._base.settings import SettingsFile
         from robot_dynamics.cli.training_display import display
-        from robot_dynamics.learning import locating_errors
+        from robot_dynamics.learning import find_task, locating_errors
+        from robot_dynamics.loading import load_robot
         from robot_dynamics.training import PpoSettings, held_folder, train
 
         file = SettingsFile(self.config, ("task", "ppo")) if self.config else None
         if file:
             file.applied(PpoSettings(), "ppo")  # for an error at its line
-        name = self.task or _default_task(self.robot)
+        load = cache(load_robot)
+        name = self.task or _default_task(load(self.robot) if self.robot else None)
         out = self.out or self._usual_folder(name)
         with ExitStack() as whole, ExitStack() as learning:
             stored = self._stored(
@@ -81,13 +85,19 @@ class Train:
             whole.enter_context(locating_errors(name))
             interrupted = learning.enter_context(_interruptible())
             show = learning.enter_context(display())
-            task = self._task(name, source, stored, file)
-            examiner = self._examiner(task)
+            task = self._task(find_task(name), load(source), stored, file)
+            is_tested = self._is_tested(task)
+
+            @cache
+            def examiner() -> "Examiner | None":
+                from robot_dynamics.evaluation import Examiner  # and MuJoCo, which is slow to load
+
+                return Examiner(task.robot) if is_tested else None
 
             @cache
             def judge(training: "Training") -> Verdict:
                 learning.close()
-                return with_shown(self._judge(training, examiner, out, interrupted.is_set()))
+                return with_shown(self._judge(training, examiner(), out, interrupted.is_set()))
 
             training = train(
                 task,
@@ -102,10 +112,10 @@ class Train:
                 on_progress=lambda figures: show(figures) or interrupted.is_set(),
                 started=clock.started(),
                 source=str(Path(source).resolve()) if os.path.isfile(source) else source,  # noqa: PTH113
-                until=examiner.passes if examiner and self.until_pass else None,
+                until=tested.passes if self.until_pass and (tested := examiner()) else None,
                 judge=judge,
             )
-        tested = None if interrupted.is_set() else examiner
+        tested = None if interrupted.is_set() else examiner()
         self._print(training, judge(training), tested, source, out, interrupted.is_set())
         return 130 * interrupted.is_set()
 
@@ -138,18 +148,16 @@ class Train:
         is_earlier = self.resume and not (self.task or usual.exists()) and of_balance.exists()
         return of_balance if is_earlier else usual
 
-    def _examiner(self, task: "Task") -> "Examiner | None":
-        """Return what gives the walking test, if that suits the task."""
-        from robot_dynamics.evaluation import Examiner
-
+    def _is_tested(self, task: "Task") -> bool:
+        """Return whether the walking test suits the task."""
         if task.follows == "velocity" and len(task.robot.legs) > 1 and task.name != "balance":
-            return Examiner(task.robot)
+            return True
         if self.until_pass:
             raise ConfigError(
                 "--until-pass waits for the walking test, which is for a task that follows a "
                 f"velocity on legs. Leave it out for the {task.name} task."
             )
-        return None
+        return False
 
     def _stored(self, folder: "Folder | None") -> dict[str, Any]:
         """Return the recipe of the training that is being resumed, if any."""
@@ -165,12 +173,12 @@ class Train:
         return stored
 
     def _task(
-        self, name: str, source: str, stored: Mapping[str, Any], file: "SettingsFile | None"
+        self,
+        kind: "type[Task]",
+        robot: "Robot",
+        stored: Mapping[str, Any],
+        file: "SettingsFile | None",
     ) -> "Task":
-        from robot_dynamics.learning import find_task
-        from robot_dynamics.loading import load_robot
-
-        kind, robot = find_task(name), load_robot(source)
         for problem in robot.problems:
             warnings.warn(problem, InputWarning, stacklevel=1)
         terrain = self.terrain or stored.get("terrain", "flat")
@@ -211,10 +219,7 @@ class Train:
         print_line(f"Try it in MuJoCo: robodyn {check} {files}")
 
 
-def _default_task(source: str | None) -> str:
-    from robot_dynamics.loading import load_robot
-
-    robot = load_robot(source) if source else None
+def _default_task(robot: "Robot | None") -> str:
     return "balance" if robot and robot.balances and not robot.legs else "velocity"
 
 
@@ -225,8 +230,6 @@ def _default_robot(task: str) -> str:
 @contextmanager
 def _interruptible() -> Iterator[threading.Event]:
     """Let the first Ctrl-C ask for a tidy end. A second one ends the command at once."""
-    from robot_dynamics.runs import handling
-
     asked = threading.Event()
 
     def ask(*_: object) -> None:

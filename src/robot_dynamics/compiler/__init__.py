@@ -13,7 +13,10 @@ from robot_dynamics.compiler.ir import (
     Value as Value,
     transposed as transposed,
 )
-from robot_dynamics.compiler.machine import load_main as load_main
+from robot_dynamics.compiler.machine import (
+    compiling_in_background as compiling_in_background,
+    load_main as load_main,
+)
 from robot_dynamics.compiler.matrices import (
     FLOAT as FLOAT,
     Matrix as Matrix,
@@ -27,6 +30,7 @@ from robot_dynamics.compiler.random import KEY_RANGE as KEY_RANGE
 from robot_dynamics.compiler.traces import (
     Traced as Traced,
     compiled as compiled,
+    load_module as load_module,
     remembered as remembered,
 )
 from robot_dynamics.compiler.transcendentals import exp as exp

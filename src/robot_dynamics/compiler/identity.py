@@ -2,7 +2,7 @@
 
 import hashlib
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from functools import cache, cached_property
 from pathlib import Path, PurePath
@@ -29,13 +29,12 @@ def digest(*values: Any) -> str | None:
     """
     if not (source := _source()):
         return None
-    total = hashlib.sha256(source)
+    description = _Description()
     try:
-        for part in _parts(values, set()):
-            total.update(len(part).to_bytes(8) + part)
+        description.add(values)
     except (_UnknownError, RecursionError):
         return None
-    return total.hexdigest()
+    return hashlib.sha256(source + repr(description.parts).encode()).hexdigest()
 
 
 @cache
@@ -49,47 +48,49 @@ def _source() -> bytes | None:
     return total.digest() if times and max(times) < IMPORTED_AT else None
 
 
-def _parts(value: Any, classes: set[type]) -> Iterator[bytes]:
-    kind = type(value)
-    if kind in _PLAIN or isinstance(value, np.generic | np.dtype | PurePath):
-        yield repr(value).encode()
-    elif kind is np.ndarray and not value.dtype.hasobject:
-        yield from (f"{value.dtype} {value.shape}".encode(), value.tobytes())
-    elif kind in (ca.SX, ca.DM) and value.is_constant():
-        yield repr((value.sparsity().compress(), ca.evalf(value).nonzeros())).encode()
-    else:
-        contents = list(_contents(value, classes))
-        yield f"{kind.__module__}.{kind.__qualname__} {len(contents)}".encode()
-        for item in contents:
-            yield from _parts(item, classes)
+class _Description:
+    """Flattens values to `parts`, whose `repr` tells them apart."""
 
+    def __init__(self) -> None:
+        self.parts: list[Any] = []
+        self._cached: dict[type, set[str]] = {}  # by class: attributes that follow from the rest
 
-def _contents(value: Any, classes: set[type]) -> Iterator[Any]:
-    kind = type(value)
-    if inspect.isfunction(value):
-        if value.__closure__ and value.__code__.co_freevars != ("__class__",):
-            raise _UnknownError
-        code = value.__code__  # lambdas share a name
-        yield from (
-            _own_name(value),
-            [*code.co_positions()],
-            value.__defaults__,
-            value.__kwdefaults__,
-        )
-    elif isinstance(value, tuple | list):
-        yield from value
-    elif isinstance(value, Mapping):
-        yield from value.items()
-    elif isinstance(value, set | frozenset):
-        yield from sorted(value, key=repr)
-    elif kind.__module__.startswith(f"{_PACKAGE.name}.") and hasattr(value, "__dict__"):
-        if kind not in classes:
-            classes.add(kind)
-            yield [_members(base) for base in kind.__mro__]
-        found = vars(value).items()
-        yield {k: x for k, x in found if not isinstance(getattr(kind, k, None), cached_property)}
-    else:
-        raise _UnknownError
+    def add(self, value: Any) -> None:
+        kind, parts = type(value), self.parts
+        if kind in _PLAIN:
+            parts.append(value)
+        elif kind is np.ndarray and not value.dtype.hasobject:
+            parts.append((value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).digest()))
+        elif isinstance(value, np.generic | np.dtype | PurePath):
+            parts.append((kind, value))
+        elif kind in (ca.SX, ca.DM) and value.is_constant():
+            parts.append((value.sparsity().compress(), ca.evalf(value).nonzeros()))
+        else:
+            contents = self._contents(value)
+            parts.append([kind, len(contents)])
+            for item in contents:
+                self.add(item)
+
+    def _contents(self, value: Any) -> Sequence[Any]:
+        if isinstance(value, tuple | list):
+            return value
+        if (kind := type(value)) not in self._cached:
+            if inspect.isfunction(value):
+                if value.__closure__ and value.__code__.co_freevars != ("__class__",):
+                    raise _UnknownError
+                where = repr([*value.__code__.co_positions()])  # lambdas share a name
+                return _own_name(value), where, value.__defaults__, value.__kwdefaults__
+            if isinstance(value, Mapping):
+                return [*value, *value.values()]
+            if isinstance(value, set | frozenset):
+                return sorted(value, key=repr)
+            if not (kind.__module__.startswith(f"{_PACKAGE.name}.") and hasattr(value, "__dict__")):
+                raise _UnknownError
+            members = inspect.getmembers_static(kind, lambda x: isinstance(x, cached_property))
+            self._cached[kind] = set(dict(members))
+            self.add([_members(base) for base in kind.__mro__])
+        own = {name: x for name, x in vars(value).items() if name not in self._cached[kind]}
+        return [" ".join(own), *own.values()]
 
 
 def _own_name(function: Any) -> str:

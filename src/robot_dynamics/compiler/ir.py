@@ -1,13 +1,12 @@
 """A small writer of LLVM IR, whose values have Python's arithmetic operators."""
 
+import ctypes
 import struct
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
-
-import numpy as np
 
 Operand: TypeAlias = "Value | float"
 
@@ -24,17 +23,17 @@ class Type:
         """The type as LLVM spells it."""
         return self.element if self.lanes == 1 else f"<{self.lanes} x {self.element}>"
 
-    @property
+    @cached_property
     def is_real(self) -> bool:
         """Whether the elements are floating-point numbers."""
         return self.element in ("float", "double")
 
-    @property
+    @cached_property
     def bits(self) -> int:
         """The width of one number."""
         return 32 if self.element in ("float", "i32") else 64
 
-    @property
+    @cached_property
     def scalar(self) -> "Type":
         """The type of one lane."""
         return Type(self.element)
@@ -42,8 +41,7 @@ class Type:
     def literal(self, number: float) -> str:
         """Return a constant of this type, the same in every lane."""
         if self.is_real:
-            with np.errstate(over="ignore"):
-                rounded = float(np.float32(number)) if self.bits == 32 else number
+            rounded = ctypes.c_float(number).value if self.bits == 32 else number
             text = f"0x{struct.pack('>d', rounded).hex()}"
         else:
             text = str(int(number))
@@ -53,7 +51,7 @@ class Type:
 POINTER, INDEX = Type("ptr"), Type("i64")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)  # frozen ones take twice as long to make
 class Value:
     """The result of an instruction, an argument or a constant."""
 

@@ -3,9 +3,12 @@
 import ctypes
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -81,17 +84,55 @@ def code_key(recipe: bytes) -> str:
     return hashlib.sha256(_compiler_identity() + repr(host()).encode() + recipe).hexdigest()
 
 
+class _Pending:
+    """Stands for a `main` that is being compiled."""
+
+    def __init__(self, code: Future[bytes], arguments: Sequence[Any]) -> None:
+        self._code, self._arguments = code, arguments
+
+    @cached_property
+    def _as_parameter_(self) -> Any:  # by this name, ctypes takes it for the function
+        return link(self._code.result(), self._arguments)
+
+    def __call__(self, *values: Any) -> None:
+        self._as_parameter_(*values)
+
+
+_background: ContextVar[tuple[Executor, list[_Pending]]] = ContextVar("background")
+
+
+@contextmanager
+def compiling_in_background() -> Iterator[None]:
+    """Inside, LLVM works in another thread while this one traces on. All is ready on leaving."""
+    pending: list[_Pending] = []
+    with ThreadPoolExecutor(1, "llvm") as thread:
+        token = _background.set((thread, pending))
+        try:
+            yield
+        finally:
+            _background.reset(token)
+    for main in pending:
+        assert main._as_parameter_
+
+
 def load_main(recipe: bytes, write_ir: Callable[[], str], arguments: Sequence[Any]) -> Any:
     """Return a module's `main` as a ctypes function, compiling it only if it is not cached.
 
     `recipe` must determine, with the compiler's own source, all that `write_ir` writes.
     """
     key = code_key(recipe)
-    code = disk.fetch(key)
-    if code is None:
-        code = emit_object(write_ir(), host())
-        disk.store(key, code)
-    return link(code, arguments)
+    if (code := disk.fetch(key)) is not None:
+        return link(code, arguments)
+
+    def make(ir: str) -> bytes:
+        disk.store(key, code := emit_object(ir, host()))
+        return code
+
+    if not (background := _background.get(None)):
+        return link(make(write_ir()), arguments)
+    thread, pending = background
+    pending.append(_Pending(thread.submit(make, write_ir()), arguments))
+    return pending[-1]
 
 
 def link(code: bytes, arguments: Sequence[Any]) -> Any:

@@ -12,6 +12,7 @@ import numpy as np
 
 from robot_dynamics.compiler import cache as disk, machine
 from robot_dynamics.compiler.identity import digest
+from robot_dynamics.compiler.ir import Module
 from robot_dynamics.compiler.memory import Layout
 from robot_dynamics.compiler.program import Kernel, Program
 
@@ -60,6 +61,19 @@ def remembered(trace: Callable[..., Any], *arguments: Any) -> Any:
         if key:
             disk.store(key, text)
     return json.loads(text)
+
+
+def load_module(
+    write: Callable[..., tuple[Module, Any]], given: Sequence[Any], arguments: Sequence[Any]
+) -> tuple[Any, Any]:
+    """Return the `main` of the module that `write(*given)` returns, and its facts."""
+    ir, facts = remembered(_written, write, given)
+    return machine.load_main(ir.encode(), lambda: ir, arguments), facts
+
+
+def _written(write: Callable[..., tuple[Module, Any]], given: Sequence[Any]) -> tuple[str, Any]:
+    module, facts = write(*given)
+    return str(module), facts
 
 
 def _key(trace: Callable[..., Any], arguments: Sequence[Any]) -> str | None:

@@ -8,6 +8,7 @@ import itertools
 import math
 from collections.abc import Callable
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 
@@ -31,6 +32,16 @@ def _series(x: Value, coefficient: Callable[[int], float], reach: float) -> Valu
     return total
 
 
+@cache
+def _pieces(number: Fraction, bits: int) -> list[float]:
+    """Return three terms of a number, of which the first two have so many bits each."""
+    pieces = []
+    for scale in (2**bits, 4**bits, 2**200):
+        pieces.append(Fraction(round(number * scale), scale))
+        number -= pieces[-1]
+    return list(map(float, pieces))
+
+
 def _reduce(x: Value, period: Fraction) -> tuple[Value, Value]:
     """Return (r, k) such that x = r + k period, with k an integer and |r| <= period / 2."""
     mantissa = _limits(x).nmant
@@ -39,10 +50,8 @@ def _reduce(x: Value, period: Fraction) -> tuple[Value, Value]:
     shifted = x * float(1 / period) + shift
     multiple = shifted - shift
     # Cody and Waite: the leading pieces have so few bits that their products with k are exact.
-    bits = mantissa // 2 - 1
-    for scale in (2**bits, 4**bits, 2**200):
-        piece = Fraction(round(period * scale), scale)
-        x, period = x - multiple * float(piece), period - piece
+    for piece in _pieces(period, mantissa // 2 - 1):
+        x = x - multiple * piece
     return x, shifted.bit_pattern() - shift.bit_pattern()
 
 

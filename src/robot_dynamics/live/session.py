@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from robot_dynamics._base.files import user_path
+from robot_dynamics._base.interrupts import handling
 from robot_dynamics._base.settings import to_table
 from robot_dynamics._base.user_code import call_factory
 from robot_dynamics.errors import ConfigError, InputError, InputWarning, MeasurementError
@@ -22,7 +23,7 @@ from robot_dynamics.live.preflight import check_plant
 from robot_dynamics.live.routine import PHASES, Routine
 from robot_dynamics.live.settings import LiveSettings
 from robot_dynamics.robot import Robot
-from robot_dynamics.runs import Recorder, Run, count_steps, finished_run, handling, mean_speeds
+from robot_dynamics.runs import Recorder, Run, count_steps, finished_run, mean_speeds
 
 _SIGNALS = "SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP", "SIGBREAK"
 _SWITCH_INTERVAL = 1e-4  # s that the MPC's thread may keep the loop waiting; Python's own is 5 ms

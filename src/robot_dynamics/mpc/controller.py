@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from robot_dynamics._base.settings import to_table
+from robot_dynamics.compiler import compiling_in_background
 from robot_dynamics.errors import ConfigError, InputError, MeasurementError, check_types, suggest
 from robot_dynamics.hardware import (
     BaseController,
@@ -73,9 +74,10 @@ class Mpc(BaseController):
             settings, wbc = settings or derived[0], wbc or derived[1]
         self.settings, self.wbc_settings = settings, wbc
         self.gait, self.target = gait, target or Velocity()
-        self._planner = Planner(robot, self.settings, terms)
-        self.model = self._planner.solver.model
-        self._wbc = WholeBodyControl(self.model, self.settings, self.wbc_settings)
+        with compiling_in_background():
+            self._planner = Planner(robot, self.settings, terms)
+            self.model = self._planner.solver.model
+            self._wbc = WholeBodyControl(self.model, self.settings, self.wbc_settings)
 
         self.robot = self.model.standing_at(self.settings.initial_state[JOINTS])
         self.reset()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import cache
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -16,15 +17,19 @@ UP = np.array([0.0, 0.0, 1.0])
 VECTOR_FLIP, ROTATION_FLIP = np.array([1, -1, 1]), np.array([-1, 1, -1])
 
 
+@cache
+def _array_fields(kind: Any) -> list[str]:
+    return [attribute.name for attribute in fields(kind) if attribute.type is Array]
+
+
 class FrozenArrays:
     """Base of frozen dataclasses whose `Array` fields become read-only copies of what is given."""
 
     def __post_init__(self: Any) -> None:
-        for attribute in fields(self):
-            if attribute.type is Array:
-                array = np.array(getattr(self, attribute.name), dtype=float)
-                array.flags.writeable = False
-                object.__setattr__(self, attribute.name, array)
+        for name in _array_fields(self.__class__):
+            array = np.array(getattr(self, name), dtype=float)
+            array.setflags(write=False)
+            object.__setattr__(self, name, array)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,6 @@
 """Running a controller on a plant, and what is kept of it."""
 
 from robot_dynamics.runs.following import TargetLog as TargetLog
-from robot_dynamics.runs.interrupts import handling as handling
 from robot_dynamics.runs.judging import (
     judged as judged,
     verdict_of as verdict_of,

@@ -17,7 +17,7 @@ from robot_dynamics.compiler import (
     Value,
     WorkSpace,
     aligned_zeros,
-    load_main,
+    load_module,
 )
 from robot_dynamics.robot import Mirror
 from robot_dynamics.training.networks import Mlp, Passes
@@ -65,9 +65,8 @@ class Optimiser:
         """With a `mirror`, the parameters are averaged with their image after each step."""
         self._size = size = mlp.size
         self._state = aligned_zeros((4, -(-size // _VECTOR.lanes) * _VECTOR.lanes), np.float32)
-        module, work_size = _write_module(mlp, loss, self._state.shape[1], bool(mirror))
-        ir = str(module)
-        self._main = load_main(ir.encode(), lambda: ir, [c_void_p] * 9 + [c_int64] * 4)
+        given = mlp, loss, self._state.shape[1], bool(mirror)
+        self._main, work_size = load_module(_write_module, given, [c_void_p] * 9 + [c_int64] * 4)
         self._work = aligned_zeros((work_size,), np.float32)
         partners, signs = mirror[:2] if mirror else ((), ())
         self._mirror = np.array(partners, np.int64), np.array(signs, np.float32)

@@ -14,14 +14,13 @@ from robot_dynamics.compiler import (
     INDEX,
     POINTER,
     Kernel,
-    Layout,
     Matrix,
     Module,
     Type,
     Value,
     WorkSpace,
     aligned_zeros,
-    load_main,
+    load_module,
 )
 from robot_dynamics.learning import Worlds
 from robot_dynamics.training.networks import Mlp, Passes
@@ -46,10 +45,10 @@ class Collector:
 
     def __init__(self, worlds: Worlds, actor: Mlp, critic: Mlp, steps: int) -> None:
         self._worlds, shape = worlds, (steps, worlds.count)
-        module, work_size = _write_module(worlds.batch.layout, actor, critic)
-        ir = str(module)
+        layout = worlds.batch.layout
+        given = layout.type, {name: item.slots for name, item in layout.fields.items()}
         arguments = [c_void_p] * 4 + [c_int64] * 4 + [c_void_p] * 12
-        self._main = load_main(ir.encode(), lambda: ir, arguments)
+        self._main, work_size = load_module(_write_module, (*given, actor, critic), arguments)
         self._work = aligned_zeros((worlds.threads, work_size), np.float32)
         self._networks = [aligned_zeros((mlp.size,), np.float32) for mlp in (actor, critic)]
         widths = worlds.viewed, actor.widths[-1], actor.widths[-1], 3
@@ -83,9 +82,11 @@ class Collector:
         return rollout
 
 
-def _write_module(layout: Layout, actor: Mlp, critic: Mlp) -> tuple[Module, int]:
+def _write_module(
+    kind: Type, fields: dict[str, slice], actor: Mlp, critic: Mlp
+) -> tuple[Module, int]:
     """Return the machine code's module, and the size of a thread's work space."""
-    module, lanes, joints = Module(), layout.lanes, actor.widths[-1]
+    module, lanes, joints = Module(), kind.lanes, actor.widths[-1]
     main = module.function([POINTER] * 4 + [INDEX] * 4 + [POINTER] * 12, "main")
     local, state, shared, counter, blocks, stride, steps, count, step, work = main.arguments[:10]
     of_actor, of_critic, affine, spread = main.arguments[10:14]
@@ -96,8 +97,8 @@ def _write_module(layout: Layout, actor: Mlp, critic: Mlp) -> tuple[Module, int]
 
     def field(name: str) -> Matrix:
         """Return a field of the block, with a row for each world."""
-        slots = layout.fields[name].slots
-        return Matrix(block.at(layout.type, slots.start), lanes, slots.stop - slots.start, 1, lanes)
+        slots = fields[name]
+        return Matrix(block.at(kind, slots.start), lanes, slots.stop - slots.start, 1, lanes)
 
     def evaluate(name: str, results: Value, first: Value) -> None:
         """Give the critic a field, normalised, and write each world's value."""
@@ -125,7 +126,7 @@ def _write_module(layout: Layout, actor: Mlp, critic: Mlp) -> tuple[Module, int]
             field("action").store(lane, joint, spread.load(FLOAT, 0) * action)
 
     with main.claiming(counter, blocks) as number:
-        block, left = state.at(layout.type, number * stride), count - number * lanes
+        block, left = state.at(kind, number * stride), count - number * lanes
         present = left.where(left > lanes, lanes)
         with main.repeat(steps + 1) as time:
             first = time * count + number * lanes

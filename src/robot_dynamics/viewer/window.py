@@ -12,9 +12,9 @@ from typing import Any
 
 import viser
 
+from robot_dynamics._base.interrupts import handling
 from robot_dynamics._base.verdict import Verdict
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.runs import handling
 
 PORT = 8080
 _SIGNALS = "SIGINT", "SIGTERM", "SIGHUP"  # each ends it as Finish does, so that the run is kept
