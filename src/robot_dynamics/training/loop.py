@@ -79,6 +79,7 @@ def train(
                 f"seed is {seed}, but {out} began with {stored['seed']} and goes on with its own "
                 "random numbers. Leave the seed out, or start anew in another folder."
             )
+        task = task if stored else task.for_training()
         earlier_task, earlier_ppo = checkpoint.earlier_settings(stored, task.terrain)
         settings = PpoSettings().updated(
             {**task.ppo_defaults(), **earlier_ppo, **(ppo or {})}, "ppo."
@@ -170,13 +171,15 @@ class _Session:
         before = history.latest() if len(history.rows) else dict.fromkeys(CLOCKS, 0.0)
         self._steps, self._updates = int(before["steps"]), int(before["updates"])
         self._origin = started - before["seconds"]  # as if it had never stopped
+        self._lost = 0.0 if self._updates else perf_counter() - started  # s, to starting
 
     def _done(self) -> float:
         if self._recipe["steps"]:
             return min(self._steps / self._recipe["steps"], 1)
         total = self._recipe["seconds"]
         kept = min(_REPORT_TIME, total / 10) if self._folder else 0
-        return min((perf_counter() - self._origin) / (total - kept), 1)
+        spent, usable = perf_counter() - self._origin - self._lost, total - kept - self._lost
+        return min(spent / usable, 1) if usable > 0 else 1
 
     def run(
         self,

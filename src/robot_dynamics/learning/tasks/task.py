@@ -104,6 +104,10 @@ class Task(ABC):
         """Return the settings that suit `self.robot`."""
         return TaskSettings()
 
+    def for_training(self) -> "Task":
+        """Return the task as a new training takes it, with any help that shortens that."""
+        return self
+
     def ppo_defaults(self) -> Mapping[str, Any]:
         """Return the settings of PPO that suit the task, where they differ from PPO's own."""
         return {}

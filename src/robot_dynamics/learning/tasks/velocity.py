@@ -1,5 +1,6 @@
 """The velocity task: go at the speeds that a joystick asks for, on IMU and encoders alone."""
 
+import copy
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -63,12 +64,31 @@ class VelocityTask(LeggedTask):
         """Return the settings that suit the robot's anatomy and size."""
         return settings_for(self.robot, self.course.rise if self.course else 0)
 
+    def for_training(self) -> "VelocityTask":
+        """Feed a trotter's stride forward on level ground, which halves the samples needed.
+
+        That is no default of the task's own, since policies trained elsewhere rely on those.
+        """
+        if type(self) is not VelocityTask or "stride" in self.changes or not self._is_plain_trot:
+            return self
+        guided, change = copy.copy(self), {"stride": self.settings.stride or 1.0}
+        guided.changes, guided.settings = self.changes | change, self.settings.updated(change)
+        return guided
+
+    @property
+    def _is_plain_trot(self) -> bool:
+        return is_trotter(self.robot) and self.settings.foot_lift and not self.course
+
     def ppo_defaults(self) -> Mapping[str, Any]:
-        """Return larger networks for bumps, and more and smaller steps for a harder body."""
+        """Return networks as large, and steps as small, as the body and the ground need."""
         if self.course:
             sizes = {"worlds": 512, "width": 96, "critic_width": 96}
             pace = {"learning_rate": 2e-3, "max_kl": 0.03, "discount": 0.98, "gae_lambda": 0.9}
             return sizes | pace
+        if self._is_plain_trot and self.settings.stride:  # only small corrections are left to learn
+            sizes = {"worlds": 128, "minibatch": 256, "width": 48, "critic_width": 48}
+            pace = {"learning_rate": 3.5e-3, "discount": 0.94, "gae_lambda": 0.75}
+            return sizes | pace | {"deviations": (0.25, 0.55), "final_deviations": (0.12, 0.55)}
         return {} if is_trotter(self.robot) else {"learning_rate": 3e-3, "minibatch": 256}
 
     def driven_joints(self) -> list[int]:
