@@ -176,3 +176,16 @@ def test_values_that_differ_have_digests_that_differ():
     values = 1, 1.0, True, "1", [1], (1,), [[1], 2], [[1, 2]], {1: 2}, ca.SX(1), ca.SX(2), *arrays
     assert len({identity.digest(value) for value in values} - {None}) == len(values)
     assert {identity.digest(value) for value in (object(), ca.SX.sym("x"), lambda: 0)} == {None}
+
+
+def test_code_compiled_in_the_background_is_ready_and_kept_on_leaving(folder, compilations):
+    layout = Layout()
+    program = Program(layout)
+    program.stage(square=layout.field("x") ** 2)
+    with machine.compiling_in_background():
+        kernel = program.compile()
+    assert len(compilations) == len(list(folder.iterdir())) == 1
+    batch = Batch(layout, 1)
+    batch["x"] = 3
+    kernel(batch)
+    assert batch["square"] == 9 and kernel.address

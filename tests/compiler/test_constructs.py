@@ -85,3 +85,14 @@ def test_settling_gives_slots_only_to_distinct_values():
     program.compile()(batch)
     expected = np.stack([a * b * np.sin(a), 3 * np.sin(a) + (a * b) ** 2], axis=1)
     np.testing.assert_allclose(batch["y"], expected, rtol=1e-13)
+
+
+@pytest.mark.parametrize(("lanes", "width"), [(1, 3), (4, 8), (8, 23), (16, 8), (16, 31)])
+def test_records_of_any_width_are_gathered(lanes, width):
+    layout, rng = Layout(np.float32, lanes), np.random.default_rng(0)
+    program, rows = Program(layout), rng.normal(size=(9, width)).astype(np.float32)
+    program.stage(found=program.gather(layout.table(rows), layout.field("row")))
+    batch = Batch(layout, 21)
+    batch["row"] = picks = rng.integers(9, size=21)
+    program.compile()(batch)
+    np.testing.assert_array_equal(batch["found"], rows[picks])

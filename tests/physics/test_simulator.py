@@ -11,7 +11,7 @@ from oracles import assert_close, assert_kernel_matches_interpreter
 from robot_dynamics import InputError, load_robot
 from robot_dynamics.dynamics import Dynamics
 from robot_dynamics.mpc import derive_settings
-from robot_dynamics.physics import DivergenceWarning, JointCommand, Simulator
+from robot_dynamics.physics import DivergenceWarning, JointCommand, PhysicsSettings, Simulator
 from robot_dynamics.physics.engine import trace_simulator
 from robot_dynamics.terrain import Terrain
 
@@ -209,3 +209,19 @@ def test_copying_is_refused_with_a_way_that_works(dog):
     for each in (simulator, other):
         each.step()
     np.testing.assert_array_equal(other.qpos, simulator.qpos)
+
+
+def test_the_usual_sweeps_nearly_solve_feet_that_stick_slide_and_part(anymal):
+    rng, gains = np.random.default_rng(0), {x: anymal.joint_values(x) for x in ("kp", "kd")}
+    usual = Simulator(anymal, 64)
+    exact = Simulator(anymal, 64, settings=PhysicsSettings(sweeps=300))
+    for _ in range(25):
+        targets = anymal.standing_joints + rng.uniform(-0.2, 0.2, (64, 12))
+        usual.step(JointCommand(position=targets, **gains), 4)
+    exact.restore(usual.save())
+    usual.step(), exact.step()
+    normal, friction = exact.foot_forces[..., 2], np.linalg.norm(exact.foot_forces[..., :2], axis=2)
+    assert (friction <= exact.settings.friction * normal + 1e-3).all()
+    slides = friction > 0.999 * exact.settings.friction * normal
+    assert min(slides.sum(), (~slides & (normal > 0)).sum(), (normal == 0).sum()) > 20
+    assert np.percentile(np.abs(usual.qvel - exact.qvel).max(axis=1), 90) < 0.02

@@ -31,6 +31,7 @@ from robot_dynamics.physics import Engine, PhysicsSettings
 _DRIVING, _PUSHED = (0.2, 0.5), 0.7
 _LEAN, _SPEED, _TURN = 0.1, 0.3, 1.0  # rad, m/s and rad/s
 _PUSH, _PUSH_TIME = 0.1, 0.1  # the change of speed, in g / pace; s
+_SWEEPS = 4  # of the contact solver; two wheels need few
 
 
 class Fleet:
@@ -38,7 +39,7 @@ class Fleet:
 
     def __init__(self, design: Design, imu: ImuErrors) -> None:
         self._design, self._imu = design, imu
-        settings = PhysicsSettings()
+        settings = PhysicsSettings(sweeps=_SWEEPS)
         self._engine = Engine(
             design.robot, settings, Actuators(), None, np.float32, has_inertia_scale=True
         )

@@ -104,10 +104,15 @@ class Engine:
         contacts += self._pair_contacts(motion)
         joints = JointRows(program, world, motion)
         self.warm_fields = [joints.warm_field, *(rows.warm_field for rows in contacts)]
-        with program.loop(count=world.constants.sweeps):
-            joints.sweep()
+        is_unsettled, before = program.keep(1, motion.change)
+        with program.loop(count=world.constants.sweeps), program.when(is_unsettled):
+            joints.sweep(is_unsettled)
             for rows in contacts:
-                rows.sweep()
+                rows.sweep(is_unsettled)
+            energy = ca.sumsqr(motion.change - before) / 2
+            program.assign(
+                (is_unsettled, energy > world.constants.settled), (before, motion.change)
+            )
         for rows in contacts:
             rows.keep_impulses()
         program.assign(*self._integrated(motion))

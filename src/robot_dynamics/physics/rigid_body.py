@@ -157,7 +157,7 @@ class ContactManifold:
         flat = np.eye(3) - np.outer(normal, normal)
         tangent_mass = 1 / np.linalg.eigvalsh(flat @ mobility @ flat)[-1]
         pressure, drag = 0.0, np.zeros(3)
-        for _ in range(max(5 * settings.sweeps, 50)):
+        for _ in range(5 * settings.sweeps):
             unpressed = normal @ (velocity + mobility @ drag)
             pressure = max(float((target - unpressed) / (normal @ mobility @ normal + softness)), 0)
             slip = flat @ (velocity + mobility @ (pressure * normal + drag))

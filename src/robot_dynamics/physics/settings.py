@@ -49,7 +49,7 @@ class PhysicsSettings(Settings):
     """Gravity and contact. Stiffness and damping are those of each point of contact."""
 
     gravity: float | None = bounded(None, 0, 1000)  # m/s²; by default the robot's
-    sweeps: int = bounded(4, 1, 1000)  # of the contact solver, in each step
+    sweeps: int = bounded(10, 1, 1000)  # of the contact solver in each step, at most
     friction: float = bounded(FLOOR_FRICTION, 0, 100)  # static
     kinetic_friction: float | None = bounded(None, 0)  # while sliding; by default the static one
     restitution: float = bounded(0.0, 0, 1)

@@ -13,6 +13,9 @@ from robot_dynamics.robot import Robot
 # The base's position is a multiple of this, in m, plus a small remainder in `qpos`. In one float32
 # a robot 30 m from the origin could not move slower than 0.2 mm/s.
 CELL = 1 / 64
+# A world's solver stops once a sweep changes its velocity by less energy than the whole robot has
+# at this speed, in m/s. Asking for more than the usual sweeps also lowers it.
+_SETTLED = 4e-3
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class _Constants:
     restitution: float
     contact_fade: float
     sweeps: float
+    settled: float  # J
 
 
 class World:
@@ -57,6 +61,9 @@ class World:
             settings.restitution,
             settings.contact_fade,
             float(settings.sweeps),
+            robot.mass
+            / 2
+            * (_SETTLED * min(PhysicsSettings.sweeps / settings.sweeps, 1) ** 4) ** 2,
         )
         parameters = Parameters(layout)
         self.constants = parameters.settings("constants", constants)

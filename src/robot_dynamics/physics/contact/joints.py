@@ -113,8 +113,8 @@ class JointRows:
         touched = sorted({dof for row, *_ in rows.values() for dof in row.sparsity().row()})
         self._program.assign((self._motion.change[touched], change[touched]), *others)
 
-    def sweep(self) -> None:
-        """Append one pass over the rows."""
+    def sweep(self, is_unsettled: Expr) -> None:
+        """Append one pass over the rows, in the lanes where a symbol is 1."""
         world = self._world
         for is_on, rows in self._sets:
             totals = {}
@@ -125,7 +125,8 @@ class JointRows:
                 if friction := world.robot.joints[i].friction:
                     braking = mobility * (friction * world.constants.dt)
                     wanted = free - ca.fmin(ca.fmax(free, -braking), braking)
-                totals[i] = mass * (ca.fmin(ca.fmax(wanted, least), most) - free)
+                total = mass * (ca.fmin(ca.fmax(wanted, least), most) - free)
+                totals[i] = ca.if_else(is_unsettled, total, self._impulses[i])
             with self._program.when(is_on):
                 steps = {i: total - self._impulses[i] for i, total in totals.items()}
                 self._apply(

@@ -142,7 +142,7 @@ class Contacts(ABC):
         """Return the normal impulse, given each law's, and what friction gives even without it."""
         return ca.mmax(by_layer), 0
 
-    def sweep(self) -> None:
+    def sweep(self, is_unsettled: Expr) -> None:
         """Append one pass over the contacts, which solves each one's three impulses together.
 
         On a light leg, friction presses a foot down or lifts it: the normal impulse is `alone` less
@@ -168,6 +168,7 @@ class Contacts(ABC):
         share = ca.fmin((slot.friction * ca.fmax(alone, 0) + drag) / ca.fmax(demand, 1e-20), 1)
         tangent = ca.if_else(sticks, stuck, share * wanted)
         impulse = ca.vertcat(ca.fmax(alone - ca.dot(lift, tangent), 0), tangent)
+        impulse = ca.if_else(is_unsettled, impulse, slot.impulse)
         step = impulse - slot.impulse
         changed = change + rows[1] * step[1] + rows[2] * step[2] + rows[0] * step[0]
         with self._program.loop(self._slots, self._count):
