@@ -1,43 +1,49 @@
-"""Every benchmark beside its peer, and then the table that docs/benchmarks.md opens with.
+"""Every figure beside the last release's and its peer's.
 
-    ROBODYN_TEST_DATA=DIR python benchmarks/all.py [mpc] [physics] [training] [balancer] [sweeps]
+    ROBODYN_TEST_DATA=DIR python benchmarks/all.py [PART ...] [--save]
 
-It takes about 20 minutes, and needs a quiet machine and the extras `test`, `peers` and `cluster`.
+`--save` writes them to results.json, and from there to the README and docs/benchmarks.md. All parts
+take 40 minutes. They need a quiet machine, git's history and the extras `test`, `peers`, `cluster`.
 """
 
 import multiprocessing
+import platform
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 
-# By module: the functions to call, each with its arguments. They return rows for the table.
-PARTS = {
-    "mpc": {"main": (), "commands": ()},
-    "physics": {"speed": (), "peak": (), "options": (), "scaling": ()},
-    "training": {"passing": ({},), "environment": ({},)},
-    "balancer": {"main": (["balancer"],)},
-    "sweeps": {"main": ()},
-}
+import results
+
+PARTS = "start", "mpc", "riccati", "physics", "training", "balancer", "sweeps"
 
 
-def rows_of(name):
-    module = import_module(name)
-    return [
-        row for part, given in PARTS[name].items() for row in getattr(module, part)(*given) or ()
-    ]
+def figures_of(part):
+    found = []
+    for figure in import_module(part).figures():
+        print(figure.row(), flush=True)
+        found.append(figure)
+    return found
 
 
-def main(names):
-    if unknown := set(names) - set(PARTS):
+def machine():
+    from robot_dynamics.compiler.machine import host
+    from robot_dynamics.jobs import usable_cpus
+
+    cpu = f"`{host().name}` with {8 * host().vector_bytes}-bit vectors"
+    python = ".".join(platform.python_version_tuple()[:2])
+    return f"{usable_cpus()} cores of a {cpu}, {platform.system()} and Python {python}"
+
+
+def main(words):
+    if unknown := set(words) - {*PARTS, "--save"}:
         sys.exit(f"There is no benchmark {unknown.pop()}. Use any of: {', '.join(PARTS)}.")
-    rows = []
-    for name in names or PARTS:
-        print(f"\n{name}\n", flush=True)
+    figures = []
+    print(results.table([]), end="", flush=True)
+    for part in [part for part in PARTS if part in words] or PARTS:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            rows += fresh.submit(rows_of, name).result()
-    print("\n| | Ours | The peer | Times as fast |\n|---|---|---|---|")
-    for label, ours, peer, ratio in rows:
-        print(f"| {label} | {ours} | {peer} | {'' if ratio is None else f'{ratio:.3g}'} |")
+            figures += fresh.submit(figures_of, part).result()
+    if "--save" in words:
+        results.save(machine(), figures)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,12 @@
-"""The time of a balancer's design, and its robustness sweep beside `mujoco.batch`.
+"""The time of a balancer's design, and its robustness sweep beside `mujoco.batch`."""
 
-python benchmarks/balancer.py [ROBOT ...]
-"""
-
-import sys
 from time import perf_counter
 
 import mujoco
 import mujoco.batch
 import numpy as np
+from results import Figure
+from sides import Remote, both
 
 from robot_dynamics import load_robot
 from robot_dynamics.balancer import Design, Firmware, leaning_qpos, sweep
@@ -16,13 +14,20 @@ from robot_dynamics.balancer import Design, Firmware, leaning_qpos, sweep
 ROBOTS, SECONDS = 4096, 5.0
 
 
-def design_seconds(source):
-    """Everything from the file to the header: gain, margins and the largest lean."""
-    start = perf_counter()
-    design = Design(load_robot(source))
-    design.summary()
-    Firmware(design).to_c()
-    return perf_counter() - start, design
+class Ours:
+    def design_seconds(self):
+        """Everything from the file to the header: gain, margins and the largest lean."""
+        start = perf_counter()
+        self.design = Design(load_robot("balancer"))
+        self.design.summary()
+        Firmware(self.design).to_c()
+        return perf_counter() - start
+
+    def sweep_seconds(self, threads):
+        """The whole call, with sensors, firmware and motors."""
+        start = perf_counter()
+        sweep(self.design, ROBOTS, SECONDS, threads=threads)
+        return perf_counter() - start
 
 
 def mujoco_seconds(design, solver, robots, seconds, threads):
@@ -54,30 +59,17 @@ def mujoco_seconds(design, solver, robots, seconds, threads):
     return total if np.abs(batch.qpos[:, 5]).max() < 0.1 else np.inf
 
 
-def our_seconds(design, threads):
-    """The whole call, with tracing, sensors, firmware and motors. The kernel is in the cache."""
-    start = perf_counter()
-    sweep(design, ROBOTS, SECONDS, threads=threads)
-    return perf_counter() - start
-
-
-def main(sources):
-    for source in sources:
-        times = [design_seconds(source)[0] for _ in range(5)]
-        print(f"{source}: designed in {times[0]:.2f} s at first, then {np.median(times):.2f} s")
-    design = design_seconds("balancer")[1]
+def figures():
+    design = Design(load_robot("balancer"))
     solvers = [(s, cone) for s in ("PGS", "CG", "NEWTON") for cone in ("PYRAMIDAL", "ELLIPTIC")]
     best = min(solvers, key=lambda solver: mujoco_seconds(design, solver, 256, 1, 1))
-    our_seconds(design, 1)
-    for threads in (1, 2):
-        before = our_seconds(design, threads)
-        theirs = mujoco_seconds(design, best, ROBOTS, SECONDS, threads)
-        ours = (before + our_seconds(design, threads)) / 2
-        print(f"Sweep on {threads} thread(s): {ours:.2f} s; MuJoCo {best} {theirs:.1f} s", end="")
-        print(f", {theirs / ours:.1f} times as long", flush=True)
-    figures = f"{ours:.1f} s", f"`mujoco.batch`, {theirs:.0f} s", theirs / ours
-    return [(f"{ROBOTS:,} balancers for {SECONDS:g} s, on two cores", *figures)]
+    ours, release = (Remote(side, "balancer.Ours") for side in both())
 
+    def medians(*call):
+        return np.median([[side.call(*call) for side in (ours, release)] for _ in range(5)], axis=0)
 
-if __name__ == "__main__":
-    main(sys.argv[1:] or ["balancer"])
+    with ours, release:
+        yield Figure("balancer", "A design, after imports", "s", *medians("design_seconds"))
+        peer = "`mujoco.batch`", mujoco_seconds(design, best, ROBOTS, SECONDS, 2)
+        label = f"{ROBOTS:,} balancers for {SECONDS:g} s, two threads"
+        yield Figure("balancer", label, "s", *medians("sweep_seconds", 2), peer, True)

@@ -1,24 +1,23 @@
 """The MPC's speed on ANYmal C, on one thread, against OCS2.
 
-    ROBODYN_TEST_DATA=DIR python benchmarks/mpc.py
-
 OCS2 needs ROS and a C++ build, so it is compared through a unit that can be timed anywhere: one
 call of `pinocchio.aba` from Python on the same robot. That unit is timed between the short
-closed-loop runs that time us, so that both see the same machine. Linux and macOS only.
+closed-loop runs that time us, so that both see the same machine.
 """
 
 import os
-import subprocess
-import sys
-import tempfile
-from functools import partial
+import platform
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
-from time import perf_counter
 from timeit import timeit
+from types import SimpleNamespace
 
+import llvmlite.binding as llvm
 import numpy as np
 import pinocchio
+from results import Figure
+from sides import Remote, both
 
 from robot_dynamics import Mpc, MujocoPlant, Velocity, load_robot, run
 from robot_dynamics.mpc import read_ocs2
@@ -37,80 +36,46 @@ def unit_timer(urdf):
     return lambda: median(timeit("aba(*arguments)", globals=names, number=1000) for _ in range(11))
 
 
-def closed_loop(controller, unit, seconds=4):
-    """Return a trot's median MPC call and whole-body step in ms and units, and its speed."""
-    before = unit()
-    metrics = run(controller, MujocoPlant(controller.robot), seconds=seconds).metrics
-    assert not metrics["fell"]
-    scale, mpc, wbc = (before + unit()) / 2, metrics["mpc_ms_median"], metrics["wbc_ms_median"]
-    return scale, mpc, mpc / scale, wbc, wbc / scale, metrics["realtime_factor"]
+class Trot:
+    """ANYmal C at 0.5 m/s with OCS2's settings. With `is_avx2`, no wider vectors are used."""
+
+    def __init__(self, model, horizon=1, is_avx2=False):
+        if is_avx2:
+            llvm.get_host_cpu_name = lambda: "x86-64-v3"
+            llvm.get_host_cpu_features = lambda: SimpleNamespace(flatten=lambda: "+sse4.1,+avx")
+        folder = Path(os.environ["ROBODYN_TEST_DATA"], "ocs2/anymal_c")
+        robot, self.unit = load_robot(folder / "anymal.urdf"), unit_timer(folder / "anymal.urdf")
+        shipped, wbc = read_ocs2(folder, robot)
+        settings = shipped.updated({"model": model, "horizon": horizon})
+        self.mpc = Mpc(robot, settings, wbc, target=Velocity(0.5))
+
+    def measured(self, seconds):
+        """Return the median call in ms and in units, the whole-body step, and the loop's speed."""
+        before = self.unit()
+        metrics = run(self.mpc, MujocoPlant(self.mpc.robot), seconds=seconds).metrics
+        assert not metrics["fell"]
+        unit, call = (before + self.unit()) / 2, metrics["mpc_ms_median"]
+        return call, call / unit, metrics["wbc_ms_median"], metrics["realtime_factor"]
 
 
-def start_up(folder, model, cache):
-    """Return the seconds and the peak MB of a whole process that takes one step."""
-    command = [sys.executable, "-m", "robot_dynamics", "walk", folder / "anymal.urdf"]
-    command += ["--ocs2", folder, "--model", model, "--seconds", "0.0025"]
-    start = perf_counter()
-    environment = os.environ | {"ROBODYN_CACHE_DIR": cache}
-    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return perf_counter() - start, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+def medians(sides, *arguments, seconds=4):
+    """Return each of `Trot.measured`'s figures, for each side."""
+    with ExitStack() as stack:
+        trots = [stack.enter_context(Remote(side, "mpc.Trot", *arguments)) for side in sides]
+        rounds = [[trot.call("measured", seconds) for trot in trots] for _ in range(ROUNDS)]
+    return np.median(rounds, axis=0).T
 
 
-def main():
-    folder = Path(os.environ["ROBODYN_TEST_DATA"], "ocs2/anymal_c")
-    # These come first, because a child's peak memory counts its parent's at the time.
-    starts = {}
-    for model in OCS2_UNITS:
-        with tempfile.TemporaryDirectory() as cache:
-            starts[model] = [start_up(folder, model, cache) for _ in range(4)]
-
-    robot, unit = load_robot(folder / "anymal.urdf"), unit_timer(folder / "anymal.urdf")
-    shipped, wbc = read_ocs2(folder, robot)
-    columns, headlines = [], []
+def figures():
     for model, theirs in OCS2_UNITS.items():
-        short, long = (
-            Mpc(robot, shipped.updated({"model": model, "horizon": h}), wbc, target=Velocity(0.5))
-            for h in (1, 10)
-        )
-        rounds = [(closed_loop(short, unit), closed_loop(long, unit, 1)) for _ in range(ROUNDS)]
-        (aba, call, calls, step, steps, speed), longer = np.median(rounds, axis=0)
-        (cold, memory), *warm = starts[model]
-        figures = f"{call:.2f} ms, {calls:.0f} units", f"OCS2, {theirs} units", theirs / calls
-        headlines.append((f"An MPC call, `{model}`", *figures))
-        columns.append(
-            {
-                "The unit": f"{1e3 * aba:.1f} µs",
-                "MPC call": f"{call:.2f} ms, {calls:.0f} units",
-                "OCS2's call": f"{theirs} units",
-                "Times faster than OCS2": f"{theirs / calls:.1f}",
-                "Whole-body `qp` step": f"{step:.3f} ms, {steps:.0f} units",
-                "Closed loop, times real time": f"{speed:.1f}",
-                "Ten times the horizon, times the time": f"{longer[2] / calls:.1f}",
-                "First step, cold": f"{cold:.1f} s",
-                "First step, warm": f"{median(seconds for seconds, _ in warm):.1f} s",
-                "Peak memory, cold": f"{memory:.0f} MB",
-            }
-        )
-    print("| | `srbd` | `full` |\n|---|---|---|")
-    for row in columns[0]:
-        print(f"| {row} | {columns[0][row]} | {columns[1][row]} |")
-    return headlines
-
-
-def commands():
-    """Time whole processes: the help, and the built-in robot's first step with a warm cache."""
-    headlines = []
-    for label, words in (("--help", ["--help"]), ("walk", ["walk", "--seconds", "0.0025"])):
-        command = [sys.executable, "-m", "robot_dynamics", *words]
-        once = partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)
-        seconds = median(timeit(once, number=1) for _ in range(7))
-        print(f"robodyn {label}: {seconds:.2f} s")
-        headlines.append((f"Starting `robodyn {label}`", f"{seconds:.2f} s", "", None))
-    return headlines
-
-
-if __name__ == "__main__":
-    main()
-    commands()
+        call, _, step, speed = medians(both(), model)
+        yield Figure("mpc", f"An MPC call, `{model}`", "ms", *call, is_headline=model == "srbd")
+        if platform.machine() == "x86_64":
+            units, peer = medians(both(), model, 1, True)[1], ("OCS2, estimated", theirs)
+            yield Figure(
+                "mpc", f"An MPC call, `{model}`, at AVX2", "units", *units, peer, model == "srbd"
+            )
+        yield Figure("mpc", "A whole-body `qp` step", "ms", *step)
+        yield Figure("mpc", "The closed loop, simulated time", "s/s", *speed)
+    longer = medians(both(), "srbd", 10, seconds=1)[0]
+    yield Figure("mpc", "A call with ten times the horizon, `srbd`", "ms", *longer)

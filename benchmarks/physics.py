@@ -1,18 +1,18 @@
 """Steps per second of our engine and of `mujoco.batch`, on the same work.
 
-    ROBODYN_TEST_DATA=DIR python benchmarks/physics.py [speed] [peak] [scaling] [options]
-
 Both get the same model, 1,024 worlds, 5 ms steps, every shape against the ground, and new random PD
 targets every fourth step. MuJoCo runs the PD law itself, in position servos, so that neither side
 returns to Python within those four steps. Only the calls that step are timed, turn and turn about.
+
+Run by itself, this prints how much of the core is used, and how the engine scales.
 """
 
 import multiprocessing
 import os
-import sys
 import tempfile
 import tracemalloc
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from time import perf_counter
 from timeit import timeit
@@ -22,6 +22,8 @@ import casadi as ca
 import mujoco
 import numpy as np
 from mujoco.batch import Batch
+from results import Figure
+from sides import Remote, both
 
 from robot_dynamics import load_robot
 from robot_dynamics.compiler import Batch as Block, Layout, Program
@@ -35,15 +37,27 @@ from robot_dynamics.physics import (
     Simulator,
     Soil,
 )
+from robot_dynamics.physics.engine import Engine
 from robot_dynamics.terrain import Terrain
 
 WORLDS, DT, SUBSTEPS = 1024, 0.005, 4
-ROBOTS = {"A1": "robots/a1_urdf/a1.urdf", "ANYmal C": "ocs2/anymal_c/anymal.urdf"}
+ROBOTS = {
+    "A1": "robots/a1_urdf/a1.urdf",
+    "ANYmal C": "ocs2/anymal_c/anymal.urdf",
+    "G1": "robots/g1_urdf/g1_29dof_rev_1_0.urdf",
+}
 # Each scene's ground, how far its targets stray from standing in rad, and whether it starts fallen.
 SCENES = {
     "moving": (None, 0.2, False),
     "fallen": (None, 1.5, True),
     "height field": (Terrain.rough(0.04), 0.2, False),
+}
+OPTIONS = {
+    "soft ground": lambda: {"settings": PhysicsSettings(soil=Soil.sand())},
+    "100 obstacles": lambda: {"obstacles": Obstacles.scattered(100, clear=0, seed=1)},
+    "10,000 obstacles": lambda: {"obstacles": Obstacles.scattered(10_000, clear=0, seed=1)},
+    "self-collision": lambda: {"settings": PhysicsSettings(self_collision=True)},
+    "muscles": lambda: {"actuators": Actuators(muscles=Muscles())},
 }
 
 
@@ -71,7 +85,9 @@ class Ours:
         self.seconds(50)
 
     def targets(self):
-        noise = self.rng.uniform(-self.spread, self.spread, (self.sim.worlds, 12))
+        noise = self.rng.uniform(
+            -self.spread, self.spread, (self.sim.worlds, len(self.robot.joints))
+        )
         return self.robot.standing_joints + noise
 
     def seconds(self, calls):
@@ -81,6 +97,21 @@ class Ours:
         for command in commands:
             self.sim.step(command, SUBSTEPS)
         return (perf_counter() - start) / (calls * SUBSTEPS * self.sim.worlds)
+
+    def kilobytes_per_world(self):
+        sizes = []
+        for worlds in (1024, 10240):
+            tracemalloc.start()
+            sim = Simulator(self.robot, worlds)
+            sim.step(JointCommand(position=sim.qpos[:, 7:]))
+            sizes.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+        return (sizes[1] - sizes[0]) / 9216e3
+
+
+def scene(robot, name, option=None):
+    """Return `Ours` from plain names, for either side."""
+    return Ours(load(robot), name, **(OPTIONS[option]() if option else {}))
 
 
 class Theirs:
@@ -98,7 +129,7 @@ class Theirs:
         option = spec.option
         option.solver = getattr(mujoco.mjtSolver, f"mjSOL_{solver.upper()}")
         option.cone = getattr(mujoco.mjtCone, f"mjCONE_{cone.upper()}")
-        option.impratio, option.iterations = 1, 10  # as many as our sweeps; it may stop earlier
+        option.impratio, option.iterations = 1, 10  # like our sweeps, it may stop earlier
         option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_SENSOR)
         option.disableflags |= int(mujoco.mjtDisableBit.mjDSBL_ISLAND)  # one robot is one island
         self.ours, self.batch, self.name = (
@@ -134,25 +165,34 @@ def fastest_mujoco(ours):
     return Theirs(ours, *min(stable)[1])
 
 
-def speed():
-    print("| Robot | Scene | Ours, steps/s | MuJoCo | Its fastest solver | Ratio |")
-    print("|---|---|---|---|---|---|")
-    headlines = []
-    for name in ROBOTS:
-        for scene in SCENES:
-            ours = Ours(load(name), scene)
-            theirs = fastest_mujoco(ours)
-            times = np.array([(ours.seconds(8), theirs.seconds(1)) for _ in range(15)])
-            own, peer = 1e-6 / np.median(times, axis=0)
-            ratio = np.median(times[:, 1] / times[:, 0])
-            print(
-                f"| {name} | {scene} | {own:.2f} M | {peer:.3f} M | {theirs.name} | {ratio:.1f} |",
-                flush=True,
-            )
-            if scene == "moving":
-                rates = f"{own:.2f} M steps/s", f"`mujoco.batch`, {peer:.3f} M"
-                headlines.append((f"Physics on one core, {name}", *rates, ratio))
-    return headlines
+def rates(*names, peer=None):
+    """Return the median steps per second, in millions: of ours, the release and any peer."""
+    ours, release = (Remote(side, "physics.scene", *names) for side in both())
+    with ours, release:
+        turns = [partial(ours.call, "seconds", 8), partial(release.call, "seconds", 8)]
+        turns += [partial(peer.seconds, 1)] if peer else []
+        return 1e-6 / np.median([[turn() for turn in turns] for _ in range(15)], axis=0)
+
+
+def figures():
+    ratios = []
+    for robot, name in product(ROBOTS, SCENES):
+        theirs = fastest_mujoco(scene(robot, name))
+        *sides, rate = rates(robot, name, peer=theirs)
+        peer = f"MuJoCo, {theirs.name}", rate
+        yield Figure("physics", f"{robot}, {name}", "M steps/s", *sides, peer)
+        ratios.append(np.divide(sides, rate))
+    spans = (f"{each.min():.0f} to {each.max():.0f}" for each in np.transpose(ratios))
+    label = "Physics in float32, times `mujoco.batch` in float64, over nine scenes"
+    yield Figure("physics", label, "", *spans, is_headline=True)
+    for option in OPTIONS:
+        sides = rates("A1", "moving", option)
+        yield Figure("options", f"A1, moving, with {option}", "M steps/s", *sides)
+    sizes = []
+    for side in both():
+        with Remote(side, "physics.scene", "ANYmal C", "moving") as ours:
+            sizes.append(ours.call("kilobytes_per_world"))
+    yield Figure("physics", "Peak memory per world, ANYmal C", "kB", *sizes)
 
 
 def operations_per_step(sim):
@@ -168,11 +208,12 @@ def operations_per_step(sim):
         total.append(count(stage))
         interpret(stage, memory)
 
-    block, blocks = Block(sim._batch.layout, sim._batch.layout.lanes), 8
+    engine = Engine(sim.robot, sim.settings, sim.actuators, sim.terrain, np.float32)
+    block, blocks = Block(engine.layout, engine.layout.lanes), 8
     with patch.object(Stage, "interpret", counting):
         for number in range(blocks):
             block.state[0], block.shared[:] = sim._batch.state[number], sim._batch.shared
-            sim._engine.substep.interpret(block)
+            engine.substep.interpret(block)
     return sum(total) / blocks
 
 
@@ -196,23 +237,6 @@ def peak():
         print(f", which is {own / most:.0%} of the core's {most / 1e9:.0f} G")
 
 
-def options():
-    """Time each of the engine's options over the plain step, for A1 in the moving scene."""
-    robot = load("A1")
-    choices = {
-        "Soft ground": {"settings": PhysicsSettings(soil=Soil.sand())},
-        "100 obstacles": {"obstacles": Obstacles.scattered(100, clear=0, seed=1)},
-        "10,000 obstacles": {"obstacles": Obstacles.scattered(10_000, clear=0, seed=1)},
-        "Self-collision": {"settings": PhysicsSettings(self_collision=True)},
-        "Muscles": {"actuators": Actuators(muscles=Muscles())},
-    }
-    plain = Ours(robot, "moving")
-    for name, choice in choices.items():
-        ours = Ours(robot, "moving", **choice)
-        ratio = np.median([ours.seconds(4) / plain.seconds(4) for _ in range(25)])
-        print(f"{name}: {ratio:.2f} times the plain step", flush=True)
-
-
 def worker(pipe):
     ours = Ours(load("A1"), "moving")
     while calls := pipe.recv():
@@ -225,15 +249,6 @@ def scaling():
         Simulator(robot, terrain=SCENES["height field"][0])
         print(f"Compiling ANYmal C on a height field: {perf_counter() - start:.1f} s")
     del os.environ["ROBODYN_CACHE_DIR"]
-
-    sizes = []
-    for worlds in (1024, 10240):
-        tracemalloc.start()
-        sim = Simulator(robot, worlds)
-        sim.step(JointCommand(position=sim.qpos[:, 7:]))
-        sizes.append(tracemalloc.get_traced_memory()[1])
-        tracemalloc.stop()
-    print(f"Peak memory per world: {(sizes[1] - sizes[0]) / 9216e3:.1f} kB")
 
     few, many = Ours(load("A1"), "moving"), Ours(load("A1"), "moving", 10240)
     ratio = np.median([many.seconds(1) / few.seconds(10) for _ in range(15)])
@@ -259,6 +274,5 @@ def scaling():
 
 
 if __name__ == "__main__":
-    for part in (speed, peak, scaling, options):
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
-            part()
+    peak()
+    scaling()

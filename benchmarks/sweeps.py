@@ -1,7 +1,5 @@
 """A sweep on two Ray worker nodes, beside two plain processes that split the same trials.
 
-    python benchmarks/sweeps.py
-
 A trial trains go2 for a fixed number of steps and takes the walking test. A probe picks the number
 that takes 30 s on this CPU. Both sides are timed from before their processes start to the last
 result, with a warm cache, in the order plain, Ray, Ray, plain. It needs Linux and the extra
@@ -15,6 +13,8 @@ import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from time import perf_counter
+
+from results import Figure
 
 from robot_dynamics.sweeps import run_sweep
 from robot_dynamics.sweeps.plan import Plan
@@ -49,7 +49,7 @@ def on_ray(file, address):
     return ends[-1] - start, sum(trial["seconds"] for trial in ranking.trials)
 
 
-def main():
+def figures():
     os.environ.update(ENVIRONMENT, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "sweep.toml")
@@ -60,15 +60,6 @@ def main():
         with cluster() as (address, _):
             rays = [on_ray(file, address) for _ in range(2)]
         plains.append(plain(file))
-    for name, runs in (("Two plain processes", plains), ("Two Ray workers", rays)):
-        for wall, busy in runs:
-            own, rest = busy / TRIALS, (2 * wall - busy) / TRIALS
-            print(f"{name}: {wall:.1f} s; a trial takes {own:.1f} s, and {rest:.2f} s around it")
     theirs, ours = (sum(wall for wall, _ in runs) / len(runs) for runs in (plains, rays))
-    print(f"Ray's throughput over the plain processes': {theirs / ours:.1%}")
-    figures = f"{ours:.0f} s", f"Two plain processes, {theirs:.0f} s", theirs / ours
-    return [("A sweep on two Ray workers", *figures)]
-
-
-if __name__ == "__main__":
-    main()
+    label = "Six trainings on two Ray workers"
+    yield Figure("sweeps", label, "s", ours, peer=("two plain processes", theirs))

@@ -2,10 +2,15 @@
 
 Only the physics and the learner differ from ours. The peer keeps our compiled observations, rewards
 and resets, which are faster than NumPy or PyTorch would be.
+
+    python benchmarks/training_baseline.py SECONDS SEED POLICY.npz [SETTING=VALUE ...]
 """
 
+import ast
 import contextlib
 import io
+import sys
+from time import perf_counter, process_time
 
 import mujoco
 import numpy as np
@@ -14,6 +19,8 @@ from mujoco.batch import Batch
 from rsl_rl.algorithms import PPO
 from tensordict import TensorDict
 
+from robot_dynamics import load_robot
+from robot_dynamics.learning import VelocityTask
 from robot_dynamics.learning.environments.program import TaskProgram
 from robot_dynamics.learning.environments.worlds import Worlds
 from robot_dynamics.learning.mirror import task_mirrors
@@ -22,16 +29,16 @@ from robot_dynamics.policy import Policy
 from robot_dynamics.policy.definition import Network
 
 TUNED = {
-    "worlds": 256,
+    "worlds": 128,
     "horizon": 16,
-    "epochs": 4,
+    "epochs": 5,
     "minibatch": 1024,
-    "rate": 3e-3,
-    "width": 64,
+    "rate": 6e-3,
+    "width": 48,
     "mirror": True,
     "solver": "PGS",
     "torch_threads": 1,
-    "steps": 1e6,  # over which the rate falls
+    "deviation": 0.55,
 }
 
 
@@ -125,7 +132,7 @@ def with_images(env, obs, actions):
 
 
 class Baseline:
-    """Has the methods of our `Learner` that the benchmark uses."""
+    """The counterpart of our `Learner`."""
 
     def __init__(self, task, seed, settings):
         self.settings, self.traced = settings, TracedPolicy(task)
@@ -147,14 +154,20 @@ class Baseline:
             "multi_gpu": None,
             "obs_groups": {"actor": ["seen"], "critic": ["seen", "true"]},
             "actor": network
-            | {"distribution_cfg": {"class_name": "GaussianDistribution", "std_type": "log"}},
+            | {
+                "distribution_cfg": {
+                    "class_name": "GaussianDistribution",
+                    "std_type": "log",
+                    "init_std": settings["deviation"],
+                }
+            },
             "critic": dict(network),
             "algorithm": {
                 "class_name": "PPO",
                 "num_learning_epochs": settings["epochs"],
                 "num_mini_batches": self.num_envs * self.horizon // settings["minibatch"],
-                "gamma": 0.96,
-                "lam": 0.8,
+                "gamma": 0.94,
+                "lam": 0.75,
                 "entropy_coef": 0.001,
                 "schedule": "fixed",
                 "symmetry_cfg": symmetry if settings["mirror"] else None,
@@ -188,7 +201,7 @@ class Baseline:
                 self.views = self.observe()
                 # rsl_rl does not normalise returns; this brings them to about one.
                 ppo.process_env_step(
-                    self.views, 0.04 * reward, terminated | truncated, {"time_outs": truncated}
+                    self.views, 0.06 * reward, terminated | truncated, {"time_outs": truncated}
                 )
             ppo.compute_returns(self.views)
         ppo.update()
@@ -208,3 +221,18 @@ class Baseline:
 # The mirror of `VelocityTask.privileged`: eight values of the base, and three for each foot.
 TRUE_PARTNERS = torch.tensor([*range(8), *(8 + (i ^ 1) for i in range(12))])
 TRUE_SIGNS = torch.tensor([1.0, -1, 1, 1, 1, 1, -1, 1] + [1] * 12)
+
+
+def main(seconds, seed, path, *changes):
+    """Train until the process is some seconds old, and save the policy."""
+    end = perf_counter() - process_time() + float(seconds)
+    settings = TUNED | {k: ast.literal_eval(x) for k, x in (word.split("=") for word in changes)}
+    learner = Baseline(VelocityTask(load_robot("go2")).for_training(), int(seed), settings)
+    first = perf_counter()
+    while (now := perf_counter()) < end:
+        learner.iterate((now - first) / (end - first))
+    learner.policy({}).save(path)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
