@@ -40,7 +40,8 @@ def train(robot, out, seconds, *flags):
                 resident = subprocess.check_output(["ps", "-o", "rss=", "-p", str(process.pid)])
                 memory.append(int(resident) // 1024)
     facts["took"] = time.perf_counter() - start
-    assert facts["took"] < seconds + 2, f"it took {facts['took']:.1f} s"
+    testing = 0 if facts["passed"] is None else 15  # the walking test follows the budget
+    assert facts["seconds"] <= seconds and facts["took"] < seconds + 2 + testing, facts
     return load_policy(out, load_robot(robot)), facts, memory
 
 

@@ -110,7 +110,7 @@ def test_resuming_on_other_ground_takes_its_defaults_and_keeps_what_was_asked(fo
     settings = json.loads(Path("a/training.json").read_bytes())["settings"]
     assert settings["task_settings"]["swing_height"] > 1.5 * task.settings.swing_height
     assert settings["task_settings"]["weights"]["slip"] == -3
-    assert [settings["ppo"][name] for name in ("worlds", "width", "discount")] == [16, 64, 0.98]
+    assert [settings["ppo"][name] for name in ("worlds", "width", "discount")] == [16, 48, 0.98]
     Path("tied.toml").write_text("[ppo]\nsymmetry = true")
     assert main(["train", "--out", "a", "--resume", "--config", "tied.toml"]) == 2
     assert "a change of symmetry" in capsys.readouterr().err

@@ -160,7 +160,8 @@ def test_an_address_that_is_no_cluster_is_refused(tmp_path):
     (tmp_path / "s.toml").write_text('robots = ["go2"]')
     with socket.create_server(("127.0.0.1", 0)) as silent:
         addresses = f"127.0.0.1:{free_port()}", f"127.0.0.1:{silent.getsockname()[1]}", "local"
-        for process in [command("sweep", tmp_path / "s.toml", "--ray", x) for x in addresses]:
+        flags = [("--ray", x, "--out", tmp_path / str(i)) for i, x in enumerate(addresses)]
+        for process in [command("sweep", tmp_path / "s.toml", *each) for each in flags]:
             _, errors = process.communicate(timeout=120)
             assert process.returncode == 2
             assert "Cannot join a Ray cluster" in errors

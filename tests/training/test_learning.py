@@ -39,8 +39,10 @@ def test_a_balancer_learns_to_drive_in_mujoco():
     metrics = run(policy, MujocoPlant(robot), seconds=6).metrics
     assert not metrics["fell"]
     assert (metrics["mean_vx"], metrics["mean_yaw_rate"]) == pytest.approx((0.4, 1), rel=0.2)
-    with pytest.warns(InputWarning, match="goes no faster"):
+    with pytest.warns(InputWarning, match="two wheels cannot go sideways"):
         policy.target = Velocity(vy=0.2)
+    with pytest.warns(InputWarning, match="goes no faster"):
+        policy.target = Velocity(5)
 
 
 @pytest.mark.long
@@ -67,6 +69,7 @@ def test_dog_improves_within_ten_updates(dog):
 @pytest.mark.long
 def test_it_says_when_a_policy_stands_still_or_has_nothing_to_learn(go2, weights, words):
     weights = weights or dict.fromkeys(VelocityTask(go2).settings.weights, 0)
-    training = train(VelocityTask(go2, {"weights": weights}), steps=40_000, ppo={"worlds": 64})
+    task = VelocityTask(go2, {"weights": weights, "stride": 0})  # a stride would carry it along
+    training = train(task, steps=40_000, ppo={"worlds": 64})
     assert words in " ".join(training.advice)
     assert np.isfinite(list(training.metrics.values())).all()
