@@ -42,7 +42,7 @@ def test_a_balancer_learns_to_drive_in_mujoco():
     with pytest.warns(InputWarning, match="two wheels cannot go sideways"):
         policy.target = Velocity(vy=0.2)
     with pytest.warns(InputWarning, match="goes no faster"):
-        policy.target = Velocity(5)
+        policy.target = Velocity(0.95)
 
 
 @pytest.mark.long
