@@ -26,11 +26,15 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
+def counted(monkeypatch, owner, name):
+    calls, original = [], getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *args: calls.append(1) or original(*args))
+    return calls
+
+
 @pytest.fixture
 def compilations(monkeypatch):
-    calls, emit = [], machine.emit_object
-    monkeypatch.setattr(machine, "emit_object", lambda *args: calls.append(1) or emit(*args))
-    return calls
+    return counted(monkeypatch, machine, "emit_object")
 
 
 def times_two(factor):
@@ -102,9 +106,7 @@ def test_processes_can_share_a_cold_cache(folder):
 
 @pytest.fixture
 def traces(monkeypatch):
-    calls, start = [], Program.__init__
-    monkeypatch.setattr(Program, "__init__", lambda *args: calls.append(1) or start(*args))
-    return calls
+    return counted(monkeypatch, Program, "__init__")
 
 
 def rewards_of(task):

@@ -171,14 +171,15 @@ class _Session:
         before = history.latest() if len(history.rows) else dict.fromkeys(CLOCKS, 0.0)
         self._steps, self._updates = int(before["steps"]), int(before["updates"])
         self._origin = started - before["seconds"]  # as if it had never stopped
-        self._lost = 0.0 if self._updates else perf_counter() - started  # s, to starting
+        self._start_up = 0.0 if self._updates else perf_counter() - started  # s
 
     def _done(self) -> float:
         if self._recipe["steps"]:
             return min(self._steps / self._recipe["steps"], 1)
         total = self._recipe["seconds"]
         kept = min(_REPORT_TIME, total / 10) if self._folder else 0
-        spent, usable = perf_counter() - self._origin - self._lost, total - kept - self._lost
+        spent = perf_counter() - self._origin - self._start_up
+        usable = total - kept - self._start_up
         return min(spent / usable, 1) if usable > 0 else 1
 
     def run(

@@ -20,7 +20,7 @@ from robot_dynamics.physics.world import World
 
 _STUCK, _SLIDING = 0.002, 0.01  # m/s: between them, friction goes from static to kinetic
 _MIN_BOUNCE_SPEED = 0.2  # m/s
-_USUAL = 2  # slots of a list; the rest are seldom used, so their warm start is often skipped
+_USUAL_SLOTS = 2  # later slots are seldom used, so their warm start is often skipped
 _RELAXATION = 1.7  # of a step in sliding friction; it converges for any under 2
 
 
@@ -132,11 +132,11 @@ class Contacts(ABC):
             return otherwise
 
         program, rare = self._program, ca.SX.zeros(3)
-        if self._previous[_USUAL:]:
-            rare, were_many = program.keep(rare, self._previous_count - _USUAL)
+        if self._previous[_USUAL_SLOTS:]:
+            rare, were_many = program.keep(rare, self._previous_count - _USUAL_SLOTS)
             with program.when(were_many):
-                program.assign((rare, among(self._previous[_USUAL:], ca.SX.zeros(3))))
-        return among(self._previous[:_USUAL], rare)
+                program.assign((rare, among(self._previous[_USUAL_SLOTS:], ca.SX.zeros(3))))
+        return among(self._previous[:_USUAL_SLOTS], rare)
 
     def _limits(self, slot: SimpleNamespace, by_layer: Expr) -> tuple[Expr, Expr]:
         """Return the normal impulse, given each law's, and what friction gives even without it."""
@@ -176,7 +176,10 @@ class Contacts(ABC):
 
     @staticmethod
     def _lift(coupling: Expr, normal_mass: Expr) -> Expr:
-        """Return the normal impulse that each tangent's replaces. Layered ground is too soft."""
+        """Return how much normal impulse a unit of friction along each tangent takes away (2,).
+
+        Ground with several laws is soft, so there this coupling is left to the sweeps.
+        """
         return coupling * (normal_mass if normal_mass.numel() == 1 else 0)
 
     def keep_impulses(self) -> None:
@@ -186,10 +189,10 @@ class Contacts(ABC):
             (previous, ca.if_else(count > number, records[number][:4], 0))
             for number, previous in enumerate(self._previous)
         ]
-        if pairs[_USUAL:]:
-            with program.when(*program.keep(ca.fmax(count, self._previous_count) - _USUAL)):
-                program.assign(*pairs[_USUAL:])
-        program.assign(*pairs[:_USUAL], (self._previous_count, count))
+        if pairs[_USUAL_SLOTS:]:
+            with program.when(*program.keep(ca.fmax(count, self._previous_count) - _USUAL_SLOTS)):
+                program.assign(*pairs[_USUAL_SLOTS:])
+        program.assign(*pairs[:_USUAL_SLOTS], (self._previous_count, count))
 
     @abstractmethod
     def _impulses(self, slot: SimpleNamespace) -> dict[int, Expr]:
