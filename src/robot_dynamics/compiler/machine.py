@@ -1,6 +1,7 @@
 """From LLVM IR to a callable function, for the CPU that we are running on."""
 
 import ctypes
+import gc
 import hashlib
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -128,10 +129,12 @@ def load_main(recipe: bytes, write_ir: Callable[[], str], arguments: Sequence[An
         disk.store(key, code := emit_object(ir, host()))
         return code
 
+    ir = write_ir()
+    gc.collect(1)  # the writer's objects form cycles, and LLVM needs the room
     if not (background := _background.get(None)):
-        return link(make(write_ir()), arguments)
+        return link(make(ir), arguments)
     thread, pending = background
-    pending.append(_Pending(thread.submit(make, write_ir()), arguments))
+    pending.append(_Pending(thread.submit(make, ir), arguments))
     return pending[-1]
 
 
