@@ -61,9 +61,11 @@ class Contacts(ABC):
             "friction": 1,
         }
         self._slots = program.layout.records(f"contacts{name}", sum(self._sizes.values()), capacity)
-        self.warm_field = f"warm{name}"  # each slot's last impulse and candidate, and the count
-        warm = program.layout.field(self.warm_field, 4 * capacity + 1)
-        self._previous, self._previous_count = ca.vertsplit(warm[:-1], 4), warm[-1]
+        self.warm_field = f"warm{name}"  # each slot's last impulse and candidate; unused, zeros
+        self._previous = ca.vertsplit(program.layout.field(self.warm_field, 4 * capacity), 4)
+        # Positive if more than the usual slots were used. At most one candidate is number zero.
+        rare = self._previous[_USUAL_SLOTS:][:2]
+        self._were_many = sum(ca.fabs(slot[0]) + ca.fabs(slot[3]) for slot in rare)
 
     def _named(self, record: Expr) -> SimpleNamespace:
         parts = ca.vertsplit(record, np.cumsum([0, *self._sizes.values()]))
@@ -133,7 +135,7 @@ class Contacts(ABC):
 
         program, rare = self._program, ca.SX.zeros(3)
         if self._previous[_USUAL_SLOTS:]:
-            rare, were_many = program.keep(rare, self._previous_count - _USUAL_SLOTS)
+            rare, were_many = program.keep(rare, self._were_many)
             with program.when(were_many):
                 program.assign((rare, among(self._previous[_USUAL_SLOTS:], ca.SX.zeros(3))))
         return among(self._previous[:_USUAL_SLOTS], rare)
@@ -190,9 +192,9 @@ class Contacts(ABC):
             for number, previous in enumerate(self._previous)
         ]
         if pairs[_USUAL_SLOTS:]:
-            with program.when(*program.keep(ca.fmax(count, self._previous_count) - _USUAL_SLOTS)):
+            with program.when(*program.keep(ca.fmax(count - _USUAL_SLOTS, self._were_many))):
                 program.assign(*pairs[_USUAL_SLOTS:])
-        program.assign(*pairs[:_USUAL_SLOTS], (self._previous_count, count))
+        program.assign(*pairs[:_USUAL_SLOTS])
 
     @abstractmethod
     def _impulses(self, slot: SimpleNamespace) -> dict[int, Expr]:
