@@ -6,6 +6,7 @@ from robot_files import EXAMPLE_FILES, REFERENCE_FILES, copies_of, example_robot
 
 from robot_dynamics import Mpc, MujocoPlant, Velocity, load_robot, run
 from robot_dynamics.evaluation import judge_walk, walking_test
+from robot_dynamics.robot import Robot
 
 
 def quadrupeds(data, scratch):
@@ -22,7 +23,7 @@ def quadrupeds(data, scratch):
 
 
 def pass_walking_test(source):
-    robot = load_robot(source)
+    robot = source if isinstance(source, Robot) else load_robot(source)
     controller = Mpc(robot)
 
     def following(command):

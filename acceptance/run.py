@@ -27,6 +27,7 @@ from scenarios import SCENARIOS, walker
 from spoiling import walks_or_is_named
 from trainings import learning_checks
 from verdicts import check_verdict, random_run
+from walkers import walker_checks
 from watching import holds_real_time, report_is_small
 from worlds import keeps_itself_apart
 
@@ -70,6 +71,8 @@ def checks(data):
             yield f"learning {name}", partial(check, *arguments)
         for name, check in gait_checks(data, Path(scratch)):
             yield f"gaits {name}", check
+        for name, check in walker_checks(data, Path(scratch)):
+            yield f"walkers {name}", check
         for name, check, arguments in balancer_checks(data, Path(scratch)):
             yield f"balancer {name}", partial(check, *arguments)
         for name, check in field_checks(robot, (mpc, wbc), Path(scratch)):

@@ -26,6 +26,7 @@ from robot_dynamics.mpc import read_ocs2
 # units, on an AMD EPYC (Zen 3) where the unit was 6.1 µs.
 OCS2_UNITS = {"srbd": 920, "full": 1750}
 ROUNDS = 9
+G1 = "robots/g1_urdf/g1_29dof_rev_1_0.urdf"
 
 
 def unit_timer(urdf):
@@ -58,6 +59,14 @@ class Trot:
         return call, call / unit, metrics["wbc_ms_median"], metrics["realtime_factor"]
 
 
+def humanoid_and_quadruped():
+    """Return the median calls of G1 and of ANYmal C's `full` model, in turns, in ms."""
+    robot = load_robot(Path(os.environ["ROBODYN_TEST_DATA"], G1))
+    both_bodies = Mpc(robot, target=Velocity(0.5)), Trot("full").mpc
+    rounds = [[run(x, MujocoPlant(x.robot), seconds=4) for x in both_bodies] for _ in range(ROUNDS)]
+    return np.median([[x.metrics["mpc_ms_median"] for x in pair] for pair in rounds], axis=0)
+
+
 def medians(sides, *arguments, seconds=4):
     """Return each of `Trot.measured`'s figures, for each side."""
     with ExitStack() as stack:
@@ -77,5 +86,8 @@ def figures():
             )
         yield Figure("mpc", "A whole-body `qp` step", "ms", *step)
         yield Figure("mpc", "The closed loop, simulated time", "s/s", *speed)
+    humanoid, quadruped = humanoid_and_quadruped()
+    peer = "our ANYmal C, `full`", quadruped
+    yield Figure("mpc", "An MPC call, G1", "ms", humanoid, "refuses humanoids", peer, True)
     longer = medians(both(), "srbd", 10, seconds=1)[0]
     yield Figure("mpc", "A call with ten times the horizon, `srbd`", "ms", *longer)

@@ -44,7 +44,7 @@ WORLDS, DT, SUBSTEPS = 1024, 0.005, 4
 ROBOTS = {
     "A1": "robots/a1_urdf/a1.urdf",
     "ANYmal C": "ocs2/anymal_c/anymal.urdf",
-    "G1": "robots/g1_urdf/g1_29dof_rev_1_0.urdf",
+    "G1": None,  # the built-in: the URDF's shapes are meshes, which do not come with it
 }
 # Each scene's ground, how far its targets stray from standing in rad, and whether it starts fallen.
 SCENES = {
@@ -61,8 +61,17 @@ OPTIONS = {
 }
 
 
+def source(name):
+    """Return a robot's file, which either side can read."""
+    if ROBOTS[name]:
+        return str(Path(os.environ["ROBODYN_TEST_DATA"], ROBOTS[name]))
+    path = both()[0].folder / f"{name}.xml"
+    path.write_text(load_robot(name.lower()).to_mjcf(), encoding="utf-8")
+    return str(path)
+
+
 def load(name):
-    return load_robot(Path(os.environ["ROBODYN_TEST_DATA"], ROBOTS[name]))
+    return load_robot(source(name))
 
 
 class Ours:
@@ -109,9 +118,9 @@ class Ours:
         return (sizes[1] - sizes[0]) / 9216e3
 
 
-def scene(robot, name, option=None):
+def scene(file, name, option=None):
     """Return `Ours` from plain names, for either side."""
-    return Ours(load(robot), name, **(OPTIONS[option]() if option else {}))
+    return Ours(load_robot(file), name, **(OPTIONS[option]() if option else {}))
 
 
 class Theirs:
@@ -165,9 +174,9 @@ def fastest_mujoco(ours):
     return Theirs(ours, *min(stable)[1])
 
 
-def rates(*names, peer=None):
+def rates(robot, *names, peer=None):
     """Return the median steps per second, in millions: of ours, the release and any peer."""
-    ours, release = (Remote(side, "physics.scene", *names) for side in both())
+    ours, release = (Remote(side, "physics.scene", source(robot), *names) for side in both())
     with ours, release:
         turns = [partial(ours.call, "seconds", 8), partial(release.call, "seconds", 8)]
         turns += [partial(peer.seconds, 1)] if peer else []
@@ -177,7 +186,7 @@ def rates(*names, peer=None):
 def figures():
     ratios = []
     for robot, name in product(ROBOTS, SCENES):
-        theirs = fastest_mujoco(scene(robot, name))
+        theirs = fastest_mujoco(scene(source(robot), name))
         *sides, rate = rates(robot, name, peer=theirs)
         peer = f"MuJoCo, {theirs.name}", rate
         yield Figure("physics", f"{robot}, {name}", "M steps/s", *sides, peer)
@@ -190,7 +199,7 @@ def figures():
         yield Figure("options", f"A1, moving, with {option}", "M steps/s", *sides)
     sizes = []
     for side in both():
-        with Remote(side, "physics.scene", "ANYmal C", "moving") as ours:
+        with Remote(side, "physics.scene", source("ANYmal C"), "moving") as ours:
             sizes.append(ours.call("kilobytes_per_world"))
     yield Figure("physics", "Peak memory per world, ANYmal C", "kB", *sizes)
 

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 import surface
 
+from robot_dynamics import Mpc
+
 RELEASED = json.loads((Path(__file__).parent / "data/surface_v1.json").read_text("utf-8"))
 
 
@@ -59,7 +61,14 @@ def test_names_and_arguments(module):
     calls = {
         name: broken_call(old, today[name]) for name, old in released.items() if old is not None
     }
-    assert not {name: parameter for name, parameter in calls.items() if parameter}
+    # An Mpc's default gait is now the body's own, which for the released bodies is still a trot.
+    assert not {name: x for name, x in calls.items() if x and (name, x) != ("Mpc", "gait")}
+
+
+def test_a_quadrupeds_mpc_still_takes_a_gait_and_trots_by_default(anymal):
+    signature = [x.replace("'trot'", "None") for x in RELEASED["names"]["robot_dynamics"]["Mpc"]]
+    assert not broken_call(signature, surface.parameters(Mpc))
+    assert Mpc(anymal).gait == "trot"
 
 
 @pytest.mark.parametrize("command", RELEASED["flags"])

@@ -89,7 +89,7 @@ def test_flags_win_over_the_settings_file(tmp_path, capsys):
         ("walk go2 --plant mine.py --view", "--view is for a simulation"),
         ("balance --view --port 80000", "port is 80000"),
         ("walk --check", "Add --plant"),
-        ("evaluate balancer --suite robustness", "the MPC needs a quadruped"),
+        ("evaluate balancer --suite robustness", "its wheels roll"),
         ("inspect .", "readable file"),
     ],
 )

@@ -81,7 +81,7 @@ def test_the_controller_never_sees_the_truth(go2, trot):
     np.testing.assert_allclose(controller.estimate.qpos, go2.standing_qpos, atol=1e-6)
     with pytest.raises(MeasurementError, match="needs readings"):
         controller.step(Measurement(0.1, go2.standing_qpos, np.zeros(go2.nv)))
-    with pytest.raises(ModelError, match="for quadrupeds"):
+    with pytest.raises(ModelError, match="robots on feet"):
         Estimator(load_robot("balancer"))
 
 

@@ -93,10 +93,10 @@ def test_the_qps_torques_and_forces_obey_the_dynamics_and_the_pyramid(anymal, mo
     legs = tuple(replace(leg, sole_center=leg.foot, sole_radius=0.0) for leg in anymal.legs)
     robot = replace(anymal, legs=legs)
     measurement = standing(robot, speed=3.0)
-    torques = make(robot).step(measurement).torque
+    torques = (controller := make(robot)).step(measurement).torque
     accelerations, forces = answers[0][0][:12], robot.mass * answers[0][0][12:].reshape(4, 3)
     qacc = Dynamics(robot).forward(measurement.qpos, measurement.qvel, torques, forces)
-    np.testing.assert_allclose(qacc[6:], accelerations, atol=1e-3)
+    np.testing.assert_allclose(qacc[6:][controller.model.joints], accelerations, atol=1e-3)
     margins = 0.55 * forces[:, 2:] - np.abs(forces[:, :2])
     assert margins.min() == pytest.approx(0, abs=1e-3)
 
@@ -123,5 +123,5 @@ def test_an_unknown_gait_lists_the_known_ones(anymal):
 
 
 def test_a_robot_without_legs_is_refused(data):
-    with pytest.raises(ModelError, match="needs a quadruped"):
+    with pytest.raises(ModelError, match="its wheels roll"):
         Mpc(load_robot(data / "robots/upkie_urdf/upkie.urdf"))

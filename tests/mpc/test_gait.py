@@ -3,9 +3,9 @@ from hypothesis import given, strategies as st
 
 from robot_dynamics.mpc.problem.gait import (
     GAITS,
-    MODE_NAMES,
     GaitScheduler,
     ModeSchedule,
+    mode_names,
     mode_number,
 )
 
@@ -13,7 +13,7 @@ OPENING = ModeSchedule([0.5], ["STANCE", "STANCE"])
 
 
 def names(schedule, times):
-    return [MODE_NAMES[schedule.modes[schedule.phase_at(time)]] for time in times]
+    return [mode_names()[schedule.modes[schedule.phase_at(time)]] for time in times]
 
 
 def test_modes_are_numbered_as_in_ocs2():

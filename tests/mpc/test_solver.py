@@ -12,7 +12,6 @@ from oracles import assert_kernel_matches_interpreter
 
 from robot_dynamics import mpc
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.mpc.problem.gait import CONTACTS
 from robot_dynamics.mpc.problem.plan import time_grid
 from robot_dynamics.mpc.solver.transcription import trace_solver
 
@@ -84,7 +83,7 @@ def test_gains_predict_the_step_from_another_start(anymal, model):
     predicted = np.einsum("kij,kj->ki", best.gains, (moved.states - best.states)[:-1])
     assert np.abs(predicted).max() > 1e-3
     np.testing.assert_allclose(moved.inputs - best.inputs, predicted, atol=1e-6)
-    down = CONTACTS[best.modes].astype(bool)
+    down = best.contacts.astype(bool)
     np.testing.assert_allclose(best.foot_velocities[down], 0, atol=1e-9)
     np.testing.assert_allclose(best.forces[~down], 0, atol=1e-9)
 

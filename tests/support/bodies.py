@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 from builders import BALL, LIMIT, joint, link
 
-from robot_dynamics import JointCommand, MujocoPlant, run
+from robot_dynamics import JointCommand, MujocoPlant, load_robot, run
 
 X, Y, Z = "1 0 0", "0 1 0", "0 0 1"
 
@@ -171,3 +171,25 @@ def mirror_holds(robot):
     partners = [*(leg.partner for leg in robot.legs), -1]
     apart = np.abs(np.array(feet[1])[partners] * (1, -1, 1) - feet[0]).max()
     assert apart < 0.03 * robot.leg_length, apart
+
+
+def with_an_arm():
+    """Return a quadruped with an arm of four joints on its back, and a wrist that only rolls."""
+    rows = [("", Z, 0), ("0 0 0.03", Y, 0.05), ("-0.1 0 0.17", Y, 0), ("0.2 0 0", Y, 0)]
+    arm = chain("arm", "trunk", "0.1 0 0.05", [*rows, ("0.08 0 0", X, 0)])
+    return builders.quadruped().replace("</robot>", f"{arm}</robot>")
+
+
+# Bodies that the MPC must walk, beside real ones.
+WALKERS = {
+    "soles": biped,
+    "lines, five joints": lambda: biped(BLADE, HUMAN_LEG + ANKLE[:1]),
+    "lines, six joints": lambda: biped(BLADE),
+    "soles, toes and arms": lambda: biped(after=toe, above=upper_body()),
+    "eight legs": lambda: splayed([25, 70, 110, 155, -25, -70, -110, -155]),
+}
+
+
+def loaded(urdf, folder):
+    (folder / "made.urdf").write_text(urdf, encoding="utf-8")
+    return load_robot(folder / "made.urdf")

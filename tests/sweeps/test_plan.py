@@ -84,7 +84,7 @@ def test_a_trial_is_another_once_its_code_or_its_robot_changes(plan, tmp_path):
     [
         ("", "names no robot"),
         ('robot = "go2"', r":1: robot does not belong here. Did you mean 'robots'"),
-        ('robots = ["balancer"]', "the MPC needs a quadruped"),
+        ('robots = ["balancer"]', "its wheels roll"),
         ('robots = ["nowhere.urdf"]', "no such file"),
         ('robots = ["go2"]\nseeds = 3', r":2: seeds is 3; give a list"),
         ('robots = ["go2"]\nsuite = "walk"', r":2: suite is 'walk'. Did you mean 'walking'"),

@@ -29,8 +29,9 @@ class MpcFlags:
 
     _TABLES: ClassVar[tuple[str, ...]]
 
-    gait: Annotated[str, arg(metavar="NAME")] = "trot"
-    """The gait: stance, trot, standing_trot, flying_trot, static_walk, dynamic_walk or pace."""
+    gait: Annotated[str | None, arg(metavar="NAME")] = None
+    """The gait, by default the body's own: stand; walk on two legs; trot, standing_trot,
+    flying_trot, static_walk, dynamic_walk or pace on four; tripod or wave on six."""
     ocs2: Annotated[Path | None, arg(metavar="DIR")] = None
     """Take the settings from OCS2's task.info, reference.info and gait.info in this folder."""
     config: Annotated[Path | None, arg(metavar="FILE.toml")] = None

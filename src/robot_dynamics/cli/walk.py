@@ -51,6 +51,8 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
     """Rate of turning left, rad/s."""
     goal: Annotated[tuple[float, float] | None, arg(metavar="X Y")] = None
     """Walk to this point, in m from the start, instead of at a speed."""
+    hand: Annotated[tuple[float, float, float] | None, arg(metavar="X Y Z")] = None
+    """Have the MPC hold the end of an arm at this point, in m from the floor under the start."""
     payload: Annotated[float, arg(metavar="KG")] = 0.0
     """A load on its back, of which the controller is not told."""
     engine: Literal["mujoco", "native"] = "mujoco"
@@ -89,6 +91,10 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
     def _refuse_clashes(self, policy: "Policy | None") -> None:
         if policy:
             self.refuse(["controller"], (), "and --policy each name a controller. Keep one.")
+        if policy or self.controller:
+            self.refuse(["hand"], (), "is for the MPC, which is not being run. Remove it.")
+        if self.hand:
+            self.refuse(["vx", "vy", "yaw_rate"], (), "would pull the hand from --hand. Keep one.")
         if not self.plant:
             self.refuse((), ["live"], "is for a plant of your own. Add --plant FILE.py.")
             if self.check_only:
@@ -125,7 +131,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         settings, wbc, terms = self.mpc_parts(robot)
 
         def make_mpc() -> Any:
-            mpc = Mpc(robot, settings, wbc, gait=self.gait, terms=terms.values())
+            mpc = Mpc(robot, settings, wbc, gait=self.gait, terms=terms.values(), hand=self.hand)
             mpc.target = target
             return mpc
 
@@ -216,6 +222,8 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         times = np.linspace(0, self.duration, 200)
         steps = complex(self.vx, self.vy) * np.exp(1j * self.yaw_rate * times) * times[1]
         way = np.array([0, complex(*self.goal)]) if self.goal else np.cumsum(steps)
+        if self.hand:
+            way = np.r_[way, complex(*self.hand[:2])]
         if self.view:  # it may be steered anywhere
             way = np.r_[way, _STEERED * np.array([-1 - 1j, 1 + 1j])]
         return np.column_stack([way.real, way.imag])

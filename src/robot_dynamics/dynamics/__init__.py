@@ -9,6 +9,7 @@ from robot_dynamics.dynamics.spatial import (
     constant as constant,
     cross_motion as cross_motion,
     force_at as force_at,
+    inverse as inverse,
     inverse_3x3 as inverse_3x3,
     point_velocity as point_velocity,
     solve_positive_definite as solve_positive_definite,

@@ -51,6 +51,10 @@ class FloatingTree:
         drift = self.tree.point_acceleration(body, point, self._comoving(qvel), still)
         return self.world_R_base @ drift
 
+    def spin_drift(self, body: int, qvel: Expr) -> Expr:
+        """Return a body's angular acceleration (3,) in the base when `qacc` is zero, rad/s²."""
+        return self.tree.accelerations(self._comoving(qvel), ca.SX.zeros(self.robot.nv))[body][3:]
+
     def inverse_dynamics(self, qvel: Expr, qacc: Expr, foot_forces: Expr | None = None) -> Expr:
         """Return the generalised force (nv,), given forces (3 legs,) on the feet in world axes."""
         upward = constant([0, 0, self.robot.gravity] + [0] * (self.robot.nv - 3))

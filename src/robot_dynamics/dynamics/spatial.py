@@ -51,6 +51,18 @@ def inverse_3x3(matrix: Expr) -> Expr:
     return adjugate * (1 / (adjugate[0, :] @ a))
 
 
+def inverse(matrix: Expr) -> Expr:
+    """Return the inverse of a small square matrix, by a method that needs no pivoting."""
+    if matrix.shape == (3, 3):
+        return inverse_3x3(matrix)
+    orthogonal, upper = ca.qr(matrix)
+    rows = ca.vertsplit(orthogonal.T)
+    for k in reversed(range(len(rows))):
+        later = (upper[k, j] * rows[j] for j in range(k + 1, len(rows)))
+        rows[k] = (rows[k] - sum(later, ca.SX(1, len(rows)))) * (1 / upper[k, k])
+    return ca.vertcat(*rows)
+
+
 @dataclass(frozen=True, eq=False)
 class Factor:
     """A symmetric positive definite matrix as Lᵀ D L, with ones on the diagonal of L.

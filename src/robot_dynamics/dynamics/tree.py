@@ -82,6 +82,13 @@ class Tree:
             matrix[:, 6 + joint] = ca.cross(axis[3:], arm) if is_hinge else axis[:3]
         return matrix
 
+    def spin_jacobian(self, body: int) -> Expr:
+        """Return the (3, nv) map from a generalised velocity to a body's angular velocity."""
+        matrix = ca.horzcat(ca.SX(3, 3), ca.SX.eye(3), ca.SX(3, len(self.axes)))
+        for joint in self.robot.supporting_joints(body):
+            matrix[:, 6 + joint] = self.axes[joint][3:]
+        return matrix
+
     @cached_property
     def inertias(self) -> list[SpatialInertia]:
         """Each body's own inertia."""

@@ -31,8 +31,8 @@ class Estimated(BaseController):
     """A `Controller` that shows `controller` nothing but the readings and what follows from them.
 
     The estimator runs at every call, and the controller at its own period. All else in the
-    contract, such as `target`, is the controller's. The estimator takes three feet or more. On
-    another body, a controller that `needs_only_readings` gets those, and `estimator` is None.
+    contract, such as `target`, is the controller's. The estimator takes two feet or more. On
+    wheels, a controller that `needs_only_readings` gets those, and `estimator` is None.
     """
 
     estimate: Measurement
@@ -41,7 +41,7 @@ class Estimated(BaseController):
         self, controller: Controller, robot: Robot, settings: EstimatorSettings | None = None
     ) -> None:
         self.controller, self._robot, self._motors = controller, robot, Motors(robot)
-        is_spared = self._inner.needs_only_readings and not robot.is_statically_stable
+        is_spared = self._inner.needs_only_readings and len(robot.feet) < 2
         self.estimator = None if is_spared else Estimator(robot, settings)
         self._clear_history()
 
@@ -138,7 +138,7 @@ class Estimated(BaseController):
             if not self._inner.needs_only_readings:
                 raise ConfigError(
                     f"Nothing estimates where {self._robot.name} is, since the estimator takes "
-                    "three feet or more. Give it a velocity in place of a goal."
+                    "two feet or more. Give it a velocity in place of a goal."
                 )
             return Measurement.of_readings(self._robot, time, readings)
         readings.check(self._robot, time)

@@ -91,9 +91,9 @@ class Estimator:
 
     def __init__(self, robot: Robot, settings: EstimatorSettings | None = None) -> None:
         check_types(robot=(robot, Robot), settings=(settings, EstimatorSettings | None))
-        if not robot.is_statically_stable:
+        if len(robot.feet) < 2:
             raise ModelError(
-                f"The estimator is for quadrupeds and other robots on three feet or more, not "
+                f"The estimator is for bipeds, quadrupeds and other robots on feet, not "
                 f"{robot.name}. {robot.describe_legs()}"
             )
         self.robot, self.settings = robot, settings or EstimatorSettings()

@@ -5,7 +5,13 @@ from typing import Any
 import casadi as ca
 
 from robot_dynamics._base.types import Expr
-from robot_dynamics.dynamics import Tree, constant, dry_friction, inverse_3x3, point_velocity
+from robot_dynamics.dynamics import (
+    Tree,
+    constant,
+    dry_friction,
+    point_velocity,
+    solve_positive_definite,
+)
 from robot_dynamics.orientation import quat_multiply
 
 # The Kalman filter's rows, each a vector in world axes: the IMU's position, its velocity, the
@@ -41,10 +47,13 @@ def foot_forces(tree: Tree, velocity: Expr, acceleration: Expr, torques: Expr) -
     forces = []
     for leg in robot.legs:
         sole = tree.point(leg.contact.body, leg.contact.center)
-        jacobian = tree.jacobian(leg.bodies[-1], sole)[:, [6 + joint for joint in leg.joints]]
+        jacobian = tree.jacobian(leg.contact.body, sole)
+        if leg.contact.is_flat:  # it takes moments too
+            jacobian = ca.vertcat(jacobian, leg.length * tree.spin_jacobian(leg.contact.body))
+        jacobian = jacobian[:, [6 + joint for joint in leg.joints]]
         # Damped, so that a straight knee gives a finite force.
-        damped = jacobian @ jacobian.T + (0.02 * leg.length) ** 2 * ca.SX.eye(3)
-        forces.append(inverse_3x3(damped) @ (jacobian @ residual[list(leg.joints)]))
+        damped = jacobian @ jacobian.T + (0.02 * leg.length) ** 2 * ca.SX.eye(jacobian.size1())
+        forces.append(solve_positive_definite(damped, jacobian @ residual[list(leg.joints)])[:3])
     return forces
 
 

@@ -10,7 +10,15 @@ from uuid import uuid4
 
 from robot_dynamics._base.user_code import load_controller
 from robot_dynamics.jobs import CodeBundle, opened
-from robot_dynamics.mpc import Mpc, MpcSettings, Term, WbcSettings, named_terms, tuned_terms
+from robot_dynamics.mpc import (
+    Mpc,
+    MpcSettings,
+    Term,
+    WbcSettings,
+    named_terms,
+    tuned_terms,
+    usual_gait,
+)
 from robot_dynamics.policy import Definition, Policy
 from robot_dynamics.robot import Robot
 
@@ -58,12 +66,19 @@ class MpcRecipe(Recipe):
         mpc: MpcSettings,
         wbc: WbcSettings,
         terms: Mapping[str, Term],
-        gait: str,
+        gait: str | None,
         code: tuple[CodeBundle | Path, ...],
     ) -> "MpcRecipe":
         """Return the recipe for an MPC whose own terms come from `code`."""
         values = {name: term.parameters for name, term in terms.items()}
-        return MpcRecipe(robot=robot, code=code, mpc=mpc, wbc=wbc, gait=gait, terms=values)
+        return MpcRecipe(
+            robot=robot,
+            code=code,
+            mpc=mpc,
+            wbc=wbc,
+            gait=gait or usual_gait(robot, mpc),
+            terms=values,
+        )
 
     def _make(self, files: list[Path]) -> Mpc:
         terms = tuned_terms(named_terms(map(str, files)), self.terms)

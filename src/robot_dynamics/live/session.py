@@ -72,7 +72,7 @@ def run_live(
     controller, plant = as_controller(controller), as_plant(plant)
     controller.fit(robot)
     routine = Routine(controller, robot, seconds, settings)
-    estimated = Estimated(routine, robot, estimator) if robot.is_statically_stable else None
+    estimated = Estimated(routine, robot, estimator) if len(robot.feet) > 1 else None
     controller.reset()
     # The robot's clock may run at half the wall's.
     steps = math.ceil(2 * (routine.longest + settings.damping_seconds) / plant.timestep)

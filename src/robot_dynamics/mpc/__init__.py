@@ -1,4 +1,4 @@
-"""Centroidal model predictive control with whole-body control, for quadrupeds."""
+"""Centroidal model predictive control with whole-body control, for legged robots."""
 
 from robot_dynamics.mpc.controller import Mpc
 from robot_dynamics.mpc.ocs2.reader import read_ocs2
@@ -14,7 +14,7 @@ from robot_dynamics.mpc.problem.formulas import (
     tracking_cost,
     weight_compensating_input,
 )
-from robot_dynamics.mpc.problem.gait import CONTACTS as CONTACTS, Gait, ModeSchedule
+from robot_dynamics.mpc.problem.gait import Gait, ModeSchedule
 from robot_dynamics.mpc.problem.ground import Ground
 from robot_dynamics.mpc.problem.limits import (
     foot_clearance,
@@ -25,7 +25,7 @@ from robot_dynamics.mpc.problem.limits import (
 )
 from robot_dynamics.mpc.problem.model import CentroidalModel
 from robot_dynamics.mpc.problem.plan import Plan, Reference
-from robot_dynamics.mpc.problem.scaling import derive_settings
+from robot_dynamics.mpc.problem.scaling import derive_settings, usual_gait as usual_gait
 from robot_dynamics.mpc.problem.settings import (
     FrictionSettings,
     MpcSettings,

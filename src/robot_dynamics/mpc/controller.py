@@ -10,10 +10,12 @@ from time import perf_counter
 from typing import Any, NoReturn
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from robot_dynamics._base.settings import to_table
+from robot_dynamics._base.types import Array
 from robot_dynamics.compiler import compiling_in_background
-from robot_dynamics.errors import ConfigError, InputError, MeasurementError, check_types, suggest
+from robot_dynamics.errors import ConfigError, InputError, MeasurementError, check_types
 from robot_dynamics.hardware import (
     BaseController,
     Cadence,
@@ -23,11 +25,13 @@ from robot_dynamics.hardware import (
     Velocity,
     assigned,
 )
+from robot_dynamics.mpc.hand import checked_point
 from robot_dynamics.mpc.planner import Planner, PlanUpdate
+from robot_dynamics.mpc.problem.arm import nearest_arm
 from robot_dynamics.mpc.problem.gait import GAITS, Gait
 from robot_dynamics.mpc.problem.model import JOINTS
 from robot_dynamics.mpc.problem.plan import Plan
-from robot_dynamics.mpc.problem.scaling import derive_settings
+from robot_dynamics.mpc.problem.scaling import derive_settings, usual_gait
 from robot_dynamics.mpc.problem.settings import MpcSettings, WbcSettings
 from robot_dynamics.mpc.problem.terms import Term
 from robot_dynamics.mpc.solver.sqp import STAGES
@@ -40,7 +44,10 @@ _LONGEST_GAP = 1e4  # s between two steps, past which the clock must be in anoth
 
 
 class Mpc(BaseController):
-    """A `Controller` that walks a quadruped. Assign `gait` and `target` at any time.
+    """A `Controller` that walks a legged robot. Assign `gait` and `target` at any time.
+
+    The gait is by default the body's own: trot, walk or tripod. With `hand`, a point in the world,
+    the nearest arm is planned with the body.
 
     Settings that are not given come from `derive_settings`. The constructor compiles the
     controller, which takes seconds the first time for a robot. After that the code is cached.
@@ -60,9 +67,10 @@ class Mpc(BaseController):
         settings: MpcSettings | None = None,
         wbc: WbcSettings | None = None,
         *,
-        gait: str | Gait = "trot",
+        gait: str | Gait | None = None,
         target: Velocity | Goal | None = None,
         terms: Iterable[Term] = (),
+        hand: ArrayLike | None = None,
     ) -> None:
         check_types(
             robot=(robot, Robot),
@@ -73,9 +81,16 @@ class Mpc(BaseController):
             derived = derive_settings(robot)
             settings, wbc = settings or derived[0], wbc or derived[1]
         self.settings, self.wbc_settings = settings, wbc
-        self.gait, self.target = gait, target or Velocity()
+        self.gait = usual_gait(robot, settings) if gait is None else gait
+        self.target, self._hand = (
+            target or Velocity(),
+            None if hand is None else checked_point(hand),
+        )
+        arm = None if self._hand is None else nearest_arm(robot, self._hand)
+        if not robot.abilities.stands_still:
+            self.standing_gait = self._cycle
         with compiling_in_background():
-            self._planner = Planner(robot, self.settings, terms)
+            self._planner = Planner(robot, self.settings, terms, arm)
             self.model = self._planner.solver.model
             self._wbc = WholeBodyControl(self.model, self.settings, self.wbc_settings)
 
@@ -100,10 +115,8 @@ class Mpc(BaseController):
 
     @gait.setter
     def gait(self, gait: str | Gait) -> None:
-        gaits = self.settings.gaits
-        if not isinstance(gait, Gait) and gait not in gaits:
-            raise ConfigError(f"There is no gait named {gait!r}. {suggest(str(gait), gaits)}")
-        self._gait, self._cycle = gait, gait if isinstance(gait, Gait) else gaits[gait]
+        cycle = gait if isinstance(gait, Gait) else self.settings.gait_named(gait)
+        self._gait, self._cycle = gait, cycle.for_legs(self.settings.legs)
 
     @property
     def target(self) -> Velocity | Goal:
@@ -116,16 +129,35 @@ class Mpc(BaseController):
             raise ConfigError(f"The target is {target!r}; give a Velocity or a Goal.")
         self._target = target
 
+    @property
+    def hand(self) -> Array | None:
+        """The hand's target (3,) in the world, m. With no other `target`, the robot walks there."""
+        return self._hand
+
+    @hand.setter
+    def hand(self, point: ArrayLike) -> None:
+        if self._hand is None:
+            raise ConfigError("This Mpc plans no arm. Make one with Mpc(robot, hand=(x, y, z)).")
+        self._hand = checked_point(point)
+
     def limitation(self) -> str | None:
         """Return a note if the gait cannot travel, or the legs cannot give the target's speed."""
         gait, name = self._cycle, f"gait {self._gait}" if isinstance(self._gait, str) else "gait"
-        if self._target != Velocity() and not gait.can_travel:
+        if not gait.can_travel and not (
+            self.robot.abilities.stands_still and self._target == Velocity()
+        ):
+            fate = "stays put" if self.robot.abilities.stands_still else "cannot keep its balance"
             return (
-                f"The {name} does not lift every foot, so the robot stays put. "
-                "Choose one that does, such as trot."
+                f"The {name} does not lift every foot, so the robot {fate}. "
+                f"Choose one that does, such as {usual_gait(self.robot, self.settings)}."
             )
         if not isinstance(target := self._target, Velocity):
             return None
+        if target.vy and not self.robot.abilities.goes_sideways:
+            return f"No joint of {self.robot.name} moves its feet sideways. Ask for no vy."
+        twists = (foot.driven[-1] for foot in self.model.feet if foot.turns)
+        if target.yaw_rate and not all(twists):
+            return f"No joint of {self.robot.name} turns its feet, so it will turn slowly at best."
         if speed_share(self.robot, np.array(astuple(target))) > _MOST_SPEED_SHARE:
             return f"The motors of {self.robot.name} are too slow for that command. Ask for less."
         speed, top = math.hypot(target.vx, target.vy), gait.top_speed(self.robot.leg_length)
@@ -200,7 +232,7 @@ class Mpc(BaseController):
 
     def _timed_plan(self, measurement: Measurement) -> tuple[PlanUpdate, float]:
         start = perf_counter()
-        update = self._planner.plan(measurement, self._cycle, self._target)
+        update = self._planner.plan(measurement, self._cycle, self._target, self._hand)
         return update, 1e3 * (perf_counter() - start)
 
     def _accept(self, update: PlanUpdate, ms: float) -> PlanUpdate:
@@ -260,7 +292,7 @@ class Mpc(BaseController):
             "planned_forces": self._wbc.forces,
             "mpc_ms": self._solve_ms.latest,
             "wbc_ms": self._wbc_ms.latest,
-        }
+        } | ({} if self._hand is None else {"target_hand": self._hand, "hand": self._wbc.hand})
 
     def summary(self) -> dict[str, Any]:
         """Return the settings, and the statistics since the last reset."""
@@ -270,6 +302,8 @@ class Mpc(BaseController):
             "mpc": self.settings,
             "wbc": self.wbc_settings,
         }
+        if self._hand is not None:
+            settings["hand"] = self._hand
         if self.terms:
             settings["terms"] = {name: term.parameters for name, term in self.terms.items()}
         metrics: dict[str, float] = {

@@ -21,28 +21,29 @@ class Observer:
 
     def __init__(self, program: Program, model: CentroidalModel) -> None:
         self._program, self._model, field = program, model, program.layout.field
+        legs = len(model.feet)
         self._yaw, self._time, self._knows = field("yaw"), field("seen_at"), field("knows_ground")
-        self._plane, self._footholds = field("plane", 3), field("footholds", (3, 4))
-        self._were_down = field("were_down", 4)
+        self._plane, self._footholds = field("plane", 3), field("footholds", (3, legs))
+        self._were_down = field("were_down", legs)
 
     def update(
         self, time: Expr, qpos: Expr, qvel: Expr, down: Expr, sensed: Expr
     ) -> tuple[Expr, Ground, Expr]:
         """Append a step. Return the state, the ground, and each foothold's height above it.
 
-        `down` (4,) is each foot's scheduled contact, and `sensed` its measured one, or -1 if
+        `down` (legs,) is each foot's scheduled contact, and `sensed` its measured one, or -1 if
         unknown.
         """
         robot, knows = self._model.robot, self._knows
         at, state = FloatingTree.at(robot, qpos), self._model.state(qpos, qvel)
         state[YAW] = self._yaw + wrap_to_pi(state[YAW] - self._yaw)
-        soles = [
-            at.in_world(at.tree.point(leg.contact.body, leg.contact.center))
-            - ca.vertcat(0, 0, leg.contact.radius)
-            for leg in robot.legs
-        ]
-        feet = zip(at.tree.feet, soles, strict=True)
-        offset = sum(at.in_world(foot)[2] - sole[2] for foot, sole in feet) / 4
+        feet, up = self._model.feet, at.world_R_base[2, :].T
+        soles, offset = [], 0
+        for foot in feet:  # under the contact's centre, as low as its lowest point
+            contact = foot.leg.contact
+            center = at.in_world(at.tree.point(contact.body, contact.center))
+            soles.append(ca.vertcat(center[:2], at.in_world(at.tree.lowest_point(contact, up))[2]))
+            offset += (at.in_world(foot.position(at))[2] - center[2] + contact.radius) / len(feet)
 
         # A foot that is in the air is over the ground; none is ever under it.
         lowest, footholds = ca.mmin(ca.horzcat(*soles)[2, :]), []

@@ -8,12 +8,15 @@ from typing import NamedTuple
 import casadi as ca
 import numpy as np
 
+from robot_dynamics._base.types import Array
 from robot_dynamics.compiler import Batch, Layout, Program, Traced, compiled
 from robot_dynamics.hardware import Goal, Measurement, Velocity
+from robot_dynamics.mpc.hand import HandGuide
 from robot_dynamics.mpc.observer import Observer
+from robot_dynamics.mpc.problem.arm import Arm
 from robot_dynamics.mpc.problem.gait import TRAVEL_SWITCHES, Gait, GaitScheduler
 from robot_dynamics.mpc.problem.ground import Ground
-from robot_dynamics.mpc.problem.model import HEIGHT, STATES, CentroidalModel
+from robot_dynamics.mpc.problem.model import HEIGHT, CentroidalModel
 from robot_dynamics.mpc.problem.plan import Plan, Reference
 from robot_dynamics.mpc.problem.settings import MpcSettings
 from robot_dynamics.mpc.problem.terms import Term
@@ -27,7 +30,7 @@ class PlanUpdate(NamedTuple):
 
     plan: Plan
     ground: Ground
-    foothold_heights: list[float]  # (4,) m: how far above the ground's plane each foot last stood
+    foothold_heights: list[float]  # m: how far above the ground's plane each foot last stood
     velocity: list[float]  # the reference: forwards, leftwards and turning
     height: float  # m, the reference
     stage_seconds: list[float]  # the time of each of the solver's `STAGES`
@@ -36,7 +39,9 @@ class PlanUpdate(NamedTuple):
 def trace_planner(model: CentroidalModel, settings: MpcSettings) -> Traced:
     """Return the program that goes from a measurement to the solver's start and reference."""
     robot, program = model.robot, Program(layout := Layout(lanes=1))
-    ends = np.cumsum([0, 1, robot.nq, robot.nv, 4, 4, TARGET, 1 + TRAVEL_SWITCHES])
+    ends = np.cumsum(
+        [0, 1, robot.nq, robot.nv, *[len(robot.legs)] * 2, TARGET, 1 + TRAVEL_SWITCHES]
+    )
     time, *measured, target, travel = ca.vertsplit(layout.field("given", ends[-1]), ends)
     state, ground, foothold_heights = Observer(program, model).update(time, *measured)
     generator = ReferenceGenerator(program, model, settings, target, travel)
@@ -50,15 +55,17 @@ def trace_planner(model: CentroidalModel, settings: MpcSettings) -> Traced:
 class Planner:
     """The observer, the reference generator and the solver. Use from one thread at a time."""
 
-    def __init__(self, robot: Robot, settings: MpcSettings, terms: Iterable[Term]) -> None:
-        self.solver, self._settings = Solver(robot, settings, terms), settings
+    def __init__(
+        self, robot: Robot, settings: MpcSettings, terms: Iterable[Term], arm: Arm | None = None
+    ) -> None:
+        self.solver, self._settings = Solver(robot, settings, terms, arm=arm), settings
         layout, [self._kernel], _ = compiled(trace_planner, self.solver.model, settings)
         self._batch = Batch(layout, 1)
         self._given = self._batch.first("given").data
         self._packing = Struct(f"{len(self._given)}d")
         found = map(self._batch.first, ("few", "start", "times", "states"))
         self._summary, self._state, self._times, states = found
-        self._states = states.reshape(KNOTS, STATES)
+        self._states = states.reshape(KNOTS, -1)
         self._reference = Reference(self._times, self._states)  # refilled, to skip its checks
         self.reset()
 
@@ -66,9 +73,16 @@ class Planner:
         """Forget the plan and the schedule."""
         self._guess: Plan | None = None
         self._time: float = -math.inf
+        self._hand: HandGuide | None = None
         self._batch.state[:] = 0
 
-    def plan(self, measurement: Measurement, gait: Gait, target: Velocity | Goal) -> PlanUpdate:
+    def plan(
+        self,
+        measurement: Measurement,
+        gait: Gait,
+        target: Velocity | Goal,
+        hand: Array | None = None,
+    ) -> PlanUpdate:
         """Solve, warm-started by the last plan. After a failure, the next solve starts cold."""
         time, settings = measurement.time, self._settings
         if time > self._time + 10 * settings.horizon:
@@ -80,6 +94,11 @@ class Planner:
             self._gait = gait
             moment = self._scheduler.switch_time(self._time + settings.horizon, settings.horizon)
             self._scheduler.switch(gait, moment)
+        if hand is not None and not (self._hand and self._hand.target is hand):
+            self._hand = HandGuide(self.solver.model, hand, time, measurement.qpos)
+        guide = self._hand
+        if guide and guide.goal and target == Velocity():
+            target = guide.goal
         schedule = self._scheduler.around(time, settings.horizon)
         down, sensed = schedule.footfalls[schedule.phase_at(time), 0], measurement.contacts
         self._packing.pack_into(
@@ -89,7 +108,7 @@ class Planner:
             *measurement.qpos.tolist(),
             *measurement.qvel.tolist(),
             *down.tolist(),
-            *([-1] * 4 if sensed is None else sensed),
+            *([-1] * len(down) if sensed is None else sensed),
             *packed_target(target),
             *self._scheduler.travel(self._time),
         )
@@ -97,6 +116,9 @@ class Planner:
         summary, reference = self._summary.tolist(), self._reference
         reference.times[:], reference.states[:] = self._times, self._states
         ground = Ground(*summary[:4])
+        if guide:
+            point = guide.advance(time, reference.states, gait.can_travel and target is guide.goal)
+            self.solver.tune("hand_position", point=point)
         plan = self.solver.solve(
             time, self._state, schedule, reference, guess=self._guess, ground=ground
         )
@@ -104,5 +126,5 @@ class Planner:
         if not plan.ok:
             self._batch["knows_ground"] = 0
         return PlanUpdate(
-            plan, ground, summary[4:8], summary[8:11], summary[11], self.solver.stage_seconds
+            plan, ground, summary[4:-4], summary[-4:-1], summary[-1], self.solver.stage_seconds
         )

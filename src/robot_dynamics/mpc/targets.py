@@ -64,12 +64,13 @@ class ReferenceGenerator:
         self._program, self._target, self._travel = program, target, travel
         parameters = Parameters(program.layout)
         self._settings = parameters.settings("guide", settings)
-        self._joints = parameters.matrix("default_joints", settings.default_joints)
+        self._joints = parameters.matrix("default_joints", model.default_joints)
+        self._follows_slope = model.robot.is_statically_stable  # on two legs it stays upright
         spin = model.nominal_inertia[2:, 2] / model.robot.mass  # m², per yaw rate
         self._spin = parameters.matrix("spin", spin)
 
     def advance(self, time: Expr, state: Expr, ground: Ground) -> tuple[Expr, Expr, Expr]:
-        """Append a step to `time`. Return the reference's times and states (24, KNOTS).
+        """Append a step to `time`. Return the reference's times and states (states, KNOTS).
 
         The third result is the present reference velocity: forwards, leftwards and turning.
         """
@@ -94,7 +95,8 @@ class ReferenceGenerator:
         way = _rotated(motion.velocity, motion.yaw)
         momentum = way, ground.rise(way), 0, 0, self._spin * motion.yaw_rate
         height = ground.under(motion.position) + self._settings.base_height
-        pose = motion.position, height, motion.yaw, *ground.attitude(motion.yaw)
+        attitude = ground.attitude(motion.yaw) if self._follows_slope else (0, 0)
+        pose = motion.position, height, motion.yaw, *attitude
         return ca.vertcat(*momentum, *pose, self._joints)
 
     def _can_travel(self, time: Expr) -> Expr:

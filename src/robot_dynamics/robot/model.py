@@ -111,6 +111,17 @@ class Robot(FrozenArrays):
             return "biped" if count == 2 else "quadruped"
         return "multiped" if count >= 6 else "other"
 
+    @property
+    def stepping_gait(self) -> GaitPattern:
+        """The gait that controllers take: its own, or a bound for four legs that only swing ahead.
+
+        Those cannot turn on a diagonal pair without skidding, but can on a front or a hind pair.
+        """
+        trots = len(self.feet) == 4 and self.gait == GaitPattern.usual(4)
+        if trots and not self.abilities.goes_sideways:
+            return GaitPattern("bound", (0.0, 0.0, 0.5, 0.5), (0.5,) * 4)
+        return self.gait or GaitPattern.usual(len(self.legs))
+
     def describe_legs(self) -> str:
         """Return a sentence on what it stands on, to end a message that refuses it."""
         kinds = " and ".join(dict.fromkeys(f"{leg.contact.kind}s" for leg in self.legs))

@@ -2,7 +2,7 @@
 
 A run records its controller's target at each step. A velocity counts as followed if its mean over
 the second half of the time for which it was asked is near enough, and the robot did not end stuck.
-A goal counts as reached if the run ends near it.
+A goal counts as reached if the run ends near it, and a hand's target if the hand ends on it.
 """
 
 import math
@@ -25,6 +25,7 @@ _SPEED, _TURN = 0.1, 0.15  # m/s and rad/s that are allowed however small the co
 _HELD = 3.0  # s for which a velocity must be asked, to be judged by itself
 _STUCK_SHARE, _STUCK_TIME = 0.2, 1.5  # of the command, and s
 _NEAR_GOAL, _NEAR_HEADING = (0.05, 0.2), 0.25  # m, for a near goal and a far one; rad
+_NEAR_HAND, _HAND_HELD = 0.05, 0.5  # of a leg's length, throughout the last so many s
 _SAMPLE = 0.02  # s
 _NOTED_AFTER, _MOST_NOTES = 0.5, 3  # s for which a target is held before its limitation is kept
 
@@ -74,6 +75,7 @@ class Following:
     end: float = 0.0  # s up to which it did
     is_stuck: bool = False
     is_hurried: bool = False  # it may only have lacked time
+    advice: str = ""
 
 
 def goal_distance(trajectory: Mapping[str, Array]) -> float | None:
@@ -94,6 +96,9 @@ def following(robot: Robot, trajectory: Mapping[str, Array], timestep: float) ->
     if (distance := goal_distance(trajectory)) is not None:
         found = [x for x in found if not (x.is_followed or x.is_hurried)]
         found.append(_goal(trajectory, last, distance, timestep))
+    if "target_hand" in trajectory:  # with no other target, the robot may walk to reach it
+        is_free = distance is None and not np.any(trajectory["target_velocity"][last])
+        found = [*([] if is_free else found), _hand(robot, trajectory, last, timestep)]
     return next((x for x in found if not x.is_followed), found[-1] if found else None)
 
 
@@ -128,6 +133,19 @@ def _goal(rows: Mapping[str, Array], last: int, distance: float, timestep: float
             text = f"reached the goal at {place}, but faced {error:.2f} rad from its heading"
             return Following(False, text, end, end, is_hurried=True)
     return Following(True, f"reached the goal at {place}, to within {distance:.3f} m")
+
+
+def _hand(robot: Robot, rows: Mapping[str, Array], last: int, timestep: float) -> Following:
+    point, end = rows["target_hand"][last], float(rows["time"][last])
+    first, earlier = (max(last - round(k * _HAND_HELD / timestep), 0) for k in (1, 3))
+    away = np.linalg.norm(rows["hand"][first : last + 1] - point, axis=1)
+    place, near = "({:z.3g}, {:z.3g}, {:z.3g})".format(*point), _NEAR_HAND * robot.leg_length
+    if away.max() <= near:
+        return Following(True, f"held its hand at {place}, to within {away.max():.3f} m")
+    is_nearing = math.dist(rows["hand"][earlier], point) > away[-1] + near
+    text = f"did not hold its hand at {place}: it ended up to {away.max():.2f} m away"
+    advice = "" if is_nearing else "Give a point within its reach, or a gait that travels."
+    return Following(False, text, end, end, is_hurried=is_nearing, advice=advice)
 
 
 class _Motion:

@@ -60,6 +60,8 @@ def _judge(run: RunData) -> Verdict:
     found = causes(run, result.start, result.end)
     if result.is_hurried:
         found.append(Cause("", "It may only need more time: raise --seconds."))
+    if result.advice:
+        found.insert(0, Cause("", result.advice))
     place = next((cause.place for cause in found if cause.place), "")
     return _failure(
         f"{name} {result.text.format(at=place)}.", found, result.start if result.is_stuck else None

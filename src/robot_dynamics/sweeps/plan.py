@@ -17,7 +17,7 @@ from robot_dynamics.hardware import Sensors
 from robot_dynamics.jobs import CodeBundle
 from robot_dynamics.learning import TASKS, Task, find_task, locating_errors, split_task
 from robot_dynamics.loading import builtin_names, load_robot
-from robot_dynamics.mpc import derive_settings, named_terms, tuned_terms
+from robot_dynamics.mpc import derive_settings, named_terms, tuned_terms, usual_gait
 from robot_dynamics.robot import Robot
 from robot_dynamics.sweeps.space import MAX_TRIALS, nested, points
 from robot_dynamics.sweeps.trial import Job, TrainingJob, TrainSettings
@@ -154,7 +154,10 @@ class Plan:
             code = [controller.code] if controller.code else []
         else:
             mpc, wbc = map(applied, self._derived(robot), ("mpc", "wbc"))
-            if not isinstance(gait := tables.get("gait", "trot"), str) or gait not in mpc.gaits:
+            if (
+                not isinstance(gait := tables.get("gait", usual_gait(robot, mpc)), str)
+                or gait not in mpc.gaits
+            ):
                 raise ConfigError(f"gait is {gait!r}. {suggest(str(gait), mpc.gaits)}")
             terms = tuned_terms(self._terms, tables.get("terms", {}))
             code = [self._bundle(file) for file in self._term_files]

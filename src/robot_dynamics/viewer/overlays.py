@@ -1,13 +1,15 @@
 """What is drawn over the robot: forces, cones, its centre of mass and support, plans and goals."""
 
 from collections.abc import Iterable, Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
+from scipy.spatial import ConvexHull
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.hardware import LOADED, Goal, as_controller
-from robot_dynamics.mpc import CONTACTS, Mpc
+from robot_dynamics.mpc import Mpc
 from robot_dynamics.orientation import zyx_to_quat
 from robot_dynamics.robot import Axle, Pose, unit, world_poses
 from robot_dynamics.runs import Push
@@ -30,6 +32,15 @@ _LAYERS = {
 
 def _polyline(points: Array) -> Array:
     return np.stack([points[:-1], points[1:]], axis=1)
+
+
+def _hull(points: Array) -> Array:
+    """Return the corners of the polygon round some points, in order."""
+    return (
+        points[ConvexHull(points[:, :2], qhull_options="QJ").vertices]
+        if len(points) > 3
+        else points
+    )
 
 
 def recent(pushes: Iterable[Push], time: float) -> list[Push]:
@@ -72,6 +83,14 @@ class Overlays:
         points = [poses[body].apply(center) - r * _UP for _, body, center, r in self._balls]
         return np.reshape(points, (-1, 3))
 
+    def _outlines(self, poses: list[Pose]) -> list[Array]:
+        """Return the points (n, 3) on which each foot or wheel stands."""
+        bottoms, robot = self._bottoms(poses), self._scene.robot
+        if not robot.feet:
+            return [point[None] for point in bottoms]
+        pairs = zip(robot.legs, bottoms, strict=True)
+        return [at + leg.sole_corners @ poses[leg.contact.body].rotation.T for leg, at in pairs]
+
     def show(
         self,
         qpos: Array,
@@ -89,8 +108,8 @@ class Overlays:
         centers = [x.apply(body.inertia.com) for x, body in zip(poses, robot.bodies, strict=True)]
         com = np.average(centers, axis=0, weights=[body.inertia.mass for body in robot.bodies])
         shadow = np.r_[com[:2], scene.ground_height(*com[:2]) + 0.005 * size]
-        arms = feet - feet.sum(axis=0) / max(len(feet), 1)
-        corners = feet[np.argsort(np.arctan2(arms[:, 1], arms[:, 0]))] + 0.005 * size * _UP
+        outlines = compress(self._outlines(poses), is_loaded)
+        corners = _hull(np.vstack([np.zeros((0, 3)), *outlines])) + 0.005 * size * _UP
         target = controller and as_controller(controller).target
         layers = {
             "forces": [np.stack([feet, feet + pulls], axis=1)],
@@ -102,7 +121,10 @@ class Overlays:
             ],
             "plan": self._plan(controller) if isinstance(controller, Mpc) else [],
             "pushes": [self._arrow(qpos[:3], push) for push in pushes],
-            "goal": self._flag(target) if isinstance(target, Goal) else [],
+            "goal": [
+                *(self._flag(target) if isinstance(target, Goal) else []),
+                *(self._cross(signals["target_hand"]) if "target_hand" in signals else []),
+            ],
         }
         self._frame.position = qpos[:3]
         for name, parts in layers.items():
@@ -132,7 +154,7 @@ class Overlays:
         if not (plan := mpc.plan):
             return []
         parts, size = [_polyline(plan.states[::4, 6:9])], self._scene.size
-        lands = np.diff(CONTACTS[plan.modes], axis=0) > 0
+        lands = np.diff(plan.contacts, axis=0) > 0
         for node in np.flatnonzero(lands.any(axis=1)):
             state, joints = plan.states[node + 1], np.array(mpc.robot.standing_joints)
             joints[mpc.model.joints] = state[12:]
@@ -141,6 +163,10 @@ class Overlays:
                 center = x, y, self._scene.ground_height(x, y) + 0.005 * size
                 parts.append(_polyline(center + 0.05 * size * _CIRCLE))
         return parts
+
+    def _cross(self, point: Array) -> list[Array]:
+        arms = 0.06 * self._scene.size * np.eye(3)
+        return [np.stack([point - arms, point + arms], axis=1)]
 
     def _flag(self, goal: Goal) -> list[Array]:
         size = self._scene.size

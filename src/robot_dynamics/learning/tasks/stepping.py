@@ -8,7 +8,7 @@ import numpy as np
 
 from robot_dynamics._base.types import Array, Expr
 from robot_dynamics.dynamics import constant
-from robot_dynamics.robot import UP, GaitPattern, Robot, contact_centers, place_foot
+from robot_dynamics.robot import UP, Robot, contact_centers, place_foot
 
 _PROBE = 0.05  # of a leg's length: how far a foot is moved to find how its joints follow
 # A falling biped's foot goes this share of the way to the capture point, and this many times as
@@ -33,26 +33,12 @@ def foot_offsets(robot: Robot, moves: Array) -> Array:
     return offsets
 
 
-def gait_for(robot: Robot) -> GaitPattern:
-    """Return the robot's own gait, or a bound for four legs that only swing to and fro.
-
-    Those cannot turn on a diagonal pair without skidding, but can on a front or a hind pair.
-    """
-    if (
-        len(robot.feet) == 4
-        and robot.gait == GaitPattern.usual(4)
-        and not robot.abilities.goes_sideways
-    ):
-        return GaitPattern("bound", (0.0, 0.0, 0.5, 0.5), (0.5,) * 4)
-    return robot.gait or GaitPattern.usual(len(robot.legs))
-
-
 class Stepping:
     """The gait of a robot whose cycle takes `steps` of `period`, with feet lifted by `height`."""
 
     def __init__(self, robot: Robot, steps: int, period: float, height: float) -> None:
         self.steps, self._seconds, self._robot = steps, steps * period, robot
-        self._gait = gait_for(robot)
+        self._gait = robot.stepping_gait
         # Joint offsets a s + b s² raise a foot by a share s of the height.
         raised = foot_offsets(robot, np.outer((0.5, 1.0), height * UP))
         self._lifts = (raised @ [[4, -4], [-1, 2]]).round(4)

@@ -85,6 +85,11 @@ def read_ocs2(folder: str | os.PathLike[str], robot: Robot) -> tuple[MpcSettings
         read_info(user_path(folder) / f"{name}.info") for name in ("task", "reference", "gait")
     )
     mpc, wbc = derive_settings(robot)
+    if (mpc.legs, mpc.joints) != (4, 12):
+        raise ConfigError(
+            f"OCS2's files are for four legs of three joints, and {robot.name} has {mpc.legs} legs "
+            f"with {mpc.joints} joints. Leave them out: its settings are derived from the robot."
+        )
     mpc = mpc.updated(
         {"friction": {"smoothing": 25.0}, "swing": {"landing_weight": 0}}
     )  # as built in

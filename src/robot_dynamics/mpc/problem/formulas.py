@@ -1,7 +1,7 @@
 """The terms of the optimal control problem, for one instant.
 
 Each function takes numbers and returns NumPy values, or takes CasADi symbols and returns symbols.
-Vectors are in world axes. Feet are ordered LF, RF, LH, RH, as (4, 3) or flat (12,).
+Vectors are in world axes. Feet are in the order of `Robot.legs`, as (legs, 3) or flat.
 """
 
 import functools
@@ -74,9 +74,13 @@ def single_rigid_body_acceleration(
 
 @numbers_or_symbols
 def weight_compensating_input(mass: Expr, contacts: Expr, gravity: Expr = GRAVITY) -> Expr:
-    """Return the input (24,) that shares the weight among the feet in contact; zero in flight."""
+    """Return the input that shares the weight among the feet in contact; zero in flight.
+
+    It is (6 legs,), as for legs of three joints: the forces, and then zeros.
+    """
     share = mass * gravity / ca.fmax(ca.sum1(contacts), 1)
-    return ca.vertcat(*(ca.vertcat(0, 0, share * contacts[i]) for i in range(4)), ca.SX.zeros(12))
+    forces = (ca.vertcat(0, 0, share * down) for down in ca.vertsplit(contacts))
+    return ca.vertcat(*forces, ca.SX.zeros(3 * contacts.numel()))
 
 
 @numbers_or_symbols

@@ -26,10 +26,15 @@ class Ground(NamedTuple):
         """Return the plane's height under a point (x, y, ...), m."""
         return self.height + self.rise(point)
 
+    def normal(self) -> Expr:
+        """Return the plane's unit normal (3,), on symbols."""
+        normal = ca.vertcat(-self.slope_x, -self.slope_y, 1)
+        return normal / ca.norm_2(normal)
+
     def local(self, vector: Expr) -> Expr:
         """Return a symbolic vector (3,) in the plane's own axes, whose z is the normal."""
-        along, normal = ca.vertcat(1, 0, self.slope_x), ca.vertcat(-self.slope_x, -self.slope_y, 1)
-        along, normal = along / ca.norm_2(along), normal / ca.norm_2(normal)
+        along, normal = ca.vertcat(1, 0, self.slope_x), self.normal()
+        along = along / ca.norm_2(along)
         return ca.horzcat(along, ca.cross(normal, along), normal).T @ vector
 
     def attitude(self, yaw: Expr) -> tuple[Expr, Expr]:

@@ -72,7 +72,7 @@ class Lagrangian:
         return cost, multipliers
 
     def expansion(self) -> tuple[Expr, Expr]:
-        """Return the Hessian (48, 48) and gradient of the cost per second."""
+        """Return the Hessian and gradient of the cost per second, in the state and input."""
         rows = self._rows
         jacobian = ca.sparsify(ca.jacobian(rows.values, self._variables))
         # A norm has no gradient at zero, where a swinging foot's force is. Use the subgradient 0.

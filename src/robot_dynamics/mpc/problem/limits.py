@@ -1,4 +1,4 @@
-"""The terms that come with the library. None is on unless it is asked for."""
+"""The terms that come with the library. Each is on if the body needs it, or if it is asked for."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -6,15 +6,21 @@ from itertools import combinations
 from typing import Any
 
 import casadi as ca
+import numpy as np
 
 from robot_dynamics._base.types import Expr
+from robot_dynamics.dynamics import constant
 from robot_dynamics.errors import ConfigError, suggest
-from robot_dynamics.mpc.problem.terms import Moment, Term, by_name, inequality, load_terms
+from robot_dynamics.mpc.problem.model import LINEAR, CentroidalModel
+from robot_dynamics.mpc.problem.terms import Moment, Term, by_name, cost, inequality, load_terms
+from robot_dynamics.robot import Leg, Robot
+
+_WIDTH_EMPHASIS = 2.0  # narrow steps save sway, but leave no room to catch a fall
 
 
 @inequality(scale=0.05)
 def joint_position_limits(at: Moment, margin: Expr = 0.05) -> list[Expr]:
-    """Keep each leg joint `margin` inside its range, rad."""
+    """Keep each planned joint `margin` inside its range, rad."""
     return [
         side * (limit - at.joint_positions[i]) - margin
         for i, joint in enumerate(at.robot.joints[index] for index in at.model.joints)
@@ -25,7 +31,7 @@ def joint_position_limits(at: Moment, margin: Expr = 0.05) -> list[Expr]:
 
 @inequality(scale=0.1)
 def joint_speed_limits(at: Moment, share: Expr = 0.8) -> list[Expr]:
-    """Keep each leg joint under a share of its speed limit. Past 0.8, a motor's torque fades."""
+    """Keep each planned joint under a share of its speed limit. Past 0.8, its torque fades."""
     return [
         share - side * at.joint_velocities[i] / limit
         for i, limit in enumerate(at.robot.joint_values("speed_limit")[at.model.joints].tolist())
@@ -41,11 +47,82 @@ def foot_clearance(at: Moment, gap: Expr = 0.03) -> list[Expr]:
     return [
         ca.sqrt(ca.sumsqr(feet[i, :2] - feet[j, :2]) + 1e-8)
         - (legs[i].contact.radius + legs[j].contact.radius + gap)
-        for i, j in combinations(range(4), 2)
+        for i, j in combinations(range(len(legs)), 2)
     ]
 
 
-LIMITS = {term.name: term for term in (joint_position_limits, joint_speed_limits, foot_clearance)}
+@cost(weight=75.0)
+def foot_placement(at: Moment, width: Expr = 0.9) -> list[Expr]:
+    """Keep the feet round the capture point, and a share of their standing `width` apart.
+
+    The capture point is taken relative to the reference's velocity. Values are in leg lengths.
+    """
+    model, robot, posed = at.model, at.robot, at.model.posed(at.state)
+    com, poses = model.nominal_com, robot.body_poses(robot.standing_joints)
+    falling_time = math.sqrt((robot.standing_height + com[2]) / robot.gravity)
+    capture = posed.in_world(constant(com)) + falling_time * (at.velocity - at.reference[LINEAR])
+    errors = [(capture - ca.sum1(at.foot_positions).T / len(robot.legs))[:2]]
+    for i, apart in _pairs_apart(at).items():
+        left, right = (poses[x.leg.contact.body].apply(x.point) for x in model.feet[i : i + 2])
+        errors.append(_WIDTH_EMPHASIS * (apart - width * (left - right)[1]))
+    return [error / robot.leg_length for error in errors]
+
+
+def _pairs_apart(at: Moment) -> dict[int, Expr]:
+    """Return how far each left foot, by its index, is to the left of its partner, m."""
+    posed = at.model.posed(at.state)
+    places = [foot.position(posed)[1] for foot in at.model.feet]
+    return {i: places[i] - places[i + 1] for i in range(0, len(places) - 1, 2)}
+
+
+@inequality(scale=0.05)
+def knee_bend(at: Moment, least: Expr = 0.3) -> list[Expr]:
+    """Keep each knee bent by `least` from straight, rad, where it could not lift its foot."""
+    margins = []
+    for leg in at.robot.legs:
+        if leg.knee is None:
+            continue
+        bend, knee = _standing_bend(at.robot, leg), at.model.joints.index(leg.knee)
+        change = at.joint_positions[knee] - at.robot.standing_joints[leg.knee]
+        margins.append(math.copysign(1, bend) * (bend + change) - least)
+    return margins
+
+
+def _standing_bend(robot: Robot, leg: Leg) -> float:
+    """Return the angle about a knee's axis from its thigh to its shank, rad."""
+    assert leg.knee is not None
+    poses = robot.body_poses(robot.standing_joints)
+    hip, knee, foot = poses[leg.hip + 1], poses[leg.knee + 1], poses[leg.contact.body]
+    has_ankle = leg.contact.is_flat and leg.knee != leg.joints[-1]
+    end = poses[leg.knee + 2].position if has_ankle else foot.apply(leg.contact.center)
+    axis = knee.rotation @ robot.joints[leg.knee].axis
+    thigh, shank = np.cross(axis, [knee.position - hip.position, end - knee.position])
+    return math.atan2(np.cross(thigh, shank) @ axis, thigh @ shank)
+
+
+@inequality(scale=0.02)
+def legs_apart(at: Moment, gap: Expr = 0.05) -> list[Expr]:
+    """Keep each left foot a gap to the left of its partner, in leg lengths."""
+    halves = [np.abs(x.corners[:, 1]).max() + x.leg.contact.radius for x in at.model.feet]
+    pairs = _pairs_apart(at).items()
+    return [(apart - sum(halves[i : i + 2])) / at.robot.leg_length - gap for i, apart in pairs]
+
+
+@cost(weight=20_000.0)
+def hand_position(at: Moment, point: Expr = (0.0, 0.0, 0.0)) -> Expr:
+    """Keep the planned arm's hand at a point, in units of its reach. An `Mpc` moves the point."""
+    return (at.hand_position - point) / (at.model.arm.reach if at.model.arm else 1)
+
+
+_FOR_TWO_LEGS = foot_placement, knee_bend, legs_apart, joint_position_limits
+_FOR_AN_ARM = hand_position, joint_position_limits
+LIMITS = by_name([joint_speed_limits, foot_clearance, *_FOR_TWO_LEGS, *_FOR_AN_ARM])
+
+
+def needed_terms(model: CentroidalModel) -> dict[str, Term]:
+    """Return the terms without which a body would not walk, or would not reach."""
+    balances = not model.robot.is_statically_stable
+    return by_name(_FOR_TWO_LEGS * balances + _FOR_AN_ARM * bool(model.arm))
 
 
 def named_terms(names: Iterable[str]) -> dict[str, Term]:

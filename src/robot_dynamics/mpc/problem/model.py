@@ -1,6 +1,8 @@
 """OCS2's centroidal model: its state and input, and how one drives the other."""
 
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 import casadi as ca
@@ -10,6 +12,8 @@ from numpy.typing import ArrayLike
 from robot_dynamics._base.types import Array, Expr
 from robot_dynamics.dynamics import FloatingTree, SpatialInertia, Tree, constant, inverse_3x3
 from robot_dynamics.errors import ModelError
+from robot_dynamics.mpc.problem.arm import Arm
+from robot_dynamics.mpc.problem.feet import Foot
 from robot_dynamics.mpc.problem.formulas import momentum_rate, numbers_or_symbols
 from robot_dynamics.orientation import (
     angular_velocity_from_zyx_rates,
@@ -20,44 +24,59 @@ from robot_dynamics.orientation import (
 )
 from robot_dynamics.robot import Robot
 
-STATES = INPUTS = 24
 LINEAR, ANGULAR, POSITION, ZYX = (slice(start, start + 3) for start in (0, 3, 6, 9))
-FORCES, JOINTS = slice(0, 12), slice(12, 24)
+BASE = 12  # the states that come before the joints
+JOINTS = slice(BASE, None)
 HEIGHT, YAW = 8, 9
+MAX_JOINTS = 36  # the machine code grows with the cube of their number
 
 
-def planned_joints(robot: Robot) -> list[int]:
-    """Return the indices in `Robot.joints` of the state's joints.
-
-    As in OCS2, legs are sorted by the name of their first joint, and run from hip to knee.
-    """
-    if [leg.contact.kind for leg in robot.legs] != ["ball"] * 4:
+def planned_feet(robot: Robot) -> list[Foot]:
+    """Return a robot's feet, in the order of its legs, or raise if the MPC cannot walk on them."""
+    poses = robot.body_poses(robot.standing_joints)
+    feet = [Foot.of(robot, leg, poses) for leg in robot.feet]
+    if why := _why_refused(robot, feet):
+        can_learn = len(robot.legs) > 1 or robot.balances
         raise ModelError(
-            f"{robot.name} cannot walk: the MPC needs a quadruped, with four legs that end in "
-            f"ball feet. {robot.describe_legs()}"
-            + " It can be trained to walk: robodyn train ROBOT"
-            * (len(robot.legs) > 1)
+            f"{robot.name} cannot walk by MPC: {why}"
+            + " `robodyn balance ROBOT` drives a robot on two wheels." * robot.balances
+            + " It can be trained to walk: robodyn train ROBOT" * can_learn
         )
-    if count := next((len(leg.joints) for leg in robot.legs if len(leg.joints) != 3), None):
-        fewer = "Hold the others with `fixed = true` in a robot TOML, or train"
-        raise ModelError(
-            f"{robot.name} has {count} joints in each leg, and the MPC needs three to place a "
-            f"foot. {fewer if count > 3 else 'It can be trained to walk. Train'} a policy: "
-            "robodyn train ROBOT"
-        )
-    legs = sorted(robot.legs, key=lambda leg: robot.joints[leg.joints[0]].name)
-    return [joint for leg in legs for joint in leg.joints]
+    return feet
+
+
+def _why_refused(robot: Robot, feet: list[Foot]) -> str | None:
+    if len(feet) < len(robot.legs) or robot.wheels:
+        return "the MPC plans steps with feet that stay put, and its wheels roll."
+    if len(feet) < 2:
+        return f"the MPC needs two legs or more. {robot.describe_legs()}"
+    for foot in feet:
+        along, across, lifts = foot.driven[:3]
+        if not (lifts and along):
+            return (
+                f"the joints of leg {foot.leg.name} cannot both lift its foot and swing it. If the "
+                "leg stands straight, give its knee a `standing` bend in a robot TOML."
+            )
+        if len(feet) == 2 and not across:
+            return "on two legs it must step sideways to balance, and no joint moves its feet so."
+    if (count := sum(len(leg.joints) for leg in robot.legs)) > MAX_JOINTS:
+        return f"its legs have {count} joints, and the MPC takes {MAX_JOINTS} at most."
+    return None
 
 
 class CentroidalModel:
-    """A quadruped's momentum and kinematics. Methods take one state, as numbers or as symbols.
+    """A legged robot's momentum and kinematics. Methods take one state, as numbers or as symbols.
 
-    The state (24,) is the centre of mass's velocity, the angular momentum about it divided by the
-    mass (both in world axes), the base's position, its (yaw, pitch, roll), and the leg joints.
-    The input (24,) is the ground's force on the feet LF, RF, LH, RH, then the joint velocities.
+    The state is the centre of mass's velocity, the angular momentum about it divided by the mass
+    (both in world axes), the base's position, its (yaw, pitch, roll), and the planned `joints`:
+    the legs', then those of an `arm`, if one is given. Other joints stay as they stand.
+
+    The input is the ground's force on each foot, in the order of `Robot.legs`; the moments on
+    those that are lines or soles, in their own axes; and the planned joints' velocities. A
+    quadruped has 24 states and 24 inputs, and so has a biped with six joints in each leg.
 
     The "full" model has the true inertia at each pose. The single rigid body, "srbd", keeps that
-    of `default_joints` (by default the standing pose). Joints outside the legs stay as they stand.
+    of the legs' `default_joints` (by default the standing pose).
     """
 
     def __init__(
@@ -65,13 +84,32 @@ class CentroidalModel:
         robot: Robot,
         kind: Literal["srbd", "full"] = "srbd",
         default_joints: ArrayLike | None = None,
+        arm: Arm | None = None,
     ) -> None:
-        self.robot, self.kind = robot, kind
-        self.joints = planned_joints(robot)  # indices in Robot.joints
-        standing = robot.standing_joints[self.joints]
-        self.default_joints: Array = np.array(
-            standing if default_joints is None else default_joints
-        )
+        self.robot, self.kind, self.arm, self.feet = robot, kind, arm, planned_feet(robot)
+        # As in OCS2, legs are sorted by the name of their first joint, and run from the hip down.
+        legs = sorted(robot.legs, key=lambda leg: robot.joints[leg.joints[0]].name)
+        self.leg_joints = [joint for leg in legs for joint in leg.joints]
+        self.joints = [*self.leg_joints, *(arm.joints if arm else ())]  # indices in Robot.joints
+        self.default_joints: Array = robot.standing_joints[self.joints]
+        if default_joints is not None:
+            self.default_joints[: len(self.leg_joints)] = default_joints
+        ends = np.cumsum([3 * len(legs), *(len(foot.turns) for foot in self.feet)]).tolist()
+        self.state_size, self.input_size = BASE + len(self.joints), ends[-1] + len(self.joints)
+        # Parts of the input. `wrenches` is the forces and the moments.
+        self.forces, self.moments = slice(0, ends[0]), slice(ends[0], ends[-1])
+        self.wrenches, self.rates = slice(0, ends[-1]), slice(ends[-1], self.input_size)
+        # By foot: where its force and then its moments are among the wrenches.
+        self.foot_rows = [
+            [*range(3 * i, 3 * i + 3), *range(*span)] for i, span in enumerate(pairwise(ends))
+        ]
+
+    def by_row(self, values: Iterable[Expr]) -> Expr:
+        """Return symbols in the order of the wrenches, given each foot's: one, or one per row."""
+        column = ca.SX.zeros(self.wrenches.stop)
+        for rows, value in zip(self.foot_rows, values, strict=True):
+            column[rows] = value
+        return column
 
     @property
     def joint_names(self) -> list[str]:
@@ -93,9 +131,9 @@ class CentroidalModel:
         return ca.evalf(self._nominal_inertia.about_com).full()
 
     def standing_at(self, joints: ArrayLike) -> Robot:
-        """Return the robot standing with its legs at positions (12,) in the state's order."""
+        """Return the robot standing with its legs' joints at positions, in the state's order."""
         positions = self.robot.standing_joints.copy()
-        positions[self.joints] = joints
+        positions[self.leg_joints] = joints
         return self.robot.standing_at(positions)
 
     def _all_positions(self, planned: Expr) -> Expr:
@@ -127,7 +165,7 @@ class CentroidalModel:
 
     def _motion(self, at: FloatingTree, state: Expr, inputs: Expr) -> tuple[Expr, Expr]:
         """Return `qvel`, and the centre of mass in the base."""
-        rates, mass = self.distribute(inputs[JOINTS]), self.robot.mass
+        rates, mass = self.distribute(inputs[self.rates]), self.robot.mass
         whole, linear, angular = self._inertia_and_momentum(at.tree, rates)
         spin = inverse_3x3(whole.about_com) @ (
             mass * (at.world_R_base.T @ state[ANGULAR]) - angular
@@ -137,41 +175,54 @@ class CentroidalModel:
 
     @numbers_or_symbols
     def flow(self, state: Expr, inputs: Expr) -> Expr:
-        """Return the state's rate of change (24,)."""
+        """Return the state's rate of change."""
         at, mass = self.posed(state), self.robot.mass
         qvel, com = self._motion(at, state, inputs)
-        arms = ca.vertcat(*(at.world_R_base @ (foot - com) for foot in at.tree.feet))
+        arms = ca.vertcat(*(at.world_R_base @ (foot.position(at) - com) for foot in self.feet))
+        rate = momentum_rate(mass, ca.SX.zeros(3), arms, inputs[self.forces], self.robot.gravity)
+        if self.moments.stop > self.moments.start:
+            axes = ca.horzcat(*(foot.turn_axes(at) for foot in self.feet))
+            rate[ANGULAR] += at.world_R_base @ (axes @ inputs[self.moments])
         return ca.vertcat(
-            momentum_rate(mass, ca.SX.zeros(3), arms, inputs[FORCES], self.robot.gravity)
-            * (1 / mass),
+            rate * (1 / mass),
             qvel[:3],
             zyx_rates_from_angular_velocity(state[ZYX], at.world_R_base @ qvel[3:6]),
-            inputs[JOINTS],
+            inputs[self.rates],
         )
 
     @numbers_or_symbols
     def foot_positions(self, state: Expr) -> Expr:
-        """Return the feet's positions (4, 3) in the world, m."""
+        """Return the feet's positions (legs, 3) in the world, m."""
         at = self.posed(state)
-        return ca.horzcat(*map(at.in_world, at.tree.feet)).T
+        return ca.horzcat(*(at.in_world(foot.position(at)) for foot in self.feet)).T
+
+    def moving(self, state: Expr, flow: Expr) -> tuple[FloatingTree, Expr]:
+        """Return the whole robot at a symbolic state, and its `qvel`, given the state's `flow`."""
+        at = self.posed(state)
+        spin = at.world_R_base.T @ angular_velocity_from_zyx_rates(state[ZYX], flow[ZYX])
+        return at, ca.vertcat(flow[POSITION], spin, self.distribute(flow[JOINTS]))
 
     @numbers_or_symbols
     def foot_velocities(self, state: Expr, flow: Expr) -> Expr:
-        """Return the feet's velocities (4, 3) in the world, given the state's `flow`, m/s."""
-        at = self.posed(state)
-        spin = at.world_R_base.T @ angular_velocity_from_zyx_rates(state[ZYX], flow[ZYX])
-        turning = ca.vertcat(spin, self.distribute(flow[JOINTS]))
-        velocities = (
-            flow[POSITION]
-            + at.world_R_base @ (at.tree.jacobian(leg.bodies[-1], foot)[:, 3:] @ turning)
-            for leg, foot in zip(self.robot.legs, at.tree.feet, strict=True)
-        )
+        """Return the feet's velocities (legs, 3) in the world, given the state's `flow`, m/s."""
+        at, qvel = self.moving(state, flow)
+        jacobians = (at.tree.jacobian(x.leg.contact.body, x.position(at)) for x in self.feet)
+        velocities = (qvel[:3] + at.world_R_base @ (x[:, 3:] @ qvel[3:]) for x in jacobians)
         return ca.horzcat(*velocities).T
+
+    def wrench_jacobian(self, at: FloatingTree) -> Expr:
+        """Return the map from `qvel` to the motion along each of the input's wrenches."""
+        bodies = [(foot.leg.contact.body, foot) for foot in self.feet]
+        return ca.vertcat(
+            *(at.jacobian(body, foot.position(at)) for body, foot in bodies),
+            *(foot.turn_axes(at).T @ at.tree.spin_jacobian(body) for body, foot in bodies),
+        )
 
     @numbers_or_symbols
     def joint_jacobian(self, state: Expr) -> Expr:
-        """Return the (12, 12) map from the input's joint velocities to the feet's, world axes."""
-        return self.posed(state).foot_jacobians()[:, [6 + joint for joint in self.joints]]
+        """Return the map from the input's joint velocities to the feet's (3 legs,), world axes."""
+        columns = [6 + joint for joint in self.joints]
+        return self.wrench_jacobian(self.posed(state))[self.forces, columns]
 
     @numbers_or_symbols
     def qpos(self, state: Expr) -> Expr:

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.mpc.problem.gait import ModeSchedule
-from robot_dynamics.mpc.problem.model import FORCES, JOINTS, STATES
+from robot_dynamics.mpc.problem.model import BASE
 
 _SHORTEST_INTERVAL = 1e-5  # s; a node nearer than this to the one before replaces it
 
@@ -63,16 +63,16 @@ def _blend(rows: Array, first: Any, second: Any, fraction: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """States (n, 24) to track at times (n,): linear between them, and constant outside."""
+    """States (n, states) to track at times (n,): linear between them, and constant outside."""
 
     times: Array
     states: Array
 
     def __post_init__(self) -> None:
         times, states = np.array(self.times, float, ndmin=1), np.array(self.states, float, ndmin=2)
-        if times.ndim != 1 or states.shape != (len(times), STATES) or not len(times):
+        if times.ndim != 1 or states.shape[:-1] != times.shape or not len(times):
             raise ConfigError(
-                f"A reference needs times (n,) and states (n, 24), not {states.shape}."
+                f"A reference needs times (n,) and states (n, states), not {states.shape}."
             )
         knots = times.tolist()
         is_in_order = all(map(operator.le, knots, knots[1:])) and knots[0] < math.inf
@@ -82,7 +82,7 @@ class Reference:
         object.__setattr__(self, "states", states)
 
     def at(self, times: ArrayLike) -> Array:
-        """Return the states (..., 24) at some times (...)."""
+        """Return the states (..., states) at some times (...)."""
         index, fraction = _locate(self.times, np.asarray(times))
         return _blend(self.states, index, index + 1, fraction)
 
@@ -92,10 +92,10 @@ class Plan:
     """A solution over n intervals. `CentroidalModel` describes its states and inputs."""
 
     times: Array  # (n + 1,) s; every event of the schedule is a node
-    states: Array  # (n + 1, 24)
-    inputs: Array  # (n, 24)
-    gains: Array  # (n, 24, 24): the best change of input per unit change of state
-    foot_velocities: Array  # (n, 4, 3) m/s, in world axes
+    states: Array  # (n + 1, states)
+    inputs: Array  # (n, inputs)
+    gains: Array  # (n, inputs, states): the best change of input per unit change of state
+    foot_velocities: Array  # (n, legs, 3) m/s, in world axes
     multipliers: Array  # (n, values of added terms): how hard each constraint pushes
     schedule: ModeSchedule
     phases: NDArray[Any]  # (n,) indices in the schedule's modes
@@ -117,17 +117,23 @@ class Plan:
         return np.array(self.schedule.modes)[self.phases]
 
     @property
+    def contacts(self) -> Array:
+        """1 for each foot that is down in each interval (n, legs)."""
+        return self.schedule.footfalls[self.phases, 0]
+
+    @property
     def forces(self) -> Array:
-        """The ground's forces on the feet (n, 4, 3), N."""
-        return self.inputs[:, FORCES].reshape(-1, 4, 3)
+        """The ground's forces on the feet (n, legs, 3), N."""
+        shape = self.foot_velocities.shape
+        return self.inputs[:, : 3 * shape[1]].reshape(shape)
 
     @property
     def joint_velocities(self) -> Array:
-        """The leg joints' velocities (n, 12), rad/s."""
-        return self.inputs[:, JOINTS]
+        """The planned joints' velocities (n, joints), rad/s."""
+        return self.inputs[:, BASE - self.states.shape[1] :]
 
     def at(self, times: ArrayLike) -> tuple[Array, Array]:
-        """Return the states and inputs (..., 24) at some times (...); constant outside the plan.
+        """Return the states and inputs at some times (...); constant outside the plan.
 
         Both are interpolated linearly, except that an input is held up to an event.
         """

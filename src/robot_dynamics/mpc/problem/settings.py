@@ -2,18 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
-from robot_dynamics._base.settings import Settings, Vector, bounded, finite_array, positive
+from robot_dynamics._base.settings import Settings, bounded, finite_array, positive
 from robot_dynamics._base.types import Array
-from robot_dynamics.errors import ConfigError
-from robot_dynamics.mpc.problem.gait import GAITS, Gait, ModeSchedule
+from robot_dynamics.errors import ConfigError, suggest
+from robot_dynamics.mpc.problem.gait import (
+    GAITS,
+    MAX_LEGS,
+    Gait,
+    ModeSchedule,
+    mode_names,
+    mode_number,
+)
 
 MAX_INTERVALS = 5000
-
-T = TypeVar("T", Gait, ModeSchedule)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +48,8 @@ class SwingSettings(Settings):
     time_scale: float = positive(0.15)  # s; a shorter swing is scaled down in proportion
     position_gain: float = bounded(0.0, 0)  # 1/s, pulls swing and stance feet to their heights
     landing_weight: float = bounded(0.0, 0)  # on a foot's speed along the ground as it lands
+    lift_off_weight: float = bounded(0.0, 0)  # and as it lifts off
+    levelling_gain: float = bounded(20.0, 0)  # 1/s, turns a line or a sole flat to the ground
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +62,7 @@ class FrictionSettings(Settings):
     weight: float = bounded(0.1, 0)
     threshold: float = positive(5.0)  # N: where the barrier turns quadratic; the softplus's width
     smoothing: float = positive(25.0)  # N², rounds the cone's tip
+    sole_share: float = positive(0.7, 1)  # of a line or a sole, for the centre of pressure
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -62,9 +70,11 @@ class MpcSettings(Settings):
     """The optimal control problem. Start from `derive_settings` or `read_ocs2`.
 
     Each of the weights is one number, a diagonal or a whole matrix. Joints are in the order of
-    `CentroidalModel.joint_names`, and feet in the order LF, RF, LH, RH.
+    `CentroidalModel.joint_names`, and feet in the order of `Robot.legs`.
     """
 
+    legs: int = bounded(4, 2, MAX_LEGS)  # the robot's, which the sizes below must fit
+    joints: int = bounded(12, 2, 1000)  # in those legs
     model: Literal["srbd", "full"] = "srbd"
     horizon: float = positive(1.0, 100)  # s
     rate: float = positive(50.0)  # Hz, of solving
@@ -75,12 +85,17 @@ class MpcSettings(Settings):
     swing: SwingSettings = field(default_factory=SwingSettings)
     friction: FrictionSettings = field(default_factory=FrictionSettings)
 
-    state_weights: Any  # 24 states
-    force_weights: Any = 1e-3  # 12 contact forces
-    foot_velocity_weights: Any = 5.0  # 12 velocities of the feet relative to the base
+    state_weights: Any  # 12 states, and the legs' joints
+    force_weights: Any = 1e-3  # 3 for each foot
+    foot_velocity_weights: Any = 5.0  # 3 for each foot, relative to the base
+    joint_velocity_weight: float = bounded(0.0, 0)  # for legs with more joints than that needs
+    moment_weight: float = positive(0.01)  # on the moments of a line or a sole
+    slip_weight: float = bounded(1000.0, 0)  # on a stance foot's motion that no joint can stop
+    arm_weight: float = bounded(1.0, 0)  # on a planned arm's joints, from their standing pose
+    arm_velocity_weight: float = positive(1.0)  # on their velocities
     base_height: float = positive(0.575)  # m, above the ground
-    default_joints: Any  # rad (12,): the pose that the cost pulls towards
-    initial_state: Any  # (24,): the start, and where foot velocity weights are mapped to joints
+    default_joints: Any  # rad, for the legs' joints: the pose that the cost pulls towards
+    initial_state: Any  # the start, and where foot velocity weights are mapped to joints
 
     travel_speed: float = positive(0.5)  # m/s, towards a goal
     turn_rate: float = positive(0.3)  # rad/s, towards a goal's heading
@@ -89,7 +104,7 @@ class MpcSettings(Settings):
 
     gaits: Mapping[str, Gait] = field(default_factory=lambda: dict(GAITS))
     opening: ModeSchedule = field(default_factory=lambda: ModeSchedule([0.5], ["STANCE"] * 2))
-    transition_stance: float = bounded(0.4, 0)  # s on four feet, between two gaits
+    transition_stance: float = bounded(0.4, 0)  # s on all feet, between two gaits
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -102,19 +117,27 @@ class MpcSettings(Settings):
             raise ConfigError(f"delay is {self.delay} s; use half the horizon at most.")
         if not isinstance(self.gaits, Mapping):
             raise ConfigError("gaits is not a table; give each gait under its name.")
+        states, forces, legs = 12 + self.joints, 3 * self.legs, self.legs
         checked = {
-            "state_weights": _weights("state_weights", self.state_weights, 24, False),
-            "force_weights": _weights("force_weights", self.force_weights, 12, True),
+            "state_weights": _weights("state_weights", self.state_weights, states, False),
+            "force_weights": _weights("force_weights", self.force_weights, forces, True),
             "foot_velocity_weights": _weights(
-                "foot_velocity_weights", self.foot_velocity_weights, 12, True
+                "foot_velocity_weights", self.foot_velocity_weights, forces, True
             ),
-            "default_joints": _vector("default_joints", self.default_joints, 12),
-            "initial_state": _vector("initial_state", self.initial_state, 24),
-            "gaits": {key: _made(f"gaits.{key}", gait, Gait) for key, gait in self.gaits.items()},
-            "opening": _made("opening", self.opening, ModeSchedule),
+            "default_joints": _vector("default_joints", self.default_joints, self.joints),
+            "initial_state": _vector("initial_state", self.initial_state, states),
+            "gaits": {key: _made(f"gaits.{key}", x, Gait, legs) for key, x in self.gaits.items()},
+            "opening": _made("opening", self.opening, ModeSchedule, legs),
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
+
+    def gait_named(self, name: str) -> Gait:
+        """Return one of `gaits`. "stand" is another name for "stance"."""
+        gait = self.gaits.get(name) or self.gaits.get("stance" if name == "stand" else name)
+        if gait is None:
+            raise ConfigError(f"There is no gait named {name!r}. {suggest(str(name), self.gaits)}")
+        return gait
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -123,8 +146,8 @@ class WbcSettings(Settings):
 
     method: Literal["qp", "rnea", "jacobian"] = "qp"
     rate: float = bounded(400.0, 10, 20_000)  # Hz
-    # N·m, from hip to knee, for every leg; the robot's own limits apply too.
-    torque_limits: Vector | None = positive(None)
+    # N·m, from the hip down, for every leg; the robot's own limits apply too.
+    torque_limits: tuple[float, ...] | None = positive(None)
     joint_kp: float = bounded(400.0, 0)  # 1/s², for `rnea`, `jacobian` and joints outside legs
     joint_kd: float = bounded(40.0, 0)  # 1/s
     # The rest are for `qp`.
@@ -145,6 +168,8 @@ class WbcSettings(Settings):
     stance_weight: float = positive(100.0)
     force_weight: float = positive(1.0)
     friction: float = positive(0.55)  # bounds each tangential force, as a share of the normal one
+    sole_share: float = positive(0.9, 1)  # of a line or a sole, for the centre of pressure
+    hand_weight: float = bounded(10.0, 0)
 
 
 def _vector(name: str, value: Any, size: int) -> Array:
@@ -175,14 +200,18 @@ def as_matrix(weights: Array) -> Array:
     return weights if weights.ndim == 2 else np.diag(weights)
 
 
-def _made(name: str, value: Any, kind: type[T]) -> T:
-    """Return a gait or a schedule, given as one or as a table of its fields."""
-    if isinstance(value, kind):
-        return value
-    keys = list(kind.__dataclass_fields__)
-    if not isinstance(value, Mapping) or set(value) != set(keys):
+def _made(name: str, value: Any, kind: type[Gait | ModeSchedule], legs: int) -> Any:
+    """Return a gait or a schedule for some legs, given as one or as a table of its fields."""
+    keys = [key for key in kind.__dataclass_fields__ if key != "legs"]
+    is_table = isinstance(value, Mapping) and set(value) - {"legs"} == set(keys)
+    if not (is_table or isinstance(value, kind)):
         raise ConfigError(f"{name} is {value!r}; give a table with {' and '.join(keys)}.")
     try:
-        return kind(**value)
+        if is_table:
+            table = {key: value[key] for key in keys}
+            if np.ndim(table["modes"]) == 1:  # numbers count this body's legs
+                table["modes"] = [mode_names(legs)[mode_number(x, legs)] for x in table["modes"]]
+            value = kind(**table)
+        return value.for_legs(legs)
     except ValueError as error:
         raise ConfigError(f"{name}: {error}") from None

@@ -17,7 +17,6 @@ from robot_dynamics.errors import ConfigError, suggest
 from robot_dynamics.mpc.problem.ground import Ground
 from robot_dynamics.mpc.problem.model import (
     ANGULAR,
-    FORCES,
     JOINTS,
     LINEAR,
     POSITION,
@@ -40,26 +39,34 @@ class Moment:
         ground: Ground,
     ) -> None:
         self.model, self.robot, self.time, self.ground = model, model.robot, time, ground
-        self.state, self.inputs, self.reference = state, inputs, reference  # (24,) each
-        self.contacts = contacts  # (4,) 1 for a foot that is down, in the order LF, RF, LH, RH
+        self.state, self.inputs, self.reference = state, inputs, reference
+        self.contacts = contacts  # (legs,) 1 for a foot that is down
         self.position, self.height = (
             state[POSITION],
             state[POSITION][2] - ground.under(state[POSITION]),
         )
         self.yaw, self.pitch, self.roll = ca.vertsplit(state[ZYX])
         self.velocity, self.angular_momentum = state[LINEAR], state[ANGULAR] * model.robot.mass
-        self.joint_positions, self.joint_velocities = state[JOINTS], inputs[JOINTS]
-        self.forces = ca.reshape(inputs[FORCES], 3, 4).T  # (4, 3)
+        self.joint_positions, self.joint_velocities = state[JOINTS], inputs[model.rates]
+        self.forces = ca.reshape(inputs[model.forces], 3, -1).T  # (legs, 3)
 
     @cached_property
     def foot_positions(self) -> Expr:
-        """The feet's positions (4, 3), m."""
+        """The feet's positions (legs, 3), m."""
         return self.model.foot_positions(self.state)
 
     @cached_property
     def foot_velocities(self) -> Expr:
-        """The feet's velocities (4, 3), m/s."""
+        """The feet's velocities (legs, 3), m/s."""
         return self.model.foot_velocities(self.state, self.model.flow(self.state, self.inputs))
+
+    @cached_property
+    def hand_position(self) -> Expr:
+        """The position (3,) of the planned arm's hand, m."""
+        if not (arm := self.model.arm):
+            raise ConfigError("A term reads the hand's position. Give the MPC a `hand` target.")
+        at = self.model.posed(self.state)
+        return at.in_world(at.tree.point(arm.body, arm.hand))
 
 
 @dataclass(frozen=True, eq=False)

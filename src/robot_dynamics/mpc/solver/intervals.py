@@ -5,10 +5,25 @@ take longer than the arithmetic, so a whole block's matrices are first regrouped
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from robot_dynamics.compiler import POINTER, Function, Layout, Module, Type, Value, transposed
 
 _REAL = Type("double")
+
+
+class Sizes(NamedTuple):
+    """The numbers of states, inputs and free inputs in a transcription."""
+
+    states: int
+    inputs: int
+    free: int
+
+    @staticmethod
+    def of(layout: Layout) -> "Sizes":
+        """Return the sizes of a layout that has U and G."""
+        (inputs, columns), states = layout["U"].shape, layout["G"].size1()
+        return Sizes(states, inputs, columns - states - 1)
 
 
 def interval_address(memory: Value, layout: Layout, stride: Value, index: Value) -> Value:

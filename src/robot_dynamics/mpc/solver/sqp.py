@@ -12,10 +12,12 @@ from numpy.typing import ArrayLike
 from robot_dynamics._base.types import Array
 from robot_dynamics.compiler import Batch, compiled
 from robot_dynamics.errors import ConfigError, MeasurementError, suggest
+from robot_dynamics.mpc.problem.arm import Arm
 from robot_dynamics.mpc.problem.gait import ModeSchedule
 from robot_dynamics.mpc.problem.ground import Ground
 from robot_dynamics.mpc.problem.lagrangian import packed
-from robot_dynamics.mpc.problem.model import INPUTS, STATES, CentroidalModel
+from robot_dynamics.mpc.problem.limits import needed_terms
+from robot_dynamics.mpc.problem.model import CentroidalModel
 from robot_dynamics.mpc.problem.plan import Plan, Reference, time_grid
 from robot_dynamics.mpc.problem.settings import MpcSettings, SqpSettings
 from robot_dynamics.mpc.problem.terms import Term, by_name
@@ -52,15 +54,29 @@ class Solver:
     The constructor compiles the solver, or loads it from the cache. Use from one thread at a time.
     """
 
-    def __init__(self, robot: Robot, settings: MpcSettings, terms: Iterable[Term] = ()) -> None:
-        self.settings, self.terms = settings, by_name(terms)
-        self.model = CentroidalModel(robot, settings.model, settings.default_joints)
+    def __init__(
+        self,
+        robot: Robot,
+        settings: MpcSettings,
+        terms: Iterable[Term] = (),
+        *,
+        arm: Arm | None = None,
+    ) -> None:
+        """`terms` are added to those that the body needs, or replace those of the same name."""
+        sizes = len(robot.legs), len(CentroidalModel(robot).joints)
+        if sizes != (settings.legs, settings.joints):
+            raise ConfigError(
+                f"The settings are for {settings.legs} legs with {settings.joints} joints, and "
+                f"{robot.name} has {sizes[0]} with {sizes[1]}. Start from derive_settings(robot)."
+            )
+        self.model = CentroidalModel(robot, settings.model, settings.default_joints, arm)
+        self.settings, self.terms = settings, needed_terms(self.model) | by_name(terms)
         layout, kernels, self._multipliers = compiled(
             trace_solver, self.model, settings, list(self.terms.values())
         )
         self._linearise, self._recover, self._evaluate = kernels
         self._sweep, self._collect = RiccatiSweep(layout), Collector(layout)
-        self._batch, self._warm_start = Batch(layout, 0), WarmStart(layout, robot)
+        self._batch, self._warm_start = Batch(layout, 0), WarmStart(layout, robot.weight)
         self.stage_seconds = [0.0] * len(STAGES)  # of the last solve
 
     def tune(self, term: str, /, **parameters: Any) -> None:
@@ -80,14 +96,22 @@ class Solver:
         guess: Plan | None = None,
         ground: Ground | float = 0.0,
     ) -> Plan:
-        """Return a plan for one horizon from a state (24,). Check its `ok` before following it.
+        """Return a plan for one horizon from a state. Check its `ok` before following it.
 
         `guess` is an earlier plan to start from. `ground` may be one number: the height of level
         ground, m.
         """
         start, sqp = np.asarray(state, dtype=float), self.settings.sqp
-        if start.shape != (STATES,) or not math.isfinite(time + sum(start.tolist())):
-            raise MeasurementError(f"At {time} s the state is {start}; give 24 finite numbers.")
+        states, inputs = self.model.state_size, self.model.input_size
+        if start.shape != (states,) or not math.isfinite(time + sum(start.tolist())):
+            raise MeasurementError(
+                f"At {time} s the state is {start}; give {states} finite numbers."
+            )
+        if reference.states.shape[1] != states:
+            raise ConfigError(
+                f"The reference's states are {reference.states.shape}; give (n, {states})."
+            )
+        schedule = schedule.for_legs(self.settings.legs)
         times, phases = time_grid(time, time + self.settings.horizon, sqp.dt, schedule)
         batch = self._batch_for(len(phases))
         self._warm_start(batch, (times, phases), schedule, reference, start, guess)
@@ -114,10 +138,10 @@ class Solver:
                 status = "iterating"
         return Plan(
             times=times,
-            states=rows[:, :STATES],
-            inputs=rows[:-1, STATES : STATES + INPUTS],
+            states=rows[:, :states],
+            inputs=rows[:-1, states : states + inputs],
             gains=gains,
-            foot_velocities=rows[:-1, STATES + INPUTS :].reshape(-1, 4, 3),
+            foot_velocities=rows[:-1, states + inputs :].reshape(len(phases), -1, 3),
             multipliers=multipliers,
             schedule=schedule,
             phases=phases,
@@ -133,7 +157,7 @@ class Solver:
             slots = self._batch.layout.fields
             self._ground = self._batch.shared[slots["ground"].slots].data
             self._fraction = self._batch.shared[slots["fraction"].slots]
-            self._first_step = self._batch.first("step")[-STATES:].data
+            self._first_step = self._batch.first("step")[-self.model.state_size :].data
         self._batch.count = count
         return self._batch
 

@@ -1,24 +1,24 @@
 """The programs that the solver runs on every interval of the horizon, one interval to a lane.
 
-Eliminating an interval's equalities leaves 12 free inputs w, whatever its mode: a stance foot's
-force, or a swinging foot's horizontal velocity and a dummy. Everything is then affine in
-z = (w, δx, 1): the input step is U z, the next state's step is G z, and the cost is ½ zᵀ H z.
+Eliminating an interval's equalities leaves the same number of free inputs w, whatever its mode.
+Each row of a foot has one: in stance its force or moment, and in a swing its velocity along the
+ground, or else a dummy. The rest are the velocities of an arm and of a leg's spare joints.
+Everything is then affine in z = (w, δx, 1): the input step is U z, the next state's step is G z,
+and the cost is ½ zᵀ H z.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
 import casadi as ca
 
 from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler import Layout, Program, Traced
-from robot_dynamics.dynamics import inverse_3x3
-from robot_dynamics.mpc.problem.model import FORCES, JOINTS, STATES, CentroidalModel
+from robot_dynamics.dynamics import constant, inverse
+from robot_dynamics.mpc.problem.model import BASE, JOINTS, CentroidalModel
 from robot_dynamics.mpc.problem.node import Node
 from robot_dynamics.mpc.problem.settings import MpcSettings
 from robot_dynamics.mpc.problem.terms import Term
-
-FREE = 12
-WIDTH = FREE + STATES + 1
 
 # The Butcher tableau: for each stage, its node c and its weight b.
 _RUNGE_KUTTA = {
@@ -28,33 +28,26 @@ _RUNGE_KUTTA = {
 }
 
 
-def _affine(free: Expr = None, state: Expr = None, offset: Expr = None) -> Expr:
-    """Return a map of z, from those of its three blocks of columns that are not zero."""
-    blocks = ((free, FREE), (state, STATES), (offset, 1))
-    rows = next(block.size1() for block, _ in blocks if block is not None)
-    return ca.horzcat(*(ca.SX(rows, size) if block is None else block for block, size in blocks))
-
-
 def _jacobian(values: Expr, variables: Expr) -> Expr:
     # Each variable moves one leg or none, so forward mode takes half the operations of reverse.
     return ca.sparsify(ca.jacobian(ca.cse(values), variables, {"allow_reverse": False}))
 
 
-def _solve_by_legs(matrix: Expr, right: Expr) -> Expr:
-    """Solve a system of 3×3 blocks. Each leg's own Jacobian is on the diagonal, and dominates."""
-    blocks = [ca.horzsplit(row, 3) for row in ca.vertsplit(matrix, 3)]
-    rows, legs = ca.vertsplit(right, 3), range(len(blocks))
-    for k in legs:
-        inverse = inverse_3x3(blocks[k][k])
-        rows[k], blocks[k] = inverse @ rows[k], [inverse @ block for block in blocks[k]]
-        for i in legs[k + 1 :]:
+def _solve_by_limbs(matrix: Expr, right: Expr, ends: list[int]) -> Expr:
+    """Solve a system of blocks. Each limb's own Jacobian is on the diagonal, and dominates."""
+    blocks = [ca.horzsplit(row, ends) for row in ca.vertsplit(matrix, ends)]
+    rows, limbs = ca.vertsplit(right, ends), range(len(blocks))
+    for k in limbs:
+        pivot = inverse(blocks[k][k])
+        rows[k], blocks[k] = pivot @ rows[k], [pivot @ block for block in blocks[k]]
+        for i in limbs[k + 1 :]:
             factor = blocks[i][k]
             rows[i] = rows[i] - factor @ rows[k]
             blocks[i] = [
                 own - factor @ other for own, other in zip(blocks[i], blocks[k], strict=True)
             ]
-    for k in reversed(legs):
-        for j in legs[k + 1 :]:
+    for k in reversed(limbs):
+        for j in limbs[k + 1 :]:
             rows[k] = rows[k] - blocks[k][j] @ rows[j]
     return ca.vertcat(*rows)
 
@@ -74,6 +67,9 @@ class Transcription:
     ) -> None:
         self.layout = Layout()
         self.node = Node(self.layout, model, settings, terms)
+        self._states, self._rows = model.state_size, model.wrenches.stop
+        spare = sum(len(foot.spare) for foot in model.feet)
+        self._free = self._rows + spare + len(model.joints) - len(model.leg_joints)
         self._passes = _RUNGE_KUTTA[settings.sqp.integrator]
         self.linearise, self.recover, self.evaluate = (Program(self.layout) for _ in range(3))
 
@@ -88,6 +84,13 @@ class Transcription:
         self._recover()
         self._evaluate()
 
+    def _affine(self, free: Expr = None, state: Expr = None, offset: Expr = None) -> Expr:
+        """Return a map of z, from its three blocks of columns. What is left out is zero."""
+        blocks = ((free, self._free), (state, self._states), (offset, 1))
+        rows = next(block.size1() for block, _ in blocks if block is not None)
+        given = ((ca.SX(rows, 0) if block is None else block, size) for block, size in blocks)
+        return ca.horzcat(*(ca.horzcat(x, ca.SX(rows, size - x.size2())) for x, size in given))
+
     def _project(self) -> None:
         """Write U, the input steps that satisfy the linearised equalities."""
         node, layout, program = self.node, self.layout, self.linearise
@@ -99,46 +102,58 @@ class Transcription:
             errors_by_flow=_jacobian(errors, layout["flow"]),
         )
         chained = through_flow @ layout["flow_jacobian"]
-        by_state, by_joint_rates = program.stage(
-            "local", C=direct + chained[:, :STATES], D=chained[:, STATES:][:, JOINTS]
+        model, states = node.model, self._states
+        by_state, by_rates = program.stage(
+            "local", C=direct + chained[:, :states], D=chained[:, states:][:, model.rates]
         )
-        free_velocities = ca.diag(ca.sparsify(1 - node.constrained))
-        wanted = _affine(free_velocities, -by_state, -node.constrained * errors)
-        # Take the feet in the order of their joints, which makes D's diagonal blocks the legs'.
-        legs = node.model.robot.legs
-        feet = sorted(range(4), key=lambda foot: node.model.joints.index(legs[foot].joints[0]))
-        rows = [3 * foot + axis for foot in feet for axis in range(3)]
-        joint_rates = _solve_by_legs(by_joint_rates[rows, :], wanted[rows, :])
-        forces = _affine(ca.diag(node.loaded), offset=(node.loaded - 1) * node.inputs[FORCES])
-        program.stage(U=ca.vertcat(forces, joint_rates))
+        free_motions = ca.diag(ca.sparsify(1 - node.constrained))
+        wanted = self._affine(free_motions, -by_state, -node.constrained * errors)
+        # Take the limbs in the order of their joints, which makes the diagonal blocks their own.
+        unit = ca.SX.eye(len(model.joints))
+        others = iter(ca.vertsplit(self._affine(ca.SX.eye(self._free))[self._rows :, :]))
+        left, right, ends = [], [], [0]
+        limbs = zip(model.feet, model.foot_rows, strict=True)
+        for foot, rows in sorted(limbs, key=lambda x: model.joints.index(x[0].leg.joints[0])):
+            driven = list(compress(rows, foot.driven))
+            ends.append(ends[-1] + len(foot.leg.joints))
+            left.append(by_rates[driven, :])
+            left += [constant(way).T @ unit[ends[-2] : ends[-1], :] for way in foot.spare]
+            right += [wanted[driven, :], *(next(others) for _ in foot.spare)]
+        matrix, known = ca.vertcat(*left), ca.vertcat(self._affine(ca.SX(0, 0)), *others)
+        legs, arm = ca.horzsplit(matrix, [0, ends[-1], len(model.joints)])
+        rates = _solve_by_limbs(legs, ca.vertcat(*right) - arm @ known, ends)
+        unloading = (node.loaded - 1) * node.inputs[model.wrenches]
+        wrenches = self._affine(ca.diag(node.loaded), offset=unloading)
+        program.stage(U=ca.vertcat(wrenches, rates, known))
 
     def _integrate(self) -> None:
         """Write G, by carrying the derivative along z through the Runge-Kutta passes."""
         node, layout, program = self.node, self.layout, self.linearise
-        start = _affine(state=ca.SX.eye(STATES))
+        start = self._affine(state=ca.SX.eye(self._states))
         slopes: list[Expr] = []
         of_slopes: list[Expr] = []  # their first 12 rows; the rest are the joint rates, in U
         for number, (reach, _) in enumerate(self._passes):
-            by_state, by_inputs = ca.horzsplit(layout["flow_jacobian"][:12, :], STATES)
+            jacobian = layout["flow_jacobian"][:BASE, :]
+            by_state, by_inputs = jacobian[:, : self._states], jacobian[:, self._states :]
             of_slope = by_state @ start
             if number:
                 program.stage(point=node.state + reach * node.dt * slopes[-1])
                 program.again(self._flow_stage)
                 # The joint rates act at once, and by having moved the joints: one product for both.
                 moved = (reach * node.dt) * by_state
-                both = by_inputs + ca.horzcat(ca.SX(12, 12), moved[:, JOINTS])
-                by_base, by_inputs = program.keep(moved[:, :12], both)
+                both = by_inputs + ca.horzcat(ca.SX(BASE, self._rows), moved[:, JOINTS])
+                by_base, by_inputs = program.keep(moved[:, :BASE], both)
                 of_slope += by_base @ of_slopes[-1]
             of_slope += by_inputs @ layout["U"]
             slope, of_slope = program.keep(layout["flow"], of_slope)
             slopes.append(slope)
             of_slopes.append(of_slope)
         defect = node.state + self._increment(slopes) - node.next_state
-        moved = ca.vertcat(self._increment(of_slopes), node.dt * layout["U"][JOINTS, :])
+        moved = ca.vertcat(self._increment(of_slopes), node.dt * layout["U"][node.model.rates, :])
         violation = node.squared_violation(node.inputs, layout["errors"], defect)
-        cost = node.cost(node.state, node.inputs) + node.landing_cost(layout["errors"])
+        cost = node.cost(node.state, node.inputs) + node.error_cost(layout["errors"])
         cost += node.dt * node.terms.at(node.state, node.inputs)[0]
-        next_step = start + moved + _affine(offset=defect)
+        next_step = start + moved + self._affine(offset=defect)
         room = ca.SX.zeros(-next_step.nnz() % layout.lanes)  # for the sweep to regroup G in squares
         program.stage(G=next_step, room=room, merit=ca.vertcat(cost, violation))
 
@@ -156,18 +171,29 @@ class Transcription:
         if node.terms.count:
             curvature, slope = program.keep(*(node.dt * part for part in node.terms.expansion()))
             hessian, gradient = hessian + curvature, gradient + slope
-        steps = ca.vertcat(_affine(state=ca.SX.eye(STATES)), self.layout["U"])
-        [weighted] = program.stage("local", weighted=hessian @ steps + _affine(offset=gradient))
-        # A swinging foot's free inputs are the steps of its own horizontal velocity, and a dummy.
-        landing = node.landing_weights
-        dummies = ca.vertcat(*(ca.vertcat(0, 0, 1 - down) for down in ca.vertsplit(node.contacts)))
-        own = _affine(ca.diag(landing + dummies), offset=landing * self.layout["errors"])
-        own.resize(WIDTH, WIDTH)
-        program.stage(H=ca.triu(steps.T @ weighted + own)[:-1, :])
+        steps = ca.vertcat(self._affine(state=ca.SX.eye(self._states)), self.layout["U"])
+        [weighted] = program.stage(
+            "local", weighted=hessian @ steps + self._affine(offset=gradient)
+        )
+        total = steps.T @ weighted
+        # In a swing, the free input of a driven row is the step of its own error, or a dummy.
+        layout, weights = self.layout, node.error_weights
+        own = node.driven * weights
+        dummies = (1 - node.loaded) * (1 - node.driven + node.constrained)
+        own = self._affine(ca.diag(own + dummies), offset=own * layout["errors"])
+        own.resize(*total.shape)
+        if rows := [k for k, driven in enumerate(ca.vertsplit(node.driven)) if driven.is_zero()]:
+            slips = self._affine(state=layout["C"][rows, :], offset=layout["errors"][rows])
+            [slips] = program.keep(slips + layout["D"][rows, :] @ layout["U"][node.model.rates, :])
+            total += slips.T @ (ca.diag(weights[rows]) @ slips)
+        program.stage(H=ca.triu(total + own)[:-1, :])
 
     def _recover(self) -> None:
         layout = self.layout
-        step, next_step = layout.field("step", WIDTH - 1), layout.field("next_step", STATES)
+        step, next_step = (
+            layout.field("step", self._free + self._states),
+            layout.field("next_step", self._states),
+        )
         input_step = layout["U"] @ ca.vertcat(step, 1)
         slope = ca.dot(ca.densify(layout["H"][:, -1]), step)
         self.recover.stage(
@@ -178,7 +204,7 @@ class Transcription:
     def _evaluate(self) -> None:
         node, layout, model = self.node, self.layout, self.node.model
         fraction = layout.field("fraction", 1, "shared")
-        state = node.state + fraction * layout["step"][FREE:]
+        state = node.state + fraction * layout["step"][self._free :]
         inputs = node.inputs + fraction * layout["input_step"]
         next_state = node.next_state + fraction * layout["next_step"]
         slopes = [model.flow(state, inputs)]
@@ -188,7 +214,7 @@ class Transcription:
         errors = node.foot_errors(state, slopes[0])
         violation = node.squared_violation(inputs, errors, defect)
         added, multipliers = node.terms.at(state, inputs)
-        cost = node.cost(state, inputs) + node.landing_cost(errors) + node.dt * added
+        cost = node.cost(state, inputs) + node.error_cost(errors) + node.dt * added
         self.evaluate.stage(
             next_merit=ca.vertcat(cost, violation),
             next_multipliers=multipliers,

@@ -6,9 +6,7 @@ problem.
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from ctypes import c_char_p, c_int64, c_void_p
-
-import numpy as np
+from ctypes import c_char_p, c_double, c_int64, c_void_p
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.compiler import (
@@ -23,26 +21,22 @@ from robot_dynamics.compiler import (
     load_main,
 )
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.mpc.problem.formulas import weight_compensating_input
-from robot_dynamics.mpc.problem.gait import CONTACTS, ModeSchedule
-from robot_dynamics.mpc.problem.model import STATES
+from robot_dynamics.mpc.problem.gait import ModeSchedule
 from robot_dynamics.mpc.problem.plan import Plan, Reference
-from robot_dynamics.mpc.solver.intervals import interval_address
-from robot_dynamics.robot import Robot
+from robot_dynamics.mpc.solver.intervals import Sizes, interval_address
 
-_REAL, _ROW, _FOOTFALLS = Type("double"), Type("double", STATES), Type("double", 12)
-_ARRAYS, _COUNTS = 10, 5
+_REAL = Type("double")
+_ARRAYS, _COUNTS = 9, 5
 
 
 class WarmStart:
     """Writes the fields "iterate" and "node" of a `Node`'s layout."""
 
-    def __init__(self, layout: Layout, robot: Robot) -> None:
-        ir = str(_write_module(layout))
-        arguments = [c_void_p, *[c_char_p] * _ARRAYS, *[c_int64] * _COUNTS]
+    def __init__(self, layout: Layout, weight: float) -> None:
+        """`weight` is the robot's, N."""
+        self._sizes, self._weight, ir = Sizes.of(layout), weight, str(_write_module(layout))
+        arguments = [c_void_p, *[c_char_p] * _ARRAYS, *[c_int64] * _COUNTS, c_double]
         self._main = load_main(ir.encode(), lambda: ir, arguments)
-        nominal_inputs = [weight_compensating_input(robot.mass, c, robot.gravity) for c in CONTACTS]
-        self._nominal_inputs = np.array(nominal_inputs).tobytes()
 
     def __call__(
         self,
@@ -60,14 +54,13 @@ class WarmStart:
         if guess is not None and (end := guess.times.item(-1)) > times.item(0):
             earlier = guess.times, guess.states, guess.inputs, guess.phases
             knots, known = len(guess.times), max(bisect_right(times.data, end) - 1, 0)
-            shapes = [(knots,), (knots, STATES), (knots - 1, STATES), (knots - 1,)]
+            states, inputs, _ = self._sizes
+            shapes = [(knots,), (knots, states), (knots - 1, inputs), (knots - 1,)]
             if [(x.shape, x.itemsize) for x in earlier] != [(shape, 8) for shape in shapes]:
                 raise ConfigError("The guess's arrays do not fit together. Give a solver's plan.")
         arrays = times, phases, schedule.footfalls, reference.times, reference.states, *earlier
         counts = batch.state.shape[1], batch.count, len(reference.times), knots, known
-        self._main(
-            batch.state_address, *[x.tobytes() for x in arrays], self._nominal_inputs, *counts
-        )
+        self._main(batch.state_address, *[x.tobytes() for x in arrays], *counts, self._weight)
 
 
 def _minimum(a: Value, b: Value) -> Value:
@@ -99,21 +92,22 @@ class _Cursor:
         return before, after, share.where(~(time < second), 1)
 
 
-def _row(rows: Value, kind: Type, index: Value) -> Value:
-    return rows.at(_REAL, index * kind.lanes).load(kind, 0)
+def _row(rows: Value, size: int, index: Value) -> Value:
+    return rows.at(_REAL, index * size).load(Type("double", size), 0)
 
 
-def _blend(rows: Value, before: Value, after: Value, share: Value) -> Value:
-    first = _row(rows, _ROW, before)
-    return first + share.broadcast(STATES) * (_row(rows, _ROW, after) - first)
+def _blend(rows: Value, size: int, before: Value, after: Value, share: Value) -> Value:
+    first = _row(rows, size, before)
+    return first + share.broadcast(size) * (_row(rows, size, after) - first)
 
 
 def _write_module(layout: Layout) -> Module:
-    module = Module()
-    main = module.function([POINTER] * (1 + _ARRAYS) + [INDEX] * _COUNTS, "main")
+    module, (states, inputs, _) = Module(), Sizes.of(layout)
+    legs = layout["foot_velocities"].numel() // 3
+    main = module.function([POINTER] * (1 + _ARRAYS) + [INDEX] * _COUNTS + [_REAL], "main")
     memory, times, phases, footfalls, wanted_times, wanted_states = main.arguments[:6]
-    old_times, old_states, old_inputs, old_phases, nominal_inputs = main.arguments[6:11]
-    stride, count, wanted_knots, old_knots, known = main.arguments[11:]
+    old_times, old_states, old_inputs, old_phases = main.arguments[6:10]
+    stride, count, wanted_knots, old_knots, known, weight = main.arguments[10:]
     wanted, old = _Cursor(main, wanted_times, wanted_knots), _Cursor(main, old_times, old_knots)
 
     with main.repeat(count) as index:
@@ -125,20 +119,27 @@ def _write_module(layout: Layout) -> Module:
                 node.store(slot * layout.lanes, number)
 
         time, end = times.load(_REAL, index), times.load(_REAL, index + 1)
-        feet = _row(footfalls, _FOOTFALLS, phases.load(INDEX, index))
-        write("node", 0, _blend(wanted_states, *wanted.locate(time)), time, end - time, feet)
+        feet = _row(footfalls, 3 * legs, phases.load(INDEX, index))
+        write(
+            "node", 0, _blend(wanted_states, states, *wanted.locate(time)), time, end - time, feet
+        )
 
         before, after, share = old.locate(times.load(_REAL, _minimum(index, known)))
-        write("iterate", 0, _blend(old_states, before, after, share))
+        write("iterate", 0, _blend(old_states, states, before, after, share))
         with main.only_if(index < known):  # as in `Plan.at`, an input is held up to an event
             after = _minimum(after, old_knots - 2)
             is_event = old_phases.load(INDEX, before).compare("ne", old_phases.load(INDEX, after))
             write(
-                "iterate", STATES, _blend(old_inputs, before, after.where(is_event, before), share)
+                "iterate",
+                states,
+                _blend(old_inputs, inputs, before, after.where(is_event, before), share),
             )
         with main.only_if(~(index < known)):
-            mode = sum((feet.lane(k) * (8 >> k) for k in range(3)), feet.lane(3))
-            write("iterate", STATES, _row(nominal_inputs, _ROW, mode.cast("fptosi", "i64")))
+            down = [feet.lane(k) for k in range(legs)]
+            total, zero = sum(down[1:], down[0]), weight.like(0)
+            load = weight / total.where(total < 1, 1)
+            forces = [force for foot in down for force in (zero, zero, foot * load)]
+            write("iterate", states, *forces, *[zero] * (inputs - len(forces)))
         located = old.locate(times.load(_REAL, _minimum(index + 1, known)))
-        write("iterate", 2 * STATES, _blend(old_states, *located))
+        write("iterate", states + inputs, _blend(old_states, states, *located))
     return module

@@ -6,9 +6,10 @@ import numpy as np
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.compiler import Batch, Layout, Program, Traced, compiled
+from robot_dynamics.errors import ConfigError
 from robot_dynamics.hardware import UNLIMITED, JointCommand, Measurement, Motors
 from robot_dynamics.mpc.planner import PlanUpdate
-from robot_dynamics.mpc.problem.model import FORCES, CentroidalModel
+from robot_dynamics.mpc.problem.model import CentroidalModel
 from robot_dynamics.mpc.problem.settings import MpcSettings, WbcSettings
 from robot_dynamics.mpc.wbc.direct import trace_jacobian, trace_rnea
 from robot_dynamics.mpc.wbc.footing import TouchdownTracker
@@ -20,7 +21,9 @@ def trace_wbc(model: CentroidalModel, mpc: MpcSettings, wbc: WbcSettings) -> Tra
     """Return the program of the chosen method."""
     layout = Layout(lanes=1)
     now, program = Instant(layout, model, mpc, wbc), Program(layout)
-    program.stage(forces=now.inputs[FORCES])
+    program.stage(forces=now.inputs[model.forces])
+    if arm := model.arm:
+        program.stage(hand=now.measured.in_world(now.measured.tree.point(arm.body, arm.hand)))
     if wbc.method == "qp":
         trace_qp(now, program)
     else:
@@ -29,20 +32,30 @@ def trace_wbc(model: CentroidalModel, mpc: MpcSettings, wbc: WbcSettings) -> Tra
 
 
 class WholeBodyControl:
-    """Turns plans into torques. `contacts` (4,) and `forces` (4, 3) are the last step's aims."""
+    """Turns plans into torques.
+
+    `contacts` (legs,) and `forces` (legs, 3) are the last step's aims, and `hand` (3,) is where a
+    planned arm's hand was.
+    """
 
     def __init__(self, model: CentroidalModel, mpc: MpcSettings, wbc: WbcSettings) -> None:
+        caps = np.full(len(model.robot.joints), UNLIMITED)
+        for leg in model.robot.legs if wbc.torque_limits else ():
+            if len(limits := wbc.torque_limits or ()) != len(leg.joints):
+                raise ConfigError(
+                    f"wbc.torque_limits has {len(limits)} numbers; give one for each of a leg's "
+                    f"{len(leg.joints)} joints."
+                )
+            caps[list(leg.joints)] = limits
         layout, [self._kernel], _ = compiled(trace_wbc, model, mpc, wbc)
         self._batch = Batch(layout, 1)
-        self._writer = InstantWriter(self._batch)
-        self._qp = TorqueQp(self._batch, len(model.robot.joints)) if wbc.method == "qp" else None
-        self._touchdowns = TouchdownTracker(wbc)
-        caps = np.full(len(model.robot.joints), UNLIMITED)
-        if wbc.torque_limits:
-            caps[model.joints] = wbc.torque_limits * 4
+        self._writer = InstantWriter(self._batch, model.wrenches)
+        self._qp = TorqueQp(self._batch, model) if wbc.method == "qp" else None
+        self._touchdowns = TouchdownTracker(wbc, len(model.feet))
         self._motors, self._hold = Motors(model.robot, caps), JointCommand.standing(model.robot)
-        self.contacts = self._batch.first("footfalls")[:4]
-        self.forces = self._batch.first("forces").reshape(4, 3)
+        self.contacts = self._batch.first("footfalls")[: len(model.feet)]
+        self.forces = self._batch.first("forces").reshape(-1, 3)
+        self.hand = self._batch.first("hand") if model.arm else None
         self.reset()
 
     def reset(self) -> None:

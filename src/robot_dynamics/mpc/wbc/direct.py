@@ -11,7 +11,7 @@ from robot_dynamics.dynamics import (
     solve_positive_definite,
 )
 from robot_dynamics.mpc.problem.formulas import commanded_acceleration, numbers_or_symbols
-from robot_dynamics.mpc.problem.model import FORCES, CentroidalModel
+from robot_dynamics.mpc.problem.model import CentroidalModel
 from robot_dynamics.mpc.wbc.instant import Instant
 from robot_dynamics.robot import Robot
 
@@ -20,7 +20,7 @@ from robot_dynamics.robot import Robot
 def jacobian_torques(robot: Robot, qpos: Expr, forces: Expr) -> Expr:
     """Return -JᵀF: the joint torques, in `qpos` order, with which weightless legs carry forces.
 
-    `forces` (4, 3) act on the feet, in world axes, N.
+    `forces` (legs, 3) act on the feet, in world axes, N.
     """
     return -FloatingTree.at(robot, qpos).foot_jacobians()[:, 6:].T @ ca.vec(forces.T)
 
@@ -35,15 +35,16 @@ def rnea_torques(
 ) -> Expr:
     """Return the joint torques, in `qpos` order, that realise a state and an input of the MPC.
 
-    The base takes the acceleration that the input's forces and `joint_accelerations` (12, in the
+    The base takes the acceleration that the input's forces and `joint_accelerations` (in the
     state's order) give it. `correction` (in `qpos` order), such as a PD term, is then added to the
     joints' accelerations. Armature and joint damping are compensated.
     """
     robot, at, qvel = model.robot, model.posed(state), model.qvel(state, inputs)
     joints = model.distribute(
-        ca.SX.zeros(12) if joint_accelerations is None else joint_accelerations
+        ca.SX.zeros(len(model.joints)) if joint_accelerations is None else joint_accelerations
     )
-    unbalanced = at.inverse_dynamics(qvel, ca.vertcat(ca.SX.zeros(6), joints), inputs[FORCES])
+    unbalanced = at.inverse_dynamics(qvel, ca.vertcat(ca.SX.zeros(6), joints))
+    unbalanced -= model.wrench_jacobian(at).T @ inputs[model.wrenches]
     mass_matrix = at.mass_matrix()
     base = -solve_positive_definite(mass_matrix[:6, :6], unbalanced[:6])
     extra = ca.vertcat(base, ca.SX.zeros(len(robot.joints)) if correction is None else correction)
@@ -75,9 +76,9 @@ def _joint_feedback(now: Instant) -> Expr:
 
 def trace_jacobian(now: Instant) -> Expr:
     """Return -JᵀF, plus the joint PD without which no leg would swing."""
-    robot = now.model.robot
-    feedback = constant(joint_inertias(robot)) * _joint_feedback(now)
-    return jacobian_torques(robot, now.qpos, now.inputs[FORCES]) + feedback
+    model = now.model
+    feedback = constant(joint_inertias(model.robot)) * _joint_feedback(now)
+    return feedback - model.wrench_jacobian(now.measured)[:, 6:].T @ now.inputs[model.wrenches]
 
 
 def trace_rnea(now: Instant) -> Expr:

@@ -8,13 +8,13 @@ _SWINGING, _EARLY, _DUE, _LANDED = range(4)
 class TouchdownTracker:
     """Follows each foot through its step, given what is sensed."""
 
-    def __init__(self, settings: WbcSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: WbcSettings, legs: int = 4) -> None:
+        self._settings, self._legs = settings, legs
         self.reset()
 
     def reset(self) -> None:
         """Start with all feet on the ground."""
-        self._stages, self._due = [_LANDED] * 4, [0.0] * 4
+        self._stages, self._due = [_LANDED] * self._legs, [0.0] * self._legs
 
     def update(
         self, time: float, footfalls: list[list[float]], sensed: list[bool]
@@ -24,7 +24,7 @@ class TouchdownTracker:
         `footfalls` are the schedule's. A foot that meets the ground late in its swing stays there.
         One that has not met it some time after it was due takes no load until it does.
         """
-        settings, stages, reaching = self._settings, self._stages, [False] * 4
+        settings, stages, reaching = self._settings, self._stages, [False] * self._legs
         for foot, (is_scheduled, lift_off, duration) in enumerate(zip(*footfalls, strict=True)):
             if not is_scheduled:
                 is_ending = time - lift_off > settings.early_touchdown * duration

@@ -9,7 +9,7 @@ from robot_dynamics.hardware import Measurement
 from robot_dynamics.mpc.planner import PlanUpdate
 from robot_dynamics.mpc.problem.formulas import swing_height
 from robot_dynamics.mpc.problem.ground import Ground
-from robot_dynamics.mpc.problem.model import FORCES, INPUTS, JOINTS, STATES, YAW, CentroidalModel
+from robot_dynamics.mpc.problem.model import YAW, CentroidalModel
 from robot_dynamics.mpc.problem.settings import MpcSettings, WbcSettings
 from robot_dynamics.mpc.wbc.footing import TouchdownTracker
 from robot_dynamics.orientation import wrap_to_pi
@@ -22,6 +22,7 @@ class Instant:
         self, layout: Layout, model: CentroidalModel, mpc: MpcSettings, wbc: WbcSettings
     ) -> None:
         self.model, robot = model, model.robot
+        legs, states, inputs = len(robot.legs), model.state_size, model.input_size
         parameters = Parameters(layout)
         self.gains = parameters.settings("wbc", wbc)
         self._swing = parameters.settings("swing", mpc.swing)
@@ -31,27 +32,29 @@ class Instant:
         self.measured = FloatingTree.at(robot, self.qpos)
         self._time, share, dt = ca.vertsplit(layout.field("clock", 3))
         self.ground = Ground(*ca.vertsplit(layout.field("ground", 4)))
-        self._foothold_heights, self.reaching = (
-            layout.field("bumps", 4),
-            layout.field("reaching", 4),
-        )
-        footfalls = layout.field("footfalls", 12)
-        self.contacts, self._lift_off, self._swing_duration = ca.vertsplit(footfalls, 4)
+        self._foothold_heights = layout.field("bumps", legs)
+        self.reaching = layout.field("reaching", legs)
+        footfalls = layout.field("footfalls", 3 * legs)
+        self.contacts, self._lift_off, self._swing_duration = ca.vertsplit(footfalls, legs)
 
-        first, second = ca.vertsplit(layout.field("states", 2 * STATES), STATES)
+        first, second = ca.vertsplit(layout.field("states", 2 * states), states)
         self.state = first + share * (second - first)
-        first, second = layout.field("inputs", INPUTS), layout.field("next_inputs", INPUTS)
+        first, second = layout.field("inputs", inputs), layout.field("next_inputs", inputs)
         self.inputs = first + share * (second - first)
-        self.joint_accelerations = (second - first)[JOINTS] / dt
-        first, second = layout.field("velocities", 12), layout.field("next_velocities", 12)
+        self.joint_accelerations = (second - first)[model.rates] / dt
+        first, second = (
+            layout.field("velocities", 3 * legs),
+            layout.field("next_velocities", 3 * legs),
+        )
         self._foot_accelerations = ca.vertsplit((second - first) / dt, 3)
 
-        feedback = layout.field("feedback", (STATES, 12)).T
+        feedback = layout.field("feedback", (states, model.wrenches.stop)).T
         if mpc.feedback:
             error = model.state(self.qpos, self.qvel) - self.state
             error[YAW] = wrap_to_pi(error[YAW])
-            self.inputs[FORCES] += feedback @ error
-        self.inputs[FORCES] *= ca.vec(ca.repmat(self.contacts.T, 3, 1))
+            self.inputs[model.wrenches] += feedback @ error
+        self.loaded = model.by_row(ca.vertsplit(self.contacts))
+        self.inputs[model.wrenches] *= self.loaded
 
         self.planned = model.posed(self.state)
         self.planned_qvel = model.qvel(self.state, self.inputs)
@@ -99,7 +102,8 @@ class Instant:
 class InstantWriter:
     """Fills in the fields of an `Instant`."""
 
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: Batch, wrenches: slice) -> None:
+        self._wrenches = wrenches
         self._fields = {
             name: batch.first(name)
             for name, field in batch.layout.fields.items()
@@ -118,10 +122,10 @@ class InstantWriter:
         fields["footfalls"][:], fields["reaching"][:] = footfalls.ravel(), 0
         if touchdowns and measurement.contacts is not None:
             feet = touchdowns.update(time, footfalls.tolist(), list(measurement.contacts))
-            fields["footfalls"][:4], fields["reaching"][:] = feet
+            fields["footfalls"][: footfalls.shape[1]], fields["reaching"][:] = feet
         fields["ground"][:], fields["bumps"][:] = update.ground, update.foothold_heights
         fields["states"][:] = plan.states[index : index + 2].ravel()
         fields["inputs"][:], fields["next_inputs"][:] = plan.inputs[index], plan.inputs[following]
         fields["velocities"][:] = plan.foot_velocities[index].ravel()
         fields["next_velocities"][:] = plan.foot_velocities[following].ravel()
-        fields["feedback"][:] = plan.gains[index, FORCES].ravel()
+        fields["feedback"][:] = plan.gains[index, self._wrenches].ravel()
