@@ -127,8 +127,10 @@ def _on_two_legs(mpc: MpcSettings, model: CentroidalModel) -> MpcSettings:
     """
     robot, time = model.robot, mpc.horizon
     joints = (robot.joints[index] for index in model.joints)
-    factors = [2, 2, 1.6, 1.2, 1.2, 1, 0.3, 0.1, 0.5, 2, 1, 1]
+    factors = [2, 2, 1.6, 1, 1, 1, 0.25, 0.25, 0.5, 2, 1, 1]
     factors += [0.12 if x.is_pitching else 2.5 if x.role == "ankle" else 0.5 for x in joints]
+    weights = mpc.state_weights * factors
+    weights[3:5] = math.sqrt(weights[3] * weights[4])  # in world axes, so alike at any heading
     swing = {"height": 0.066 * robot.standing_height, "touchdown_speed": -0.18 * time}
     swing |= {"lift_off_speed": 0.13 * time, "levelling_gain": 20 / time}
     swing |= {"landing_weight": 6 / time**2, "lift_off_weight": 2.5 / time**2}
@@ -136,7 +138,7 @@ def _on_two_legs(mpc: MpcSettings, model: CentroidalModel) -> MpcSettings:
     return mpc.updated(
         {
             "model": "full",  # legs are a third of a biped's mass
-            "state_weights": mpc.state_weights * factors,
+            "state_weights": weights,
             "force_weights": 0.35 * mpc.force_weights,
             "foot_velocity_weights": 0.4 * mpc.foot_velocity_weights,
             "base_height": robot.standing_height - 0.05 * robot.leg_length,
