@@ -184,6 +184,7 @@ def with_an_arm():
 WALKERS = {
     "soles": biped,
     "lines, five joints": lambda: biped(BLADE, HUMAN_LEG + ANKLE[:1]),
+    "soles that no ankle rolls": lambda: biped(SOLE, HUMAN_LEG + ANKLE[:1]),
     "lines, six joints": lambda: biped(BLADE),
     "soles, toes and arms": lambda: biped(after=toe, above=upper_body()),
     "eight legs": lambda: splayed([25, 70, 110, 155, -25, -70, -110, -155]),

@@ -18,6 +18,7 @@ ROLL, PITCH, YAW = range(3)
 # A motion is driven if the joints can make this much of it alone: in leg lengths per radian, and
 # in radians per radian.
 _LEAST_LEVER, _LEAST_TURN = 0.05, 0.3
+_TIPPED = 0.03  # rad, over which the load passes to an edge
 _TWIST_LEVER = 0.8  # of the corners' mean distance from the centre
 
 
@@ -40,7 +41,7 @@ class Foot:
     def of(robot: Robot, leg: Leg, poses: Poses) -> "Foot":
         """Return a leg's foot, given the standing robot's body poses.
 
-        A sole that its leg cannot roll tips onto an edge, so counts as a line. One that it cannot
+        A sole that its leg cannot roll tips onto an edge, so counts as a line there. One that it cannot
         pitch counts as a ball.
         """
         contact, rotation = leg.contact, poses[leg.contact.body].rotation
@@ -85,6 +86,14 @@ class Foot:
     def position(self, at: FloatingTree) -> Expr:
         """Return `point` (3,) in the base, m."""
         return at.tree.point(self.leg.contact.body, self.point)
+
+    def edge_shift(self, at: FloatingTree) -> Expr:
+        """Return the way (3,) in the base to the lower edge, of a sole that its leg cannot roll."""
+        if not self.turns or ROLL in self.turns or self.leg.contact.kind != "sole":
+            return ca.SX(3, 1)
+        left = self.base_R_sole(at)[:, 1]
+        rise = at.world_R_base[2, :] @ left
+        return left * (-np.abs(self.corners[:, 1]).max() * ca.tanh(rise / _TIPPED))
 
     def base_R_sole(self, at: FloatingTree) -> Expr:
         """Return the sole's axes (3, 3) in the base."""

@@ -178,7 +178,12 @@ class CentroidalModel:
         """Return the state's rate of change."""
         at, mass = self.posed(state), self.robot.mass
         qvel, com = self._motion(at, state, inputs)
-        arms = ca.vertcat(*(at.world_R_base @ (foot.position(at) - com) for foot in self.feet))
+        arms = ca.vertcat(
+            *(
+                at.world_R_base @ (foot.position(at) + foot.edge_shift(at) - com)
+                for foot in self.feet
+            )
+        )
         rate = momentum_rate(mass, ca.SX.zeros(3), arms, inputs[self.forces], self.robot.gravity)
         if self.moments.stop > self.moments.start:
             axes = ca.horzcat(*(foot.turn_axes(at) for foot in self.feet))

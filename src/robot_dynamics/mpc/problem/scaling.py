@@ -127,7 +127,7 @@ def _on_two_legs(mpc: MpcSettings, model: CentroidalModel) -> MpcSettings:
     """
     robot, time = model.robot, mpc.horizon
     joints = (robot.joints[index] for index in model.joints)
-    factors = [2, 2, 1.6, 1, 1, 1, 0.25, 0.25, 0.5, 2, 1, 1]
+    factors = [2, 2, 1.6, 1, 1, 1, 0.4, 0.4, 0.5, 2, 1, 1]
     factors += [0.12 if x.is_pitching else 2.5 if x.role == "ankle" else 0.5 for x in joints]
     weights = mpc.state_weights * factors
     weights[3:5] = math.sqrt(weights[3] * weights[4])  # in world axes, so alike at any heading

@@ -29,7 +29,8 @@ def foot_task(now: Instant, index: int) -> tuple[Expr, Expr]:
     foot, at, gains, down = now.model.feet[index], now.measured, now.gains, now.contacts[index]
     contact = foot.leg.contact
     center = at.tree.point(contact.body, contact.center)
-    jacobian = at.jacobian(contact.body, center - (down * contact.radius) * at.world_R_base[2, :].T)
+    to_ground = foot.edge_shift(at) - contact.radius * at.world_R_base[2, :].T
+    jacobian = at.jacobian(contact.body, center + down * to_ground)
     velocity = jacobian @ now.qvel
     position, speed, acceleration = now.sole_target(index)
     error = position - at.in_world(center)
