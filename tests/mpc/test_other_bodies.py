@@ -14,11 +14,11 @@ from robot_dynamics import Goal, Mpc, MujocoPlant, Push, load_robot, mpc, run
 from robot_dynamics.errors import ConfigError, ModelError
 from robot_dynamics.estimation import Estimated, EstimatorSettings
 from robot_dynamics.evaluation.walking import walking_commands, walking_trial
-from robot_dynamics.mpc.problem.arm import nearest_arm
 from robot_dynamics.mpc.problem.feet import PITCH, ROLL, YAW
 from robot_dynamics.mpc.problem.gait import mode_names
 from robot_dynamics.mpc.problem.limits import LIMITS
 from robot_dynamics.physics import Sensors
+from robot_dynamics.robot import nearest_arm
 
 TWO_JOINTS = (("", bodies.Y, -0.1), ("0 0 -0.2", bodies.Y, -0.1))
 

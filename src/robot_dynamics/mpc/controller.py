@@ -27,7 +27,6 @@ from robot_dynamics.hardware import (
 )
 from robot_dynamics.mpc.hand import checked_point
 from robot_dynamics.mpc.planner import Planner, PlanUpdate
-from robot_dynamics.mpc.problem.arm import nearest_arm
 from robot_dynamics.mpc.problem.gait import GAITS, Gait
 from robot_dynamics.mpc.problem.model import JOINTS
 from robot_dynamics.mpc.problem.plan import Plan
@@ -37,7 +36,7 @@ from robot_dynamics.mpc.problem.terms import Term
 from robot_dynamics.mpc.solver.sqp import STAGES
 from robot_dynamics.mpc.timings import Timings
 from robot_dynamics.mpc.wbc import WholeBodyControl
-from robot_dynamics.robot import Robot, speed_share
+from robot_dynamics.robot import Robot, nearest_arm, speed_share
 
 _MOST_SPEED_SHARE = 3.0  # with short, low steps it keeps up well past a usual step's need
 _LONGEST_GAP = 1e4  # s between two steps, past which the clock must be in another unit
@@ -292,7 +291,7 @@ class Mpc(BaseController):
             "planned_forces": self._wbc.forces,
             "mpc_ms": self._solve_ms.latest,
             "wbc_ms": self._wbc_ms.latest,
-        } | ({} if self._hand is None else {"target_hand": self._hand, "hand": self._wbc.hand})
+        } | ({} if self._hand is None else {"target_hand": self._hand})
 
     def summary(self) -> dict[str, Any]:
         """Return the settings, and the statistics since the last reset."""

@@ -36,7 +36,7 @@ class HandGuide:
         assert model.arm
         robot, arm, poses = model.robot, model.arm, world_poses(model.robot, qpos)
         self.target, self._time, self._arm = target, time, arm
-        self._point, self._lean = poses[arm.body].apply(arm.hand), np.zeros(3)
+        self._point, self._lean = arm.hand_at(poses), np.zeros(3)
         level = _LEAN * robot.is_statically_stable  # on two feet it can only crouch
         self._bounds = robot.leg_length * np.array(
             [(-level, -level, -_LEAN), (level, level, _RISE)]

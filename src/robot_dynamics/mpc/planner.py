@@ -13,7 +13,6 @@ from robot_dynamics.compiler import Batch, Layout, Program, Traced, compiled
 from robot_dynamics.hardware import Goal, Measurement, Velocity
 from robot_dynamics.mpc.hand import HandGuide
 from robot_dynamics.mpc.observer import Observer
-from robot_dynamics.mpc.problem.arm import Arm
 from robot_dynamics.mpc.problem.gait import TRAVEL_SWITCHES, Gait, GaitScheduler
 from robot_dynamics.mpc.problem.ground import Ground
 from robot_dynamics.mpc.problem.model import HEIGHT, CentroidalModel
@@ -22,7 +21,7 @@ from robot_dynamics.mpc.problem.settings import MpcSettings
 from robot_dynamics.mpc.problem.terms import Term
 from robot_dynamics.mpc.solver.sqp import Solver
 from robot_dynamics.mpc.targets import KNOTS, TARGET, ReferenceGenerator, packed_target
-from robot_dynamics.robot import Robot
+from robot_dynamics.robot import Arm, Robot
 
 
 class PlanUpdate(NamedTuple):

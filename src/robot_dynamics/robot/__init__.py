@@ -5,6 +5,7 @@ from robot_dynamics.robot.anatomy import (
     GaitPattern as GaitPattern,
     Mirror as Mirror,
 )
+from robot_dynamics.robot.arms import Arm as Arm, arms_of as arms_of, nearest_arm as nearest_arm
 from robot_dynamics.robot.axle import (
     Axle as Axle,
     below_the_axle as below_the_axle,

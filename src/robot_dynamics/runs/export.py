@@ -71,7 +71,7 @@ def _headings(run: Recording, name: str, column: Any) -> list[str]:
         "ctrl": [joints],
         "reference_velocity": [["vx", "vy", "yaw_rate"]],
         "estimated_pose": [pose],
-        **dict.fromkeys(("estimated_velocity", "hand", "target_hand"), ("xyz",)),
+        **dict.fromkeys(("estimated_velocity", "target_hand"), ("xyz",)),
         **dict.fromkeys(("foot_forces", "planned_forces"), (legs, "xyz")),
         **dict.fromkeys(("planned_contacts", "estimated_contacts"), (legs,)),
     }

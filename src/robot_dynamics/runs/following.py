@@ -18,7 +18,7 @@ from robot_dynamics._base.blocks import blocks
 from robot_dynamics._base.types import Array
 from robot_dynamics.hardware import BaseController, Goal, Velocity
 from robot_dynamics.orientation import heading_velocity, quat_to_yaw, wrap_to_pi
-from robot_dynamics.robot import Robot, speed_factor
+from robot_dynamics.robot import Robot, arms_of, speed_factor, world_poses
 
 _SHARE = 0.25  # of a command, by which the mean velocity may miss it
 _SPEED, _TURN = 0.1, 0.15  # m/s and rad/s that are allowed however small the command is
@@ -137,12 +137,17 @@ def _goal(rows: Mapping[str, Array], last: int, distance: float, timestep: float
 
 def _hand(robot: Robot, rows: Mapping[str, Array], last: int, timestep: float) -> Following:
     point, end = rows["target_hand"][last], float(rows["time"][last])
-    first, earlier = (max(last - round(k * _HAND_HELD / timestep), 0) for k in (1, 3))
-    away = np.linalg.norm(rows["hand"][first : last + 1] - point, axis=1)
+    rows_back, arms = round(_HAND_HELD / timestep), arms_of(robot)
+
+    def distance(row: int) -> float:
+        poses = world_poses(robot, rows["qpos"][max(row, 0)])
+        return min((math.dist(arm.hand_at(poses), point) for arm in arms), default=math.inf)
+
+    away = np.array([distance(last - rows_back * k // 25) for k in range(26)])
     place, near = "({:z.3g}, {:z.3g}, {:z.3g})".format(*point), _NEAR_HAND * robot.leg_length
     if away.max() <= near:
         return Following(True, f"held its hand at {place}, to within {away.max():.3f} m")
-    is_nearing = math.dist(rows["hand"][earlier], point) > away[-1] + near
+    is_nearing = distance(last - 3 * rows_back) > away[0] + near
     text = f"did not hold its hand at {place}: it ended up to {away.max():.2f} m away"
     advice = "" if is_nearing else "Give a point within its reach, or a gait that travels."
     return Following(False, text, end, end, is_hurried=is_nearing, advice=advice)

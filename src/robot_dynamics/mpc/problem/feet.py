@@ -41,8 +41,8 @@ class Foot:
     def of(robot: Robot, leg: Leg, poses: Poses) -> "Foot":
         """Return a leg's foot, given the standing robot's body poses.
 
-        A sole that its leg cannot roll tips onto an edge, so counts as a line there. One that it cannot
-        pitch counts as a ball.
+        A sole that its leg cannot roll tips onto an edge, so counts as a line there. One that it
+        cannot pitch counts as a ball.
         """
         contact, rotation = leg.contact, poses[leg.contact.body].rotation
         ahead = contact.points[1] - contact.points[0] if contact.kind == "line" else rotation[0]

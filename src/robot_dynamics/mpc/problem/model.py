@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from robot_dynamics._base.types import Array, Expr
 from robot_dynamics.dynamics import FloatingTree, SpatialInertia, Tree, constant, inverse_3x3
 from robot_dynamics.errors import ModelError
-from robot_dynamics.mpc.problem.arm import Arm
 from robot_dynamics.mpc.problem.feet import Foot
 from robot_dynamics.mpc.problem.formulas import momentum_rate, numbers_or_symbols
 from robot_dynamics.orientation import (
@@ -22,7 +21,7 @@ from robot_dynamics.orientation import (
     zyx_to_quat,
     zyx_to_rotmat,
 )
-from robot_dynamics.robot import Robot
+from robot_dynamics.robot import Arm, Robot
 
 LINEAR, ANGULAR, POSITION, ZYX = (slice(start, start + 3) for start in (0, 3, 6, 9))
 BASE = 12  # the states that come before the joints

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 from robot_dynamics._base.types import Array
 from robot_dynamics.compiler import Batch, compiled
 from robot_dynamics.errors import ConfigError, MeasurementError, suggest
-from robot_dynamics.mpc.problem.arm import Arm
 from robot_dynamics.mpc.problem.gait import ModeSchedule
 from robot_dynamics.mpc.problem.ground import Ground
 from robot_dynamics.mpc.problem.lagrangian import packed
@@ -25,7 +24,7 @@ from robot_dynamics.mpc.solver.results import Collector, Results
 from robot_dynamics.mpc.solver.riccati import RiccatiSweep
 from robot_dynamics.mpc.solver.transcription import trace_solver
 from robot_dynamics.mpc.solver.warm_start import WarmStart
-from robot_dynamics.robot import Robot
+from robot_dynamics.robot import Arm, Robot
 
 STAGES = "linearise", "riccati", "search"
 _GROUND = Struct("4d")

@@ -22,8 +22,6 @@ def trace_wbc(model: CentroidalModel, mpc: MpcSettings, wbc: WbcSettings) -> Tra
     layout = Layout(lanes=1)
     now, program = Instant(layout, model, mpc, wbc), Program(layout)
     program.stage(forces=now.inputs[model.forces])
-    if arm := model.arm:
-        program.stage(hand=now.measured.in_world(now.measured.tree.point(arm.body, arm.hand)))
     if wbc.method == "qp":
         trace_qp(now, program)
     else:
@@ -32,11 +30,7 @@ def trace_wbc(model: CentroidalModel, mpc: MpcSettings, wbc: WbcSettings) -> Tra
 
 
 class WholeBodyControl:
-    """Turns plans into torques.
-
-    `contacts` (legs,) and `forces` (legs, 3) are the last step's aims, and `hand` (3,) is where a
-    planned arm's hand was.
-    """
+    """Turns plans into torques. `contacts` and `forces` (legs, 3) are the last step's aims."""
 
     def __init__(self, model: CentroidalModel, mpc: MpcSettings, wbc: WbcSettings) -> None:
         caps = np.full(len(model.robot.joints), UNLIMITED)
@@ -55,7 +49,6 @@ class WholeBodyControl:
         self._motors, self._hold = Motors(model.robot, caps), JointCommand.standing(model.robot)
         self.contacts = self._batch.first("footfalls")[: len(model.feet)]
         self.forces = self._batch.first("forces").reshape(-1, 3)
-        self.hand = self._batch.first("hand") if model.arm else None
         self.reset()
 
     def reset(self) -> None:

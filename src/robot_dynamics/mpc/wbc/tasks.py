@@ -3,9 +3,9 @@
 import casadi as ca
 
 from robot_dynamics._base.types import Expr
-from robot_dynamics.mpc.problem.arm import Arm
 from robot_dynamics.mpc.problem.feet import Foot
 from robot_dynamics.mpc.wbc.instant import Instant
+from robot_dynamics.robot import Arm
 
 
 def base_task(now: Instant) -> Expr:

@@ -1,4 +1,4 @@
-"""Arms as the MPC sees them: a hand, and the joints that move it."""
+"""Arms: a hand, and the joints that move it."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,9 @@ import numpy as np
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ModelError
-from robot_dynamics.robot import Robot, world_poses
+from robot_dynamics.robot.geometry import Pose
+from robot_dynamics.robot.model import Robot
+from robot_dynamics.robot.posture import world_poses
 
 _SHORT = 0.1  # of an arm's length: a last link that is shorter is a wrist or a finger
 _LEAST_LEVER = 0.03  # of that length
@@ -22,18 +24,26 @@ class Arm:
     shoulder: Array  # m, in the base
     reach: float  # m, from the shoulder to the hand with the arm straight
 
+    def hand_at(self, poses: list[Pose]) -> Array:
+        """Return the hand's position (3,), in the frame that places the bodies, m."""
+        return poses[self.body].apply(self.hand)
+
+
+def arms_of(robot: Robot) -> list[Arm]:
+    """Return a robot's arms."""
+    bodies = {index + 1 for index, joint in enumerate(robot.joints) if joint.role == "arm"}
+    return [_arm(robot, end) for end in sorted(bodies - {robot.bodies[x].parent for x in bodies})]
+
 
 def nearest_arm(robot: Robot, point: Array) -> Arm:
     """Return the arm whose hand, on the standing robot, is nearest to a point in the world."""
-    bodies = {index + 1 for index, joint in enumerate(robot.joints) if joint.role == "arm"}
-    ends = sorted(bodies - {robot.bodies[body].parent for body in bodies})
-    if not ends:
+    if not (arms := arms_of(robot)):
         raise ModelError(
             f"{robot.name} has no arm, so no hand to place. If it has one, give each of its joints "
             '`role = "arm"` in a robot TOML.'
         )
-    poses, arms = world_poses(robot, robot.standing_qpos), [_arm(robot, end) for end in ends]
-    return min(arms, key=lambda x: float(np.linalg.norm(poses[x.body].apply(x.hand) - point)))
+    poses = world_poses(robot, robot.standing_qpos)
+    return min(arms, key=lambda arm: float(np.linalg.norm(arm.hand_at(poses) - point)))
 
 
 def _arm(robot: Robot, end: int) -> Arm:
