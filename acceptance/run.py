@@ -25,6 +25,7 @@ from realtime import live_checks
 from robot_files import REFERENCE_FILES
 from scenarios import SCENARIOS, walker
 from spoiling import walks_or_is_named
+from terrains import terrain_checks
 from trainings import learning_checks
 from verdicts import check_verdict, random_run
 from walkers import walker_checks
@@ -79,6 +80,8 @@ def checks(data):
             yield f"field {name}", check
         yield "files with a spoiled figure", partial(spoiled_files, Path(scratch))
         yield "viewer report of 60 s", partial(report_is_small, Path(scratch))
+    for name, check in terrain_checks(data):
+        yield f"terrain {name}", check
     yield "verdicts of 200 runs", verdicts_agree
     yield "viewer real time", holds_real_time
     for name, check, arguments in live_checks():

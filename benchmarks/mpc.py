@@ -59,6 +59,21 @@ class Trot:
         return call, call / unit, metrics["wbc_ms_median"], metrics["realtime_factor"]
 
 
+def perceptive_and_blind():
+    """Return the median and mean calls of `anymal_c`, on stairs with a map and on the flat, ms."""
+    from robot_dynamics.hardware import Mapper, Sensors  # which the release lacks
+    from robot_dynamics.terrain import parse_terrain
+
+    robot, sensors = load_robot("anymal_c"), Sensors(height_map=Mapper.typical())
+    settings = Mpc(robot).settings.updated({"perceptive": True})
+    stairs = MujocoPlant(robot, terrain=parse_terrain("staircase:0.17"), sensors=sensors)
+    pairs = [(Mpc(robot, settings), stairs), (Mpc(robot), MujocoPlant(robot, sensors=Sensors()))]
+    for controller, _ in pairs:
+        controller.target = Velocity(0.4)
+    rounds = [[run(*pair, seconds=6).trajectory["mpc_ms"] for pair in pairs] for _ in range(3)]
+    return [np.median(each(rounds, axis=2), axis=0) for each in (np.median, np.mean)]
+
+
 def humanoid_and_quadruped():
     """Return the median calls of G1 and of ANYmal C's `full` model, in turns, in ms."""
     robot = load_robot(Path(os.environ["ROBODYN_TEST_DATA"], G1))
@@ -89,5 +104,9 @@ def figures():
     humanoid, quadruped = humanoid_and_quadruped()
     peer = "our ANYmal C, `full`", quadruped
     yield Figure("mpc", "An MPC call, G1", "ms", humanoid, "refuses humanoids", peer, True)
+    for kind, (seeing, blind) in zip(("median", "mean"), perceptive_and_blind(), strict=True):
+        yield Figure(
+            "mpc", f"A perceptive call, {kind}", "ms", seeing, peer=("our blind one", blind)
+        )
     longer = medians(both(), "srbd", 10, seconds=1)[0]
     yield Figure("mpc", "A call with ten times the horizon, `srbd`", "ms", *longer)

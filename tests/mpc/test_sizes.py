@@ -70,7 +70,7 @@ def test_the_warm_start(case, age):
             **dict.fromkeys(unused.split()),
         )
     batch.count = len(grid[1])
-    WarmStart(case.layout, 60.0)(batch, grid, schedule, reference, start, guess)
+    WarmStart(case.layout, 60.0)(batch, grid, schedule.footfalls, reference, start, guess)
     expected = numpy_solver.warm_start(*grid, schedule, reference, start, guess, 60.0, case.inputs)
     np.testing.assert_allclose(batch["iterate"], expected[0], atol=1e-12)
     np.testing.assert_allclose(batch["node"], expected[1], atol=1e-12)

@@ -80,6 +80,7 @@ class Evaluate(MpcFlags):
 
         robot, is_scorecard = load_robot(self.robot), self.suite == "robustness"
         pace(robot)  # refuses what neither walks nor rolls
+        self.refuse(["perceptive"], (), "is for `walk`. These suites give no height map.")
         if not is_scorecard:
             self.refuse((), ["robustness"], "is for the other suite. Add --suite robustness.")
         if not (is_scorecard or self.estimator):

@@ -53,6 +53,8 @@ class MpcFlags:
     )
     """Add to the MPC the costs and constraints in a file, which is run; or joint_position_limits,
     joint_speed_limits or foot_clearance."""
+    perceptive: bool = False
+    """Give the MPC a height map, on which it chooses footholds; with --estimator, a noisy one."""
     estimator: bool = False
     """Work from noisy sensors that are 10 ms late, in place of the true state."""
     no_foot_sensors: bool = False
@@ -69,7 +71,7 @@ class MpcFlags:
         for problem in robot.problems:
             warnings.warn(problem, InputWarning, stacklevel=1)
         if not has_mpc:
-            flags = "gait", "ocs2", "model", "wbc", "friction", "penalty", "terms"
+            flags = "gait", "ocs2", "model", "wbc", "friction", "penalty", "terms", "perceptive"
             self.refuse(flags, MPC_TABLES, "is for the MPC, which is not being run. Remove it.")
         if not has_estimator:
             self.refuse(
@@ -115,7 +117,9 @@ class MpcFlags:
 
         mpc, wbc = read_ocs2(self.ocs2, robot) if self.ocs2 else derive_settings(robot)
         friction = given(shape=self.friction, penalty=self.penalty)
-        mpc = self.configured(mpc, "mpc").updated(given(model=self.model, friction=friction))
+        mpc = self.configured(mpc, "mpc").updated(
+            given(model=self.model, friction=friction, perceptive=self.perceptive or None)
+        )
         wbc = self.configured(wbc, "wbc").updated(given(method=self.wbc))
         terms = named_terms(self.terms)
         terms = self.file.changed("terms", partial(tuned_terms, terms)) if self.file else terms
@@ -128,11 +132,16 @@ class MpcFlags:
             )
         return mpc, wbc, terms
 
-    def sensors(self, is_typical: bool) -> "Sensors":
+    def sensors(self, is_typical: bool, has_map: bool = False) -> "Sensors":
         """Return typical or perfect sensors, changed by the file."""
-        from robot_dynamics.hardware import Sensors
+        from robot_dynamics.hardware import Mapper, Sensors
 
-        return self.configured(Sensors.typical() if is_typical else Sensors(), "sensors")
+        sensors, mapper = (
+            (Sensors.typical(), Mapper.typical()) if is_typical else (Sensors(), Mapper())
+        )
+        return self.configured(
+            sensors.updated({"height_map": mapper if has_map else None}), "sensors"
+        )
 
     def actuators(self) -> "Actuators":
         """Return the file's actuators."""

@@ -58,7 +58,8 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
     engine: Literal["mujoco", "native"] = "mujoco"
     """The simulator: MuJoCo, or our own."""
     terrain: Annotated[str, arg(metavar="KIND")] = "flat"
-    """flat, slope:DEG, rough:M or stairs:M."""
+    """flat, slope:DEG, rough:M or stairs:M; or, of boxes, staircase:RISE, gaps:WIDTH or
+    stones:SIDE."""
 
     def run(self) -> int:
         """Run the command and return its exit status."""
@@ -99,7 +100,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
             self.refuse((), ["live"], "is for a plant of your own. Add --plant FILE.py.")
             if self.check_only:
                 raise ConfigError("--check is for a plant of your own. Add --plant FILE.py.")
-            if not (policy or self.controller or self.estimator):
+            if not (policy or self.controller or self.estimator or self.perceptive):
                 self.refuse((), ["sensors"], "needs --estimator; the MPC sees the true state.")
             if self.engine != "native":
                 self.refuse((), ["physics"], "is for our own engine. Add --engine native.")
@@ -148,7 +149,12 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         period, make_controller = self._controller(robot, policy)
         timestep = timestep_for(period, robot)
         count_steps(self.duration, timestep)
-        make_plant, estimator = self._plant_maker(timestep, policy), self.estimator_settings()
+        in_file = self.file and self.file.table("mpc").get("perceptive")
+        is_perceptive = bool(self.perceptive or in_file)
+        make_plant, estimator = (
+            self._plant_maker(timestep, policy, is_perceptive),
+            self.estimator_settings(),
+        )
         with progress("Compiling"):
             controller = make_controller()
             plant = make_plant(as_controller(controller).robot or robot)
@@ -193,7 +199,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
             return live.check_by_hand(plant, settings, self.duration, self.json)
 
     def _plant_maker(
-        self, timestep: float, policy: "Policy | None"
+        self, timestep: float, policy: "Policy | None", is_perceptive: bool
     ) -> Callable[["Robot"], "Plant"]:
         from robot_dynamics.runs import MujocoPlant, NativePlant
         from robot_dynamics.terrain import built_in_terrain
@@ -208,8 +214,9 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
             ),
         }
         needs_readings = self.controller or (policy and "foot_contact" in policy.definition.inputs)
+        needs_readings = needs_readings or is_perceptive
         if self.estimator or needs_readings or (self.file and self.file.table("sensors")):
-            options |= {"sensors": self.sensors(self.estimator), "seed": self.seed}
+            options |= {"sensors": self.sensors(self.estimator, is_perceptive), "seed": self.seed}
         if self.engine == "native":
             options["physics"] = self.configured(options["physics"], "physics")
             return partial(NativePlant, **options)

@@ -21,6 +21,7 @@ from robot_dynamics.hardware.contract import (
     assigned as assigned,
 )
 from robot_dynamics.hardware.delay import Cadence as Cadence, DelayLine as DelayLine
+from robot_dynamics.hardware.height_map import HeightMap, Mapper
 from robot_dynamics.hardware.measurement import Measurement
 from robot_dynamics.hardware.muscles import MusclePairs as MusclePairs, Muscles
 from robot_dynamics.hardware.ranges import (
@@ -47,7 +48,9 @@ __all__ = [
     "BasePlant",
     "Controller",
     "Goal",
+    "HeightMap",
     "JointCommand",
+    "Mapper",
     "Measurement",
     "Muscles",
     "Noise",

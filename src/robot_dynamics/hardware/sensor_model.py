@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from functools import lru_cache
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import casadi as ca
 import numpy as np
@@ -57,7 +57,8 @@ class SensorModel:
         if self._is_noisy:
             errors = errors + self._noise * self._draw(step + 1, len(errors))
         values = _compiled(self._robot)(np.concatenate([*truth, errors], axis=1))
-        return Readings(*(values[:, part] for part in self._parts))
+        parts: list[Any] = [values[:, part] for part in self._parts]
+        return Readings(*parts)
 
 
 def _sensed(robot: Robot, given: Expr) -> Expr:

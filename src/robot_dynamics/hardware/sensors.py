@@ -8,6 +8,7 @@ import numpy as np
 from robot_dynamics._base.settings import Settings, bounded
 from robot_dynamics._base.types import Array, Expr, maths_for
 from robot_dynamics.errors import MeasurementError
+from robot_dynamics.hardware.height_map import HeightMap, Mapper
 from robot_dynamics.robot import Robot
 
 CONTACT_FADE = 0.05  # m
@@ -40,6 +41,7 @@ class Sensors(Settings):
     joint_velocities: Noise = field(default_factory=Noise)
     foot_contact: Noise = field(default_factory=Noise)
     delay: float = bounded(0.0, 0, 1)  # s, rounded to whole steps
+    height_map: Mapper | None = None  # with one, a plant's readings have maps
 
     @staticmethod
     def typical() -> "Sensors":
@@ -66,12 +68,20 @@ class Readings:
     joint_velocities: Array  # rad/s
     foot_contact: Array = field(default_factory=lambda: np.zeros(0))  # (legs,) 0 to 1, or empty
     ranges: Array | None = None  # (beams,) m, for a policy that was trained among obstacles
+    height_map: HeightMap | None = None  # the latest, for a perceptive controller
 
     def __post_init__(self) -> None:
-        if self.ranges is None:
-            object.__delattr__(self, "ranges")  # so that `vars` lists only what was read
-        for name, value in vars(self).items():
+        for name in ("ranges", "height_map"):
+            if getattr(self, name) is None:
+                object.__delattr__(self, name)  # so that `vars` lists only what was read
+        if not isinstance(self.height_map, HeightMap | None):
+            raise MeasurementError("The reading height_map is no HeightMap. Give one, or None.")
+        for name, value in self.arrays().items():
             object.__setattr__(self, name, np.array(value, dtype=float))
+
+    def arrays(self) -> dict[str, Array]:
+        """Return all that was read but the map, by name."""
+        return {name: value for name, value in vars(self).items() if name != "height_map"}
 
     def check(self, robot: Robot, time: float) -> None:
         """Raise a `MeasurementError` unless these could be one robot's readings at a time."""
@@ -80,7 +90,7 @@ class Readings:
             raise MeasurementError(f"The measurement's time is {time}. Check the clock.")
         sizes = [4, 3, 3, joints, joints, feet]
         sizes += [] if self.ranges is None else [self.ranges.size]
-        for (name, values), size in zip(vars(self).items(), sizes, strict=True):
+        for (name, values), size in zip(self.arrays().items(), sizes, strict=True):
             if values.shape != (size,) or not math.hypot(*values.tolist()) < _MAX_READING:
                 raise MeasurementError(
                     f"At {time:.4f} s, the reading {name} is {values}; {robot.name} needs {size} "
@@ -94,4 +104,4 @@ class Readings:
 
     def of_world(self, world: int) -> "Readings":
         """Return one world's readings."""
-        return Readings(*(values[world] for values in vars(self).values()))
+        return Readings(*(values[world] for values in self.arrays().values()))

@@ -139,8 +139,13 @@ class Mpc(BaseController):
             raise ConfigError("This Mpc plans no arm. Make one with Mpc(robot, hand=(x, y, z)).")
         self._hand = checked_point(point)
 
+    def seen_footholds(self) -> Array:
+        """Return segments (n, 2, 3) that mark where a foot may stand on the present height map."""
+        layers = self._planner.terrain and self._planner.terrain.layers
+        return layers.flat_ground(3) if layers else np.zeros((0, 2, 3))
+
     def limitation(self) -> str | None:
-        """Return a note if the gait cannot travel, or the legs cannot give the target's speed."""
+        """Return a note if the gait, the ground or the legs keep it from its target."""
         gait, name = self._cycle, f"gait {self._gait}" if isinstance(self._gait, str) else "gait"
         if not gait.can_travel and not (
             self.robot.abilities.stands_still and self._target == Velocity()
@@ -149,6 +154,13 @@ class Mpc(BaseController):
             return (
                 f"The {name} does not lift every foot, so the robot {fate}. "
                 f"Choose one that does, such as {usual_gait(self.robot, self.settings)}."
+            )
+        if (terrain := self._planner.terrain) and terrain.barred:
+            return f"It stopped before {terrain.barred}. Steer it round."
+        if terrain and terrain.blind_solves:
+            return (
+                f"For {terrain.blind_solves / self.settings.rate:.2g} s it had no height map, or a "
+                "stale one, and walked blind. Give the readings a `height_map`."
             )
         if not isinstance(target := self._target, Velocity):
             return None

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from struct import Struct
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import casadi as ca
 import numpy as np
@@ -13,7 +13,7 @@ from robot_dynamics.compiler import Batch, Layout, Program, Traced, compiled
 from robot_dynamics.hardware import Goal, Measurement, Velocity
 from robot_dynamics.mpc.hand import HandGuide
 from robot_dynamics.mpc.observer import Observer
-from robot_dynamics.mpc.problem.gait import TRAVEL_SWITCHES, Gait, GaitScheduler
+from robot_dynamics.mpc.problem.gait import GAITS, TRAVEL_SWITCHES, Gait, GaitScheduler
 from robot_dynamics.mpc.problem.ground import Ground
 from robot_dynamics.mpc.problem.model import HEIGHT, CentroidalModel
 from robot_dynamics.mpc.problem.plan import Plan, Reference
@@ -22,6 +22,9 @@ from robot_dynamics.mpc.problem.terms import Term
 from robot_dynamics.mpc.solver.sqp import Solver
 from robot_dynamics.mpc.targets import KNOTS, TARGET, ReferenceGenerator, packed_target
 from robot_dynamics.robot import Arm, Robot
+
+if TYPE_CHECKING:
+    from robot_dynamics.mpc.perception import TerrainGuide
 
 
 class PlanUpdate(NamedTuple):
@@ -66,6 +69,12 @@ class Planner:
         self._summary, self._state, self._times, states = found
         self._states = states.reshape(KNOTS, -1)
         self._reference = Reference(self._times, self._states)  # refilled, to skip its checks
+        self._soles = self._batch.first("footholds").reshape(-1, 3)
+        self.terrain: TerrainGuide | None = None
+        if settings.perceptive:
+            from robot_dynamics.mpc import perception  # which imports SciPy
+
+            self.terrain = perception.TerrainGuide(self.solver.model, settings)
         self.reset()
 
     def reset(self) -> None:
@@ -74,6 +83,8 @@ class Planner:
         self._time: float = -math.inf
         self._hand: HandGuide | None = None
         self._batch.state[:] = 0
+        if self.terrain:
+            self.terrain.reset()
 
     def plan(
         self,
@@ -83,7 +94,14 @@ class Planner:
         hand: Array | None = None,
     ) -> PlanUpdate:
         """Solve, warm-started by the last plan. After a failure, the next solve starts cold."""
-        time, settings = measurement.time, self._settings
+        time, settings, terrain = measurement.time, self._settings, self.terrain
+        if hand is not None and not (self._hand and self._hand.target is hand):
+            self._hand = HandGuide(self.solver.model, hand, time, measurement.qpos)
+        guide = self._hand
+        asked = target = guide.goal if guide and guide.goal and target == Velocity() else target
+        if terrain and terrain.barred:
+            target = Velocity()
+            gait = GAITS["stance"] if self.solver.model.robot.abilities.stands_still else gait
         if time > self._time + 10 * settings.horizon:
             self._gait = gait
             self._scheduler = GaitScheduler(
@@ -93,11 +111,6 @@ class Planner:
             self._gait = gait
             moment = self._scheduler.switch_time(self._time + settings.horizon, settings.horizon)
             self._scheduler.switch(gait, moment)
-        if hand is not None and not (self._hand and self._hand.target is hand):
-            self._hand = HandGuide(self.solver.model, hand, time, measurement.qpos)
-        guide = self._hand
-        if guide and guide.goal and target == Velocity():
-            target = guide.goal
         schedule = self._scheduler.around(time, settings.horizon)
         down, sensed = schedule.footfalls[schedule.phase_at(time), 0], measurement.contacts
         self._packing.pack_into(
@@ -115,15 +128,24 @@ class Planner:
         summary, reference = self._summary.tolist(), self._reference
         reference.times[:], reference.states[:] = self._times, self._states
         ground = Ground(*summary[:4])
+        steps = None
+        if terrain:
+            terrain.see(measurement, self._soles, down, asked)
+            steps = terrain.lead(time, self._state, self._soles, schedule, reference, ground)
         if guide:
             point = guide.advance(time, reference.states, gait.can_travel and target is guide.goal)
             self.solver.tune("hand_position", point=point)
         plan = self.solver.solve(
-            time, self._state, schedule, reference, guess=self._guess, ground=ground
+            time, self._state, schedule, reference, guess=self._guess, ground=ground, steps=steps
         )
         self._guess, self._time = plan if plan.ok and not settings.cold_start else None, time
         if not plan.ok:
             self._batch["knows_ground"] = 0
         return PlanUpdate(
-            plan, ground, summary[4:-4], summary[-4:-1], summary[-1], self.solver.stage_seconds
+            plan,
+            ground,
+            summary[4:-4],
+            summary[-4:-1],
+            reference.states.item(0, HEIGHT),
+            self.solver.stage_seconds,
         )

@@ -201,7 +201,7 @@ class Policy(BaseController):
                 soles = qpos[2] + self._sole_heights(qpos[3:7], qpos[7:])
                 senses["foot_contact"] = contact_fade(soles)
             return senses | {"joint_positions": qpos[7:], "joint_velocities": qvel[6:]}
-        senses = {name: np.asarray(value, float) for name, value in vars(readings).items()}
+        senses = {name: np.asarray(value, float) for name, value in readings.arrays().items()}
         for name, size in self.definition.inputs.items():
             if name in senses and not (
                 senses[name].shape == (size,) and np.isfinite(senses[name]).all()

@@ -41,6 +41,7 @@ from robot_dynamics.robot.looks import Look as Look
 from robot_dynamics.robot.mesh_files import read_parts as read_parts
 from robot_dynamics.robot.mjcf import (
     FLOOR_FRICTION as FLOOR_FRICTION,
+    GROUND_CLASS as GROUND_CLASS,
     OBSTACLE_CLASS as OBSTACLE_CLASS,
     OBSTACLE_COLOR as OBSTACLE_COLOR,
     write_mjcf as write_mjcf,

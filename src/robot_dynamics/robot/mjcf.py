@@ -14,7 +14,7 @@ from robot_dynamics.robot.geometry import Shape
 from robot_dynamics.robot.legs import Leg
 
 FLOOR_FRICTION = 0.8
-OBSTACLE_CLASS = "obstacle"
+OBSTACLE_CLASS, GROUND_CLASS = "obstacle", "ground"
 OBSTACLE_COLOR = (0.76, 0.6, 0.46)
 
 
@@ -48,9 +48,10 @@ def write_mjcf(
 ) -> str:
     """Return the model's text. Numbers keep every digit, so MuJoCo sees exactly our robot.
 
-    `field` holds the attributes of a height field and its `pos`, to use in place of the plane. The
-    robot stands `lift` higher on it, m. It meets `obstacles` as it does the floor, and itself only
-    at `pairs`, which name each shape by its body's index and its own in that body.
+    `field` holds the attributes of a height field and its `pos`, to use in place of the plane; or
+    else "boxes" to stand on the plane. The robot stands `lift` higher on it, m. It meets
+    `obstacles` as it does the floor, and itself only at `pairs`, which name each shape by its
+    body's index and its own in that body.
     """
     model = Element("mujoco", model=robot.name)
     _add(model, "compiler", angle="radian", inertiafromgeom="false")
@@ -67,7 +68,7 @@ def write_mjcf(
     defaults = _add(model, "default")
     _add(defaults, "geom", contype=1, conaffinity=0, friction=friction)
     assets, world = _add(model, "asset"), _add(model, "worldbody")
-    _add_floor(world, assets, field)
+    _add_floor(world, assets, defaults, field)
     if obstacles:
         fixed = SubElement(defaults, "default", {"class": OBSTACLE_CLASS})
         _add(fixed, "geom", contype=0, conaffinity=1, rgba=(*OBSTACLE_COLOR, 1))
@@ -124,13 +125,24 @@ def _range(attribute: str, lower: float, upper: float) -> dict[str, tuple[float,
     return {attribute: (max(lower, -1e9), min(upper, 1e9))}
 
 
-def _add_floor(world: Element, assets: Element, field: dict[str, Any] | None) -> None:
+def _add_floor(
+    world: Element, assets: Element, defaults: Element, field: dict[str, Any] | None
+) -> None:
     squares = {"builtin": "checker", "rgb1": (0.8,) * 3, "rgb2": (0.7,) * 3}
     _add(assets, "texture", name="floor", type="2d", width=64, height=64, **squares)
     _add(assets, "material", name="floor", texture="floor", texuniform="true")
     _add(world, "light", directional="true", pos=(0, 0, 3))
     shape = {"type": "plane", "size": (0, 0, 0.1)}
-    if field:
+    if field and "boxes" in field:
+        shape["pos"], bottom = field["pos"], field["pos"][2] - 0.1
+        blocks = SubElement(defaults, "default", {"class": GROUND_CLASS})
+        _add(blocks, "geom", type="box", material="floor", contype=0, conaffinity=1)
+        for *sides, top in field["boxes"]:
+            low, high = np.array([*sides, bottom, top]).reshape(3, 2).T
+            _add(world, "geom", pos=(low + high) / 2, size=(high - low) / 2).set(
+                "class", GROUND_CLASS
+            )
+    elif field:
         _add(assets, "hfield", name="floor", **{key: field[key] for key in field if key != "pos"})
         shape = {"type": "hfield", "hfield": "floor", "pos": field["pos"]}
     _add(world, "geom", name="floor", material="floor", contype=0, conaffinity=1, **shape)

@@ -94,7 +94,7 @@ def _reach(run: RunData) -> float:
 
 
 def _edge(run: RunData, qpos: Array) -> Cause | None:
-    if not run.terrain or run.settings.get("engine") != "mujoco":
+    if not run.terrain or run.terrain.boxes is not None or run.settings.get("engine") != "mujoco":
         return None
     low, high = run.terrain.bounds
     if ((low + _reach(run) < qpos[:2]) & (qpos[:2] < high - _reach(run))).all():
@@ -140,7 +140,9 @@ def _surroundings(run: RunData, qpos: Array) -> Iterator[Cause]:
     if bumps.max() > _BUMP * size:
         is_step = np.median(bumps, axis=1).max() < bumps.max() / 20 and bumps.max() > 0.06 * 0.4
         if is_step:
-            why = f"The step is {bumps.max():.2g} m high, and the controller does not see it."
+            sees = run.settings.get("mpc", {}).get("perceptive")
+            why = f"The step is {bumps.max():.2g} m high"
+            why += "." if sees else ", and the controller does not see it."
             yield Cause(why, f"Try lower steps, {learn}", " at a step")
             return
         why = f"The ground under it rises and falls by {np.ptp(heights):.2g} m."

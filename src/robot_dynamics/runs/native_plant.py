@@ -59,6 +59,7 @@ class NativePlant(SimulatedPlant):
     def _measure(self) -> Measurement:
         simulator = self.simulator
         readings = simulator.readings.of_world(0) if self.sensors else None
+        readings = readings and self._mapped(readings, simulator.time, simulator.qpos[0])
         self._latest: Measurement = Measurement(
             simulator.time, simulator.qpos[0], simulator.qvel[0], readings
         )

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from robot_dynamics._base.settings import Settings, bounded, finite_array, positive, to_table
+from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError, check_types
-from robot_dynamics.hardware import Actuators, BasePlant, Measurement, Sensors
+from robot_dynamics.hardware import Actuators, BasePlant, Measurement, Readings, Sensors
 from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.robot import (
     FLOOR_FRICTION,
@@ -20,6 +21,7 @@ from robot_dynamics.robot import (
     colliding_shapes,
     write_mjcf,
 )
+from robot_dynamics.runs.mapping import SimulatedMapper
 from robot_dynamics.terrain import Terrain, height_field
 
 MAX_TIMESTEP = 0.0025  # s
@@ -144,6 +146,15 @@ class SimulatedPlant(BasePlant):
             "sensors": self.sensors,
         }
         return {"settings": to_table(settings)}
+
+    def _mapped(self, readings: Readings, time: float, qpos: Array) -> Readings:
+        """Return readings with the latest height map, if the sensors make any."""
+        if not (self.sensors and self.sensors.height_map):
+            return readings
+        if not time:
+            errors = self.sensors.height_map
+            self._mapper = SimulatedMapper(self.robot, self.terrain, errors, self.seed)
+        return replace(readings, height_map=self._mapper.at(time, qpos))
 
     def _push_force(self, time: float) -> tuple[float, float, float]:
         """Return the mean force over the step from `time`, so that each impulse is exact."""

@@ -83,4 +83,5 @@ class SteppedPlant(SimulatedPlant):
             sensing.history.current = sensing.history.current or truth
             sensing.history.send(self._steps, truth)
             readings = sensing.read(self._steps, lambda: truth).of_world(0)
+            readings = self._mapped(readings, self._steps * self.timestep, qpos)
         return Measurement(self._steps * self.timestep, qpos, qvel, readings)

@@ -1,7 +1,8 @@
-"""Height fields, with the same triangles in both engines."""
+"""Height fields, with the same triangles in both engines; and ground that is made of boxes."""
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,17 @@ from numpy.typing import ArrayLike
 
 from robot_dynamics._base.types import Array, Expr
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.robot import FLOOR_FRICTION, FrozenArrays, Robot, spread_directions, write_mjcf
+from robot_dynamics.robot import (
+    FLOOR_FRICTION,
+    GROUND_CLASS,
+    FrozenArrays,
+    Robot,
+    spread_directions,
+    write_mjcf,
+)
 
 MAX_POINTS = 1_000_000
+_NEAR = 20.0  # m from the origin, within which boxes' edges are on the grid
 TREAD, _RISER = 0.3, 0.02  # m along x: a step's top with its riser, and the riser alone
 
 
@@ -28,17 +37,32 @@ def surface(corners: tuple[Expr, Expr, Expr, Expr], u: Expr, v: Expr) -> tuple[E
     return first + u * slope_u + v * slope_v, slope_u, slope_v
 
 
+def _tops(boxes: Array, floor: float, x: Array, y: Array) -> Array:
+    """Return the height of the highest box over each point, or else of the floor."""
+    heights = np.full(x.shape, floor)
+    is_near = (boxes[:, 0] <= x.max(initial=-np.inf)) & (boxes[:, 1] > x.min(initial=np.inf))
+    is_near &= (boxes[:, 2] <= y.max(initial=-np.inf)) & (boxes[:, 3] > y.min(initial=np.inf))
+    for left, right, near, far, top in boxes[is_near].tolist():
+        heights[(left <= x) & (x < right) & (near <= y) & (y < far) & (heights < top)] = top
+    return heights[()]
+
+
 @dataclass(frozen=True, eq=False)
 class Terrain(FrozenArrays):
     """Heights (nx, ny) in m, on a grid whose first point is at `origin`.
 
     Past its edge our engine carries the edge's height on; MuJoCo has no ground there.
+
+    With `boxes`, those are the ground in MuJoCo and for `height`, on a plane at the least of the
+    heights. Our engine and pictures take the grid, in which a riser leans over one cell.
     """
 
     heights: Array = field(repr=False)
     spacing: tuple[float, float] = (0.1, 0.1)  # m, along x and y
     origin: tuple[float, float] = (0.0, 0.0)  # m
     name: str = "custom"
+    # (n, 5) m: the least and greatest x, the same of y, and the height of the top.
+    boxes: Array | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -94,11 +118,30 @@ class Terrain(FrozenArrays):
         return Terrain(heights, (_RISER, 0.5), (start - before * _RISER, -10.0), f"stairs:{rise:g}")
 
     @staticmethod
+    def of_boxes(boxes: ArrayLike, floor: float, name: str = "custom") -> "Terrain":
+        """Return boxes that stand on a plane, with a grid over their edges near the origin."""
+        boxes = np.array(boxes, float)
+        edges = [x[np.abs(x) < _NEAR] for x in (boxes[:, :2], boxes[:, 2:4])]
+        spacing = _RISER, _RISER * (10 if len(np.unique(edges[1])) < 3 else 1.25)
+        x, y = (
+            np.arange(at.min() - 0.99, at.max() + 1, step)
+            for at, step in zip(edges, spacing, strict=True)
+        )
+        heights = _tops(boxes, floor, *np.meshgrid(x, y, indexing="ij"))
+        return Terrain(heights, spacing, (x[0], y[0]), name, boxes)
+
+    @staticmethod
     def of_mjcf(text: str) -> "Terrain | None":
         """Return the ground of a model that `to_mjcf` wrote, or None if it is flat."""
         import mujoco
 
         spec = mujoco.MjSpec.from_string(text)
+        if blocks := [x for x in spec.worldbody.geoms if x.classname.name == GROUND_CLASS]:
+            corners = np.array([(x.pos - x.size, x.pos + x.size) for x in blocks]).transpose(
+                0, 2, 1
+            )
+            boxes = np.c_[corners[:, :2].reshape(-1, 4), corners[:, 2, 1]]
+            return Terrain.of_boxes(boxes, spec.geom("floor").pos[2])
         if not spec.hfields:
             return None
         model = spec.compile()
@@ -113,8 +156,14 @@ class Terrain(FrozenArrays):
         low = np.array(self.origin)
         return low, low + np.multiply(self.spacing, np.subtract(self.heights.shape, 1))
 
+    @cached_property
+    def _lowest(self) -> float:
+        return float(self.heights.min())
+
     def height(self, x: ArrayLike, y: ArrayLike) -> Array:
         """Return the ground's height under some points, m."""
+        if self.boxes is not None:
+            return _tops(self.boxes, self._lowest, *np.array(np.broadcast_arrays(x, y), float))
         cells = []
         for at, origin, spacing, count in zip(
             (x, y), self.origin, self.spacing, self.heights.shape, strict=True
@@ -144,8 +193,13 @@ class Terrain(FrozenArrays):
 
 
 def height_field(terrain: Terrain) -> dict[str, Any]:
-    """Return the attributes of MuJoCo's height field for a terrain, and the `pos` of its geom."""
+    """Return the attributes of MuJoCo's height field for a terrain, and the `pos` of its geom.
+
+    For ground that is made of boxes, return those as "boxes", and the `pos` of their plane.
+    """
     heights = terrain.heights
+    if terrain.boxes is not None:
+        return {"boxes": terrain.boxes, "pos": (0, 0, heights.min())}
     lowest, relief = float(heights.min()), float(np.ptp(heights)) or 1e-9
     half = np.multiply(terrain.spacing, np.subtract(heights.shape, 1)) / 2
     return {

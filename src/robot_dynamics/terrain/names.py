@@ -7,30 +7,40 @@ import numpy as np
 from robot_dynamics._base.files import DECIMAL
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError
+from robot_dynamics.terrain import boxes
 from robot_dynamics.terrain.ground import MAX_POINTS, Terrain
 
 _MARGIN, _STRAYING = 3.0, 0.2  # ground beside a way: m, and a share of its length
 
 
 def parse_terrain(text: str, seed: int = 0) -> Terrain | None:
-    """Return the ground that "slope:DEG", "rough:M" or "stairs:M" means, or None for "flat".
+    """Return the ground that a name such as "slope:10" means, or None for "flat".
 
-    A slope and the stairs begin 1 m ahead of the origin.
+    All but rough ground begin 1 m ahead of the origin.
     """
     if text == "flat":
         return None
-    if not (match := re.fullmatch(rf"(slope|rough|stairs): ?({DECIMAL.pattern})", text)):
-        raise ConfigError(f"The terrain is {text!r}; use flat, slope:DEG, rough:M or stairs:M.")
+    if not (
+        match := re.fullmatch(
+            rf"(slope|rough|stairs|staircase|gaps|stones): ?({DECIMAL.pattern})", text
+        )
+    ):
+        raise ConfigError(
+            f"The terrain is {text!r}; use flat, slope:DEG, rough:M or stairs:M; or, of boxes, "
+            "staircase:RISE, gaps:WIDTH or stones:SIDE."
+        )
     kind, size = match[1], float(match[2])
-    if kind == "rough":
-        return Terrain.rough(size, seed)
+    if kind in ("rough", "stones"):
+        return (Terrain.rough if kind == "rough" else boxes.stones)(size, seed)
+    if kind in ("staircase", "gaps"):
+        return (boxes.staircase if kind == "staircase" else boxes.gaps)(size)
     return Terrain.slope(size, start=1.0) if kind == "slope" else Terrain.stairs(size)
 
 
 def built_in_terrain(text: str, seed: int, way: Array) -> Terrain | None:
     """Return the ground of `parse_terrain`, carried on under and around some points (n, 2), m."""
-    if not (ground := parse_terrain(text, seed)):
-        return None
+    if not (ground := parse_terrain(text, seed)) or ground.boxes is not None:
+        return ground
     margin = _MARGIN + _STRAYING * np.ptp(way, axis=0).max()
     low, high = ground.bounds
     short = np.fmax([low - way.min(axis=0) + margin, way.max(axis=0) + margin - high], 0).T

@@ -25,6 +25,7 @@ _LAYERS = {
     "cones": ((240, 150, 140), 1.5, "Forces (red)"),
     "support": ((30, 30, 30), 2.5, "Support (black)"),
     "plan": ((120, 70, 220), 3, "Plan (violet)"),
+    "map": ((60, 170, 220), 1.5, "Plan (violet)"),
     "pushes": ((230, 159, 0), 9, None),
     "goal": ((0, 170, 70), 5, None),
 }
@@ -120,6 +121,9 @@ class Overlays:
                 _polyline(shadow + 0.03 * size * _CIRCLE),
             ],
             "plan": self._plan(controller) if isinstance(controller, Mpc) else [],
+            "map": [controller.seen_footholds() + 0.01 * _UP]
+            if isinstance(controller, Mpc)
+            else [],
             "pushes": [self._arrow(qpos[:3], push) for push in pushes],
             "goal": [
                 *(self._flag(target) if isinstance(target, Goal) else []),

@@ -10,6 +10,7 @@ import casadi as ca
 import numpy as np
 
 from robot_dynamics._base.types import Expr
+from robot_dynamics.errors import ConfigError
 from robot_dynamics.learning.tasks.random import Random
 from robot_dynamics.terrain import TREAD, Terrain, parse_terrain
 
@@ -32,6 +33,10 @@ class Course:
         """Return a course as hard as the named terrain, or None for "flat"."""
         if not (asked := parse_terrain(text)):
             return None
+        if asked.boxes is not None:
+            raise ConfigError(
+                f"Training cannot use {text} yet. Use slope:DEG, rough:M or stairs:M."
+            )
         kind, size = asked.name.split(":")
         scale = {"stairs": 1.0, "rough": 1 / _BUMP_RATIO}.get(kind)
         rise = abs(float(size) * scale if scale else TREAD * math.tan(math.radians(float(size))))

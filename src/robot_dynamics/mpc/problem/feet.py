@@ -22,6 +22,12 @@ _TIPPED = 0.03  # rad, over which the load passes to an edge
 _TWIST_LEVER = 0.8  # of the corners' mean distance from the centre
 
 
+def turned(vectors: Expr, yaw: Expr) -> Expr:
+    """Return level vectors (2, n) in axes that are turned by a yaw."""
+    (x, y), cos, sin = ca.vertsplit(vectors), ca.cos(yaw), ca.sin(yaw)
+    return ca.vertcat(cos * x + sin * y, cos * y - sin * x)
+
+
 @dataclass(frozen=True, eq=False)
 class Foot:
     """A leg's end. A row that is not `driven` can only be held still by moving the trunk."""
@@ -112,9 +118,7 @@ class Foot:
         """Return world vectors (3, n) in the axes of its first three rows, at the base's yaw."""
         if self.bearing is None:
             return vectors
-        cos, sin = ca.cos(yaw + self.bearing), ca.sin(yaw + self.bearing)
-        x, y, z = ca.vertsplit(vectors)
-        return ca.vertcat(cos * x + sin * y, cos * y - sin * x, z)
+        return ca.vertcat(turned(vectors[:2, :], yaw + self.bearing), vectors[2, :])
 
     def moment_margins(self, load: Expr, moments: Expr, share: Expr, friction: Expr) -> Expr:
         """Return margins in N, which are negative when the foot tips or twists.

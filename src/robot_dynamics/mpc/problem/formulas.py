@@ -138,16 +138,23 @@ def swing_height(elapsed: Expr, duration: Expr, swing: SwingSettings) -> tuple[E
 
     Two cubics meet at the top, half way through the swing. `elapsed` and `duration` are in s.
     """
-    scale, half = ca.fmin(1, duration / swing.time_scale), duration / 2
-    is_rising = elapsed < half
+    top = swing.height * ca.fmin(1, duration / swing.time_scale)
+    return swing_curve(elapsed, duration, swing, 0, top)
+
+
+def swing_curve(
+    elapsed: Expr, duration: Expr, swing: SwingSettings, start: Expr, top: Expr
+) -> tuple[Expr, Expr, Expr]:
+    """Like `swing_height` on symbols, from a height `start` to a `top` in its middle."""
+    scale, is_rising = ca.fmin(1, duration / swing.time_scale), elapsed < duration / 2
     # The way down is a way up, run backwards; s is 0 on the ground and 1 at the top.
-    s = ca.if_else(is_rising, elapsed, duration - elapsed) / half
-    pace = ca.if_else(is_rising, 1, -1) / half
-    slope = scale * half * ca.if_else(is_rising, swing.lift_off_speed, -swing.touchdown_speed)
-    top = scale * swing.height
-    square, cube = 3 * top - 2 * slope, slope - 2 * top
+    time = duration / 2
+    s = ca.if_else(is_rising, elapsed, duration - elapsed) / time
+    pace, low = ca.if_else(is_rising, 1, -1) / time, is_rising * start
+    slope = scale * time * ca.if_else(is_rising, swing.lift_off_speed, -swing.touchdown_speed)
+    square, cube = 3 * (top - low) - 2 * slope, slope - 2 * (top - low)
     return (
-        s * (slope + s * (square + s * cube)),
+        low + s * (slope + s * (square + s * cube)),
         (slope + s * (2 * square + 3 * s * cube)) * pace,
         (2 * square + 6 * s * cube) * pace**2,
     )

@@ -39,9 +39,7 @@ class Rows(NamedTuple):
 def packed(terms: Iterable[Term], updates: int = 0) -> Array:
     """Return the values of the field "terms". k grows within a solve, to converge sooner."""
     penalty = _PENALTY * _PENALTY_GROWTH ** min(updates, _MAX_GROWTH_STEPS)
-    return np.concatenate(
-        [[penalty], *(np.ravel(x) for term in terms for x in term.parameters.values())]
-    )
+    return np.concatenate([[penalty], *(term.numbers for term in terms)])
 
 
 class Lagrangian:

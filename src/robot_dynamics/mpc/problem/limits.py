@@ -19,11 +19,19 @@ _WIDTH_EMPHASIS = 2.0  # narrow steps save sway, but leave no room to catch a fa
 
 
 @inequality(scale=0.05)
-def joint_position_limits(at: Moment, margin: Expr = 0.05) -> list[Expr]:
-    """Keep each planned joint `margin` inside its range, rad."""
+def joint_position_limits(at: Moment, margin: Expr = 0.05, heel: Expr = 0.0) -> list[Expr]:
+    """Keep each planned joint `margin` inside its range, rad.
+
+    A swinging foot is planned level, but may as well hang at its ankle's limit. A standing one's
+    ankle may pass its limit by `heel`, rad, which lifts the heel.
+    """
+    flat = ((leg, at.contacts[i]) for i, leg in enumerate(at.robot.legs) if leg.contact.is_flat)
+    joints = at.robot.joints
+    counts = {j: down for leg, down in flat for j in leg.joints if joints[j].role == "ankle"}
     return [
-        side * (limit - at.joint_positions[i]) - margin
-        for i, joint in enumerate(at.robot.joints[index] for index in at.model.joints)
+        counts.get(index, 1)
+        * (side * (limit - at.joint_positions[i]) - margin + heel * (index in counts))
+        for i, (index, joint) in enumerate((index, joints[index]) for index in at.model.joints)
         for side, limit in ((-1, joint.lower), (1, joint.upper))
         if math.isfinite(limit)
     ]
@@ -59,8 +67,9 @@ def foot_placement(at: Moment, width: Expr = 0.9) -> list[Expr]:
     """
     model, robot, posed = at.model, at.robot, at.model.posed(at.state)
     com, poses = model.nominal_com, robot.body_poses(robot.standing_joints)
-    falling_time = math.sqrt((robot.standing_height + com[2]) / robot.gravity)
-    capture = posed.in_world(constant(com)) + falling_time * (at.velocity - at.reference[LINEAR])
+    capture = posed.in_world(constant(com)) + model.falling_time * (
+        at.velocity - at.reference[LINEAR]
+    )
     errors = [(capture - ca.sum1(at.foot_positions).T / len(robot.legs))[:2]]
     for i, apart in _pairs_apart(at).items():
         left, right = (poses[x.leg.contact.body].apply(x.point) for x in model.feet[i : i + 2])
@@ -119,10 +128,11 @@ _FOR_AN_ARM = hand_position, joint_position_limits
 LIMITS = by_name([joint_speed_limits, foot_clearance, *_FOR_TWO_LEGS, *_FOR_AN_ARM])
 
 
-def needed_terms(model: CentroidalModel) -> dict[str, Term]:
+def needed_terms(model: CentroidalModel, perceptive: bool) -> dict[str, Term]:
     """Return the terms without which a body would not walk, or would not reach."""
     balances = not model.robot.is_statically_stable
-    return by_name(_FOR_TWO_LEGS * balances + _FOR_AN_ARM * bool(model.arm))
+    on_steps = (knee_bend.tuned(least=0.45), joint_position_limits.tuned(heel=0.2)) * perceptive
+    return by_name(_FOR_TWO_LEGS * balances + _FOR_AN_ARM * bool(model.arm)) | by_name(on_steps)
 
 
 def named_terms(names: Iterable[str]) -> dict[str, Term]:

@@ -1,5 +1,6 @@
 """OCS2's centroidal model: its state and input, and how one drives the other."""
 
+import math
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
@@ -128,6 +129,11 @@ class CentroidalModel:
     def nominal_inertia(self) -> Array:
         """The inertia (3, 3) about that centre, in the base's axes, kg·m²."""
         return ca.evalf(self._nominal_inertia.about_com).full()
+
+    @property
+    def falling_time(self) -> float:
+        """The time constant of the standing robot as an inverted pendulum, s."""
+        return math.sqrt((self.robot.standing_height + self.nominal_com[2]) / self.robot.gravity)
 
     def standing_at(self, joints: ArrayLike) -> Robot:
         """Return the robot standing with its legs' joints at positions, in the state's order."""

@@ -12,6 +12,7 @@ from robot_dynamics.mpc.problem.ground import Ground
 from robot_dynamics.mpc.problem.lagrangian import Lagrangian
 from robot_dynamics.mpc.problem.model import YAW, CentroidalModel
 from robot_dynamics.mpc.problem.settings import MpcSettings, as_matrix
+from robot_dynamics.mpc.problem.steps import Step
 from robot_dynamics.mpc.problem.terms import Moment, Term
 
 # OCS2 lowers the curvature of each friction margin by this, in every state and input.
@@ -53,14 +54,19 @@ class Node:
         ends = np.cumsum([0, states, model.input_size, states])
         iterate = layout.field("iterate", ends[-1])
         self.state, self.inputs, self.next_state = ca.vertsplit(iterate, ends)
-        ends = np.cumsum([0, states, 1, 1, legs, legs, legs])
+        ends = np.cumsum(
+            [0, states, 1, 1, legs, legs, legs, legs * len(Step._fields) * settings.perceptive]
+        )
         parts = ca.vertsplit(layout.field("node", ends[-1]), ends)
         self.reference, self._time, self.dt = parts[:3]
-        self.contacts, self._lift_off, self._swing_duration = parts[3:]
+        self.contacts, self._lift_off, self._swing_duration = parts[3:6]
         # By row: whether its wrench may be other than zero, and whether joints drive its motion.
         self.loaded = model.by_row(ca.vertsplit(self.contacts))
         self.driven = model.by_row(ca.DM(foot.driven) for foot in model.feet)
         self._ground = Ground(*ca.vertsplit(layout.field("ground", 4, "shared")))
+        self._steps = Step.by_foot(parts[6]) if settings.perceptive else []
+        offset = self._ground.foot_offset
+        self._grounds = [step.ground(offset) for step in self._steps] or [self._ground] * legs
         given = self._time, self.state, self.inputs, self.reference, self.contacts, self._ground
         self.terms = Lagrangian(layout, terms, Moment(model, *given))
 
@@ -69,12 +75,14 @@ class Node:
         self._input_weights = parameters.matrix("R", input_weights(model, settings))
         self._swing = parameters.settings("swing", settings.swing)
         self._has_position_gain = settings.swing.position_gain != 0  # without it, G is sparser
+        self._stepping = parameters.settings("steps", settings.steps)
+        self._spacing = layout.constant("spacing", 1, [settings.sqp.dt])
         self._friction = parameters.settings("friction", settings.friction)
         self._slip_weight = layout.constant("slip_weight", 1, [settings.slip_weight])
 
     def _margins(self, foot: int, inputs: Expr) -> Expr:
         friction, wrench = self._friction, inputs[self.model.foot_rows[foot]]
-        force, coefficient = self._ground.local(wrench[:3]), friction.coefficient
+        force, coefficient = self._grounds[foot].local(wrench[:3]), friction.coefficient
         if friction.shape == "pyramid":
             margins = formulas.friction_pyramid(force, coefficient)
         else:
@@ -123,6 +131,10 @@ class Node:
             slipping = self.contacts[i] * self.dt * self._slip_weight
             levers = ca.DM([1, 1, 1, *[np.square(foot.corners).max()] * len(foot.turns)])
             own = landing[i] * self._free_in_swing(foot) + slipping * (1 - ca.DM(foot.driven))
+            if self._steps and foot.bearing is None:
+                guides = ca.vertcat(self._steps[i].guide_ahead, self._steps[i].guide_aside)
+                guided = (1 - self.contacts[i]) * self.dt * self._stepping.weight
+                own[:2] += guides * (guided - own[:2])
             weights.append(levers * own)
         return self.model.by_row(weights)
 
@@ -141,20 +153,31 @@ class Node:
 
         Only the entries in `constrained` must vanish: a swinging foot may move along the ground.
         """
-        model, ground, errors = self.model, self._ground, []
+        model, errors = self.model, []
         velocities, positions = model.foot_velocities(state, flow), model.foot_positions(state)
         at, qvel = model.moving(state, flow)
-        for i, foot in enumerate(model.feet):
+        for i, (foot, ground) in enumerate(zip(model.feet, self._grounds, strict=True)):
             error = velocities[i, :].T
             above = positions[i, 2] - ground.under(positions[i, :]) - ground.foot_offset
             error[2] -= ground.rise(error)
             elapsed, swinging = self._time - self._lift_off[i], ca.logic_not(self.contacts[i])
-            height, climb, _ = formulas.swing_height(elapsed, self._swing_duration[i], self._swing)
+            timing, yaw = (elapsed, self._swing_duration[i]), state[YAW]
             gain = self._swing.position_gain if self._has_position_gain else 0
+            if self._steps:
+                step, gain = self._steps[i], gain + swinging * self._stepping.height_gain
+                height, climb, _ = step.lift(*timing, self._swing)
+                if foot.bearing is None:
+                    guides = swinging * ca.vertcat(step.guide_ahead, step.guide_aside)
+                    wanted = step.velocity(positions[i, :].T, *timing, self._spacing)
+                    error[:2] = feet.turned(error[:2], step.yaw) - guides * feet.turned(
+                        wanted, step.yaw
+                    )
+            else:
+                height, climb, _ = formulas.swing_height(*timing, self._swing)
             error[2] += gain * above - ca.if_else(swinging, climb + gain * height, 0)
             spin = foot.turn_axes(at).T @ (at.tree.spin_jacobian(foot.leg.contact.body) @ qvel)
             spin += self._swing.levelling_gain * foot.tilt(at, ground.normal())
-            errors.append(ca.vertcat(foot.in_rows(error, state[YAW]), spin))
+            errors.append(ca.vertcat(foot.in_rows(error, yaw), spin))
         return model.by_row(errors)
 
     @property

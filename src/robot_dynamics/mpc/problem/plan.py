@@ -105,6 +105,7 @@ class Plan:
     # "iterating": it used up its iterations, as a real-time iteration always does. "stalled": no
     # step was an improvement, though it is far from feasible. "failed": no step could be computed.
     status: Literal["converged", "iterating", "stalled", "failed"]
+    steps: Array | None = None  # a perceptive one's: (phases, fields of `Step`, legs)
 
     @property
     def ok(self) -> bool:

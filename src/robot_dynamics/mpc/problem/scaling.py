@@ -16,6 +16,7 @@ from robot_dynamics.mpc.problem.settings import (
     FrictionSettings,
     MpcSettings,
     SqpSettings,
+    StepSettings,
     SwingSettings,
     WbcSettings,
 )
@@ -60,6 +61,7 @@ def derive_settings(robot: Robot) -> tuple[MpcSettings, WbcSettings]:
             time_scale=0.15 * time,
             landing_weight=30 / speed**2,
         ),
+        steps=StepSettings(weight=300 / speed**2, height_gain=10 / time),
         friction=FrictionSettings(threshold=5 * mass, smoothing=25 * mass**2),
         state_weights=state_weights,
         force_weights=1e-3 / mass**2,
@@ -143,6 +145,7 @@ def _on_two_legs(mpc: MpcSettings, model: CentroidalModel) -> MpcSettings:
             "foot_velocity_weights": 0.4 * mpc.foot_velocity_weights,
             "base_height": robot.standing_height - 0.05 * robot.leg_length,
             "swing": swing,
+            "steps": {"highest": 0.22, "longest": 0.65},
             "friction": {"sole_share": 0.65},
             "opening": ModeSchedule([waiting], ["STANCE"] * 2),
         }

@@ -53,6 +53,20 @@ class SwingSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class StepSettings(Settings):
+    """How a perceptive MPC steps on the ground that it sees."""
+
+    weight: float = bounded(300.0, 0)  # on a foot's velocity, from that which leads to its foothold
+    height_gain: float = bounded(10.0, 0)  # 1/s, pulls a swinging foot to its height
+    swing_share: float = positive(0.05, 1)  # of whole-body control's `swing_weight`
+    crouch: float = bounded(0.2, 0, 1)  # leg lengths by which the trunk is lowered, per unit slope
+    pitching: float = bounded(0.8, 0, 1)  # the share of the floor's slope that the trunk takes
+    highest: float = positive(0.38)  # leg lengths: it stops before a higher step
+    longest: float = positive(0.7)  # leg lengths: or where footholds are farther apart
+    stale: float = positive(0.5)  # s after which a map is no longer used
+
+
+@dataclass(frozen=True, kw_only=True)
 class FrictionSettings(Settings):
     """The soft constraint that keeps planned contact forces from slipping."""
 
@@ -81,6 +95,8 @@ class MpcSettings(Settings):
     delay: float = bounded(0.0, 0)  # s, from a measurement to the first use of its plan
     feedback: bool = True  # between solves, correct the inputs with the plan's gains
     cold_start: bool = False  # never start from the previous plan
+    perceptive: bool = False  # choose footholds and swings on the readings' height map
+    steps: StepSettings = field(default_factory=StepSettings)
     sqp: SqpSettings = field(default_factory=SqpSettings)
     swing: SwingSettings = field(default_factory=SwingSettings)
     friction: FrictionSettings = field(default_factory=FrictionSettings)

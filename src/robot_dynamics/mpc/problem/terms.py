@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import Any, Literal, overload
 
 import casadi as ca
+import numpy as np
 
 from robot_dynamics._base.files import user_path
 from robot_dynamics._base.settings import finite_array
-from robot_dynamics._base.types import Expr
+from robot_dynamics._base.types import Array, Expr
 from robot_dynamics._base.user_code import run_file
 from robot_dynamics.errors import ConfigError, suggest
 from robot_dynamics.mpc.problem.ground import Ground
@@ -92,6 +93,11 @@ class Term:
         size = values[self.strength]
         if size.ndim or size < 0 or (size < 1e-9 and self.kind != "cost"):
             raise ConfigError(f"{self.name}.{self.strength} is {size}; use one positive number.")
+
+    @cached_property
+    def numbers(self) -> Array:
+        """The parameters' values, end to end."""
+        return np.concatenate([np.ravel(value) for value in self.parameters.values()])
 
     @property
     def strength(self) -> str:

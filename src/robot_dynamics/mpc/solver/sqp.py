@@ -19,6 +19,7 @@ from robot_dynamics.mpc.problem.limits import needed_terms
 from robot_dynamics.mpc.problem.model import CentroidalModel
 from robot_dynamics.mpc.problem.plan import Plan, Reference, time_grid
 from robot_dynamics.mpc.problem.settings import MpcSettings, SqpSettings
+from robot_dynamics.mpc.problem.steps import Step
 from robot_dynamics.mpc.problem.terms import Term, by_name
 from robot_dynamics.mpc.solver.results import Collector, Results
 from robot_dynamics.mpc.solver.riccati import RiccatiSweep
@@ -69,7 +70,10 @@ class Solver:
                 f"{robot.name} has {sizes[0]} with {sizes[1]}. Start from derive_settings(robot)."
             )
         self.model = CentroidalModel(robot, settings.model, settings.default_joints, arm)
-        self.settings, self.terms = settings, needed_terms(self.model) | by_name(terms)
+        self.settings, self.terms = (
+            settings,
+            needed_terms(self.model, settings.perceptive) | by_name(terms),
+        )
         layout, kernels, self._multipliers = compiled(
             trace_solver, self.model, settings, list(self.terms.values())
         )
@@ -94,11 +98,12 @@ class Solver:
         *,
         guess: Plan | None = None,
         ground: Ground | float = 0.0,
+        steps: Array | None = None,
     ) -> Plan:
         """Return a plan for one horizon from a state. Check its `ok` before following it.
 
         `guess` is an earlier plan to start from. `ground` may be one number: the height of level
-        ground, m.
+        ground, m. With `perceptive` settings, `steps` take its place: see `Plan.steps`.
         """
         start, sqp = np.asarray(state, dtype=float), self.settings.sqp
         states, inputs = self.model.state_size, self.model.input_size
@@ -113,7 +118,13 @@ class Solver:
         schedule = schedule.for_legs(self.settings.legs)
         times, phases = time_grid(time, time + self.settings.horizon, sqp.dt, schedule)
         batch = self._batch_for(len(phases))
-        self._warm_start(batch, (times, phases), schedule, reference, start, guess)
+        footfalls = schedule.footfalls
+        if self.settings.perceptive:
+            shape = len(footfalls), len(Step._fields), self.settings.legs
+            if steps is None or steps.shape != shape:
+                raise ConfigError(f"A perceptive solver needs `steps` of shape {shape}.")
+            footfalls = np.concatenate([footfalls, steps], axis=1)
+        self._warm_start(batch, (times, phases), footfalls, reference, start, guess)
         plane = ground if isinstance(ground, Ground) else Ground(ground)
         _GROUND.pack_into(self._ground, 0, *plane)
         multipliers, terms = self._initial_multipliers(times, guess), list(self.terms.values())
@@ -148,6 +159,7 @@ class Solver:
             violation=merit.violation,
             iterations=iterations,
             status=status,
+            steps=steps,
         )
 
     def _batch_for(self, count: int) -> Batch:

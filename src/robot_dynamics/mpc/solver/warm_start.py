@@ -21,7 +21,6 @@ from robot_dynamics.compiler import (
     load_main,
 )
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.mpc.problem.gait import ModeSchedule
 from robot_dynamics.mpc.problem.plan import Plan, Reference
 from robot_dynamics.mpc.solver.intervals import Sizes, interval_address
 
@@ -42,7 +41,7 @@ class WarmStart:
         self,
         batch: Batch,
         grid: tuple[Array, Array],
-        schedule: ModeSchedule,
+        footfalls: Array,
         reference: Reference,
         start: Array,
         guess: Plan | None,
@@ -58,7 +57,7 @@ class WarmStart:
             shapes = [(knots,), (knots, states), (knots - 1, inputs), (knots - 1,)]
             if [(x.shape, x.itemsize) for x in earlier] != [(shape, 8) for shape in shapes]:
                 raise ConfigError("The guess's arrays do not fit together. Give a solver's plan.")
-        arrays = times, phases, schedule.footfalls, reference.times, reference.states, *earlier
+        arrays = times, phases, footfalls, reference.times, reference.states, *earlier
         counts = batch.state.shape[1], batch.count, len(reference.times), knots, known
         self._main(batch.state_address, *[x.tobytes() for x in arrays], *counts, self._weight)
 
@@ -119,7 +118,7 @@ def _write_module(layout: Layout) -> Module:
                 node.store(slot * layout.lanes, number)
 
         time, end = times.load(_REAL, index), times.load(_REAL, index + 1)
-        feet = _row(footfalls, 3 * legs, phases.load(INDEX, index))
+        feet = _row(footfalls, layout["node"].numel() - states - 2, phases.load(INDEX, index))
         write(
             "node", 0, _blend(wanted_states, states, *wanted.locate(time)), time, end - time, feet
         )

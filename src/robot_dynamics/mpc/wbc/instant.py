@@ -7,10 +7,12 @@ from robot_dynamics.compiler import Batch, Layout, Parameters
 from robot_dynamics.dynamics import FloatingTree, dry_friction
 from robot_dynamics.hardware import Measurement
 from robot_dynamics.mpc.planner import PlanUpdate
+from robot_dynamics.mpc.problem.feet import turned
 from robot_dynamics.mpc.problem.formulas import swing_height
 from robot_dynamics.mpc.problem.ground import Ground
 from robot_dynamics.mpc.problem.model import YAW, CentroidalModel
 from robot_dynamics.mpc.problem.settings import MpcSettings, WbcSettings
+from robot_dynamics.mpc.problem.steps import Step
 from robot_dynamics.mpc.wbc.footing import TouchdownTracker
 from robot_dynamics.orientation import wrap_to_pi
 
@@ -26,12 +28,17 @@ class Instant:
         parameters = Parameters(layout)
         self.gains = parameters.settings("wbc", wbc)
         self._swing = parameters.settings("swing", mpc.swing)
+        if mpc.perceptive:  # a high swing saturates motors, and must not throw the trunk to keep up
+            self.gains.swing_weight *= parameters.settings("stepping", mpc.steps).swing_share
         self.height = robot.standing_height
 
         self.qpos, self.qvel = layout.field("qpos", robot.nq), layout.field("qvel", robot.nv)
         self.measured = FloatingTree.at(robot, self.qpos)
         self._time, share, dt = ca.vertsplit(layout.field("clock", 3))
-        self.ground = Ground(*ca.vertsplit(layout.field("ground", 4)))
+        ground = Ground(*ca.vertsplit(layout.field("ground", 4)))
+        steps = layout.field("steps", legs * len(Step._fields) * mpc.perceptive)
+        self._steps = Step.by_foot(steps) if mpc.perceptive else []
+        self.grounds = [step.ground(0) for step in self._steps] or [ground] * legs  # by foot
         self._foothold_heights = layout.field("bumps", legs)
         self.reaching = layout.field("reaching", legs)
         footfalls = layout.field("footfalls", 3 * legs)
@@ -73,8 +80,10 @@ class Instant:
         # The foot leaves from wherever it stood, and lands on the plane.
         sinking = self._foothold_heights[foot] / duration
         lift = height + sinking * (duration - elapsed), speed - sinking, acceleration
+        if self._steps:
+            lift = self._steps[foot].lift(elapsed, duration, self._swing)
         height, speed, acceleration = (ca.if_else(self.contacts[foot], 0, term) for term in lift)
-        ground, radius = self.ground, self.model.robot.legs[foot].contact.radius
+        ground, radius = self.grounds[foot], self.model.robot.legs[foot].contact.radius
         x, v, a = self._planned_sole(foot)
         return (
             ground.under(x) + radius + height,
@@ -96,6 +105,19 @@ class Instant:
         """
         pairs = zip(self._planned_sole(foot), self.sole_height(foot), strict=True)
         x, v, a = (ca.vertcat(xy[:2], z) for xy, z in pairs)
+        if not self._steps:
+            return x, v, a
+        # Each plan would close the last gap to a foothold at once, which no leg can. So towards
+        # the end of a swing the foot is pulled there directly.
+        step, leg = self._steps[foot], self.model.feet[foot]
+        is_late = self._time - self._lift_off[foot] > step.pulled_from * self._swing_duration[foot]
+        way = ca.vertcat(step.x, step.y) - self.measured.in_world(leg.position(self.measured))[:2]
+        here = self.measured.in_world(
+            self.measured.tree.point(leg.leg.contact.body, leg.leg.contact.center)
+        )
+        guides = is_late * ca.vertcat(step.guide_ahead, step.guide_aside)
+        for own, pulled in ((x, here[:2] + way), (v, 0.4 * self.gains.swing_kd * way), (a, 0)):
+            own[:2] += turned(guides * turned(pulled - own[:2], step.yaw), -step.yaw)
         return x, v, a
 
 
@@ -124,6 +146,8 @@ class InstantWriter:
             feet = touchdowns.update(time, footfalls.tolist(), list(measurement.contacts))
             fields["footfalls"][: footfalls.shape[1]], fields["reaching"][:] = feet
         fields["ground"][:], fields["bumps"][:] = update.ground, update.foothold_heights
+        if plan.steps is not None:
+            fields["steps"][:] = plan.steps[plan.phases[index]].ravel()
         fields["states"][:] = plan.states[index : index + 2].ravel()
         fields["inputs"][:], fields["next_inputs"][:] = plan.inputs[index], plan.inputs[following]
         fields["velocities"][:] = plan.foot_velocities[index].ravel()

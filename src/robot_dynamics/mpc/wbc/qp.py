@@ -46,8 +46,8 @@ def _contact_margins(now: Instant) -> Expr:
     """Return the map from the wrenches to the margins against slipping, tipping and twisting."""
     model, gains, margins = now.model, now.gains, []
     wrenches = ca.SX.sym("wrenches", model.wrenches.stop)
-    for foot, rows in zip(model.feet, model.foot_rows, strict=True):
-        force, moments = now.ground.local(wrenches[rows[:3]]), wrenches[rows][3:]
+    for foot, rows, ground in zip(model.feet, model.foot_rows, now.grounds, strict=True):
+        force, moments = ground.local(wrenches[rows[:3]]), wrenches[rows][3:]
         margins.append(friction_pyramid(force, gains.friction))
         margins.append(foot.moment_margins(force[2], moments, gains.sole_share, gains.friction))
     return ca.jacobian(ca.vertcat(*margins), wrenches)

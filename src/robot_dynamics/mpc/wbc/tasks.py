@@ -39,15 +39,15 @@ def foot_task(now: Instant, index: int) -> tuple[Expr, Expr]:
     swinging = ca.if_else(now.reaching[index], reaching, swinging)
     wanted = ca.if_else(down, -gains.stance_kd * velocity, swinging)
     wanted -= at.point_drift(contact.body, center, now.qvel)
-    turning, wanted_turning = _turning(now, foot, down)
+    turning, wanted_turning = _turning(now, foot, down, now.grounds[index].normal())
     return ca.vertcat(jacobian, turning), ca.vertcat(wanted, wanted_turning)
 
 
-def _turning(now: Instant, foot: Foot, down: Expr) -> tuple[Expr, Expr]:
+def _turning(now: Instant, foot: Foot, down: Expr, normal: Expr) -> tuple[Expr, Expr]:
     """Like `foot_task`, for the turns of a line or a sole: it lies flat, and heads as planned."""
     at, planned, gains, body = now.measured, now.planned, now.gains, foot.leg.contact.body
     axes = foot.turn_axes(at)
-    jacobian, error = axes.T @ at.tree.spin_jacobian(body), -foot.tilt(at, now.ground.normal())
+    jacobian, error = axes.T @ at.tree.spin_jacobian(body), -foot.tilt(at, normal)
     spin = jacobian @ now.qvel
     wanted = gains.swing_kp * error - ca.if_else(down, gains.stance_kd, gains.swing_kd) * spin
     if foot.turns:
