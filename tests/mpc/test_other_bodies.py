@@ -165,6 +165,7 @@ def test_a_bipeds_plan_is_ipopts(on_soles):
     np.testing.assert_allclose(plan.states, states, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_biped_walks_to_a_goal_on_its_estimator_through_a_push(on_soles):
     controller = Mpc(on_soles, target=Goal(0.5, 0.1))
     push = Push(1.5, 0, 2 * on_soles.mass, 0.1)

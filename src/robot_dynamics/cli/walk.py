@@ -59,7 +59,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
     """The simulator: MuJoCo, or our own."""
     terrain: Annotated[str, arg(metavar="KIND")] = "flat"
     """flat, slope:DEG, rough:M or stairs:M; or, of boxes, staircase:RISE, gaps:WIDTH or
-    stones:SIDE."""
+    stones:SIDE; or a height map, FILE.png:HEIGHT or FILE.npy."""
 
     def run(self) -> int:
         """Run the command and return its exit status."""

@@ -140,10 +140,12 @@ def _surroundings(run: RunData, qpos: Array) -> Iterator[Cause]:
     if bumps.max() > _BUMP * size:
         is_step = np.median(bumps, axis=1).max() < bumps.max() / 20 and bumps.max() > 0.06 * 0.4
         if is_step:
-            sees = run.settings.get("mpc", {}).get("perceptive")
-            why = f"The step is {bumps.max():.2g} m high"
-            why += "." if sees else ", and the controller does not see it."
-            yield Cause(why, f"Try lower steps, {learn}", " at a step")
+            mpc, why = run.settings.get("mpc"), f"The step is {bumps.max():.2g} m high"
+            if mpc and mpc.get("perceptive"):
+                yield Cause(f"{why}.", "Try easier ground.", " at a step")
+                return
+            advice = f"Try lower steps{', or --perceptive' * bool(mpc)}, {learn}"
+            yield Cause(f"{why}, and the controller does not see it.", advice, " at a step")
             return
         why = f"The ground under it rises and falls by {np.ptp(heights):.2g} m."
         yield Cause(why, f"Try smoother ground or less speed, {learn}", " on uneven ground")

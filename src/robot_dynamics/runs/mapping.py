@@ -55,5 +55,6 @@ class SimulatedMapper:
             is_hidden = heights < maximum_filter(heights, 9) - _HIDDEN * self._length
             heights = np.where(is_hole | is_hidden, np.nan, heights)
         heights = heights - z + errors.noise * random.normal(size=heights.shape)
-        self._latest = HeightMap(time, heights, self._spacing, self._origin)
+        allowed = self._terrain.allows(cells.real, cells.imag) if self._terrain else None
+        self._latest = HeightMap(time, heights, self._spacing, self._origin, allowed)
         return self._latest

@@ -6,6 +6,10 @@ from robot_dynamics.terrain.ground import (
     height_field as height_field,
     surface as surface,
 )
-from robot_dynamics.terrain.names import built_in_terrain as built_in_terrain, parse_terrain
+from robot_dynamics.terrain.names import (
+    built_in_terrain as built_in_terrain,
+    can_grow as can_grow,
+    parse_terrain,
+)
 
 __all__ = ["Terrain", "parse_terrain"]

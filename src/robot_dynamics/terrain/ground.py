@@ -63,6 +63,7 @@ class Terrain(FrozenArrays):
     name: str = "custom"
     # (n, 5) m: the least and greatest x, the same of y, and the height of the top.
     boxes: Array | None = field(default=None, repr=False)
+    allowed: Array | None = field(default=None, repr=False)  # (nx, ny): False where no foot may go
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -173,6 +174,14 @@ class Terrain(FrozenArrays):
             cells.append((index, place - index))
         ((i, u), (j, v)), grid = cells, self.heights
         return surface((grid[i, j], grid[i + 1, j], grid[i, j + 1], grid[i + 1, j + 1]), u, v)[0]
+
+    def allows(self, x: Array, y: Array) -> Array | None:
+        """Return whether a foot may go at each of some points, or None if it may go anywhere."""
+        if self.allowed is None:
+            return None
+        places = np.rint((np.stack([x, y], axis=-1) - self.origin) / self.spacing).astype(int)
+        i, j = np.moveaxis(np.clip(places, 0, np.subtract(self.heights.shape, 1)), -1, 0)
+        return self.allowed[i, j]
 
     def lift(self, robot: Robot, x: ArrayLike = 0.0, y: ArrayLike = 0.0) -> Array:
         """Return how much higher than on a flat floor the robot stands, level, at some points."""

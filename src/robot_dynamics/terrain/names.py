@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 
-from robot_dynamics._base.files import DECIMAL
+from robot_dynamics._base.files import DECIMAL, user_path
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError
-from robot_dynamics.terrain import boxes
+from robot_dynamics.terrain import boxes, files
 from robot_dynamics.terrain.ground import MAX_POINTS, Terrain
 
 _MARGIN, _STRAYING = 3.0, 0.2  # ground beside a way: m, and a share of its length
@@ -16,10 +16,14 @@ _MARGIN, _STRAYING = 3.0, 0.2  # ground beside a way: m, and a share of its leng
 def parse_terrain(text: str, seed: int = 0) -> Terrain | None:
     """Return the ground that a name such as "slope:10" means, or None for "flat".
 
-    All but rough ground begin 1 m ahead of the origin.
+    Rough ground and a file's are centred on the origin. The others begin 1 m ahead of it.
     """
     if text == "flat":
         return None
+    if match := re.fullmatch(rf"(.+\.png): ?({DECIMAL.pattern})", text, re.IGNORECASE):
+        return files.read_png(user_path(match[1]), float(match[2]))
+    if text.lower().endswith(".npy"):
+        return files.read_npy(user_path(text))
     if not (
         match := re.fullmatch(
             rf"(slope|rough|stairs|staircase|gaps|stones): ?({DECIMAL.pattern})", text
@@ -27,7 +31,7 @@ def parse_terrain(text: str, seed: int = 0) -> Terrain | None:
     ):
         raise ConfigError(
             f"The terrain is {text!r}; use flat, slope:DEG, rough:M or stairs:M; or, of boxes, "
-            "staircase:RISE, gaps:WIDTH or stones:SIDE."
+            "staircase:RISE, gaps:WIDTH or stones:SIDE; or FILE.png:HEIGHT or FILE.npy."
         )
     kind, size = match[1], float(match[2])
     if kind in ("rough", "stones"):
@@ -37,9 +41,14 @@ def parse_terrain(text: str, seed: int = 0) -> Terrain | None:
     return Terrain.slope(size, start=1.0) if kind == "slope" else Terrain.stairs(size)
 
 
+def can_grow(ground: Terrain) -> bool:
+    """Return whether ground from `parse_terrain` is a slope, bumps or stairs, of any size."""
+    return ground.name.partition(":")[0] in ("slope", "rough", "stairs")
+
+
 def built_in_terrain(text: str, seed: int, way: Array) -> Terrain | None:
     """Return the ground of `parse_terrain`, carried on under and around some points (n, 2), m."""
-    if not (ground := parse_terrain(text, seed)) or ground.boxes is not None:
+    if not (ground := parse_terrain(text, seed)) or not can_grow(ground):
         return ground
     margin = _MARGIN + _STRAYING * np.ptp(way, axis=0).max()
     low, high = ground.bounds

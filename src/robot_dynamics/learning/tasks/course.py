@@ -12,7 +12,7 @@ import numpy as np
 from robot_dynamics._base.types import Expr
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.learning.tasks.random import Random
-from robot_dynamics.terrain import TREAD, Terrain, parse_terrain
+from robot_dynamics.terrain import TREAD, Terrain, can_grow, parse_terrain
 
 _LENGTH = 24.0  # m along x: six sections of 4 m, each a flight of stairs, bumps or a ramp
 _GROWTH, _WIDTH = 16.0, 24.0  # m along y: over which the ground grows, and in all
@@ -33,10 +33,8 @@ class Course:
         """Return a course as hard as the named terrain, or None for "flat"."""
         if not (asked := parse_terrain(text)):
             return None
-        if asked.boxes is not None:
-            raise ConfigError(
-                f"Training cannot use {text} yet. Use slope:DEG, rough:M or stairs:M."
-            )
+        if not can_grow(asked):
+            raise ConfigError(f"Training cannot use {text}. Use slope:DEG, rough:M or stairs:M.")
         kind, size = asked.name.split(":")
         scale = {"stairs": 1.0, "rough": 1 / _BUMP_RATIO}.get(kind)
         rise = abs(float(size) * scale if scale else TREAD * math.tan(math.radians(float(size))))

@@ -24,6 +24,8 @@ _AHEAD, _ASIDE, _WANTED_ROOM, _LEAD = 0.45, 0.2, 0.13, 0.1
 _SIDEWAYS, _CHANGE, _CRAMPED, _SHIN = 2.0, 0.6, 6.0, 10.0
 # Two points of a shin, as shares of the way to its knee: along the ground late in stance, and up.
 _SHIN_OUT, _SHIN_UP = (0.35, 0.6), (0.2, 0.4)
+# And for a biped, a step whose length and rise add up to more than so many leg lengths.
+_STRETCHED, _LONGEST_STEP = 20.0, 0.6
 _FOLLOWING = 0.8  # of the trunk's distance from its reference, by which the feet move with it
 _COMMITTED = 0.015  # s after lift-off, from which a swing is left as it is
 _X = Step._fields.index("x")
@@ -81,7 +83,9 @@ class Footholds:
         pairs = zip(usual, before, strict=True)
         chosen = np.array([own if x is None else complex(*x[_X : _X + 2]) for own, x in pairs])
         is_fixed = (lift_offs <= time - _COMMITTED) & [x is not None for x in before]
-        ends = np.where(is_fixed, chosen, self._best(layers, feet, usual, headings, chosen))
+        others = np.r_[places[1 - feet[0]], chosen[:-1]] if self._balances else None
+        best = self._best(layers, feet, usual, headings, chosen, others)
+        ends = np.where(is_fixed, chosen, best)
 
         starts, lows, heights = np.empty_like(ends), np.empty(len(ends)), soles[:, 2].copy()
         highs = layers.height[layers.cell(ends)] + layers.lift
@@ -130,8 +134,9 @@ class Footholds:
         usual: NDArray[Any],
         headings: NDArray[Any],
         chosen: NDArray[Any],
+        others: NDArray[Any] | None,
     ) -> NDArray[Any]:
-        """Return the best place near each usual one."""
+        """Return the best place near each usual one. A biped's other foot is then at `others`."""
         leg, spacing = self._leg, layers.spacing
         x, y = (round(reach * leg / spacing) for reach in (_AHEAD, _ASIDE))
         offsets = spacing * (np.arange(-x, x + 1)[:, None] + 1j * np.arange(-y, y + 1)).ravel()
@@ -141,6 +146,10 @@ class Footholds:
         costs = offsets.real**2 + _SIDEWAYS * offsets.imag**2 + 1e3 * (room == 0)
         costs += _CHANGE * (change.real**2 + change.imag**2)
         costs += _CRAMPED * np.maximum(_WANTED_ROOM * leg - room, 0) ** 2
+        if others is not None:
+            stride = abs(((points - others[:, None]) / layers.heading).real)
+            stride += abs(height - layers.height[layers.cell(others)][:, None])
+            costs += _STRETCHED * np.maximum(stride - _LONGEST_STEP * leg, 0) ** 2
         for out, up in zip(*self._shins, strict=True):
             under = layers.height[layers.cell(points + (out[feet] * headings)[:, None])]
             costs += _SHIN * np.clip(under - height - up[feet, None], 0, 0.05 * leg) ** 2

@@ -30,6 +30,9 @@ class TerrainGuide:
     `layers` is None while it is blind. `barred` says what is in its way, if that has stopped it.
     """
 
+    _steps: Array
+    _reference: tuple[Array, Array]
+
     def __init__(self, model: CentroidalModel, settings: MpcSettings) -> None:
         self._settings, self._robot, self._foot = settings, model.robot, half_sizes(model)
         self._feet = on_the_map(model.foot_positions(np.r_[np.zeros(12), model.default_joints]))

@@ -33,7 +33,10 @@ def shape_swings(
     """
     cells, slopes = layers.cell(ends), layers.slope(ends)
     plane = layers.height[cells] + layers.lift - (slopes.conjugate() * ends).real
-    reach = (toe + layers.spacing) * layers.heading * np.array([-1, 0, 1])
+    leading = np.sign(
+        ((ends - starts) / layers.heading).real + toe / 2
+    )  # the toe, or else the heel
+    reach = (toe + layers.spacing) * layers.heading * leading[:, None, None] * np.array([0, 1])
     way = (starts[:, None] + np.outer(ends - starts, _ALONG))[..., None] + reach
     under = layers.height[layers.cell(way)] - (slopes.conjugate()[:, None, None] * way).real
     start = lows - plane - (slopes.conjugate() * starts).real
@@ -42,7 +45,7 @@ def shape_swings(
     )
     up, down = (np.minimum(x / (_FULL_RISE * leg), 1) for x in (highest - start, highest))
     relief = np.maximum(up, down)
-    top = highest + height + (_CLEARANCE * leg - height) * np.minimum(2 * relief, 1)
+    top = highest + height + (_CLEARANCE * leg - height) * np.minimum(2 * up + 0.5 * down, 1)
     is_guided = (layers.room[cells] < _FREE_ROOM * leg) | (relief > 0.15)
     return Step(
         *(plane, slopes.real, slopes.imag),
