@@ -130,7 +130,7 @@ def load_main(recipe: bytes, write_ir: Callable[[], str], arguments: Sequence[An
         return code
 
     ir = write_ir()
-    gc.collect(1)  # the writer's objects form cycles, and LLVM needs the room
+    gc.collect()  # the writer's objects form cycles, and LLVM needs the room
     if not (background := _background.get(None)):
         return link(make(ir), arguments)
     thread, pending = background
