@@ -120,8 +120,16 @@ def test_a_task_that_reads_the_feet_of_a_robot_with_none_is_told():
         TaskEnv("balancer", Skating)
 
 
-def test_a_bipeds_policy_runs_on_noisy_sensors_but_not_to_a_goal(tmp_path):
+def test_a_bipeds_policy_has_an_estimator_to_find_a_goal_by(tmp_path):
     robot = loaded(tmp_path, "points")
+    sensing = Estimated(untrained(VelocityTask(robot)), robot)
+    sensing.target = Goal(1, 0)
+    run(sensing, MujocoPlant(robot, sensors=Sensors.typical()), seconds=0.1)
+    assert sensing.estimate.qpos[2] == pytest.approx(robot.standing_height, abs=0.05)
+
+
+def test_a_wheeled_policy_runs_on_noisy_sensors_but_not_to_a_goal(tmp_path):
+    robot = bodies.loaded(bodies.on_wheels(["0 0.1 0", "0 -0.1 0"]), tmp_path)
     sensing = Estimated(untrained(VelocityTask(robot)), robot)
     plant = MujocoPlant(robot, sensors=Sensors.typical())
     assert np.abs(run(sensing, plant, seconds=0.1).trajectory["ctrl"]).max() > 0

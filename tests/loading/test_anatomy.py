@@ -196,9 +196,9 @@ def test_motors_too_weak_to_trot_are_pointed_out_and_kept(load, tmp_path):
 @pytest.mark.parametrize(
     ("urdf", "kind", "reason"),
     [
-        (builders.HUMANOID, "biped", "2 legs, on balls"),
+        (builders.HUMANOID, "biped", None),
         (builders.ARM, "other", "3 joints do not form two limbs"),
-        (builders.WHEELED, "wheeled", "4 legs, on wheels"),
+        (builders.WHEELED, "wheeled", "its wheels roll"),
     ],
     ids=["humanoid", "arm", "wheeled quadruped"],
 )
@@ -208,8 +208,9 @@ def test_other_robots_have_dynamics_and_walk_says_why_not(
     robot, path = load(urdf), str(tmp_path / "made.urdf")
     assert robot.kind == kind
     assert main(["inspect", path, "--out", str(tmp_path / "out")]) == 0
-    assert main(["walk", path]) == 2
-    assert re.search(f"cannot walk: .*{reason}", capsys.readouterr().err)
+    if reason:
+        assert main(["walk", path]) == 2
+        assert re.search(f"cannot walk by MPC: .*{reason}", capsys.readouterr().err)
     (tmp_path / "full.urdf").write_text(
         urdf.replace("<inertia ", '<inertia ixy="0" ixz="0" iyz="0" ')
     )

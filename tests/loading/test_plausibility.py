@@ -9,7 +9,7 @@ import pytest
 from builders import follow_advice
 from spoiling import LEGS, balancer, dog, goes, joint, link, walks_or_is_named
 
-from robot_dynamics import InputError, Mpc, load_policy, load_robot
+from robot_dynamics import InputError, load_policy, load_robot
 from robot_dynamics.balancer import Design
 from robot_dynamics.cli import main
 from robot_dynamics.robot import pose_fault
@@ -214,9 +214,9 @@ def test_a_bar_along_the_knees_axis_is_no_foot(load):
     assert stated.standing_height == pytest.approx(load(DOG).standing_height, abs=0.001)
 
 
-def test_a_dog_with_two_joints_in_each_leg_is_told_that_it_can_be_trained(load):
-    with pytest.raises(InputError, match=r"can be trained.*robodyn train"):
-        Mpc(load(DOG.replace('_roll" type="revolute"', '_roll" type="fixed"')))
+def test_a_dog_with_two_joints_in_each_leg_is_given_a_bound(load):
+    robot = load(DOG.replace('_roll" type="revolute"', '_roll" type="fixed"'))
+    assert usual_gait(robot, derive_settings(robot)[0]) == "bound"
 
 
 def test_a_wheel_whose_mass_is_off_its_axle_is_a_wheel(load):

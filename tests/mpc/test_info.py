@@ -115,7 +115,8 @@ def test_the_builtin_carries_ocs2s_figures(anymal, ocs2_settings):
     for name, gait in ours.pop("gaits").items():
         assert gait["modes"] == theirs["gaits"][name]["modes"]
         assert gait["durations"] == pytest.approx(theirs["gaits"][name]["durations"])
-    for name in ours.keys() - {"initial_state", "leash"}:
+    not_ocs2s = {"leash", "moment_weight", "slip_weight", "arm_velocity_weight", "steps"}
+    for name in ours.keys() - {"initial_state", *not_ocs2s}:
         assert ours[name] == theirs[name], name
     assert wbc.rate == shipped_wbc.rate == 400
 

@@ -159,8 +159,8 @@ class Mpc(BaseController):
             return f"It stopped before {terrain.barred}. Steer it round."
         if terrain and terrain.blind_solves:
             return (
-                f"For {terrain.blind_solves / self.settings.rate:.2g} s it had no height map, or a "
-                "stale one, and walked blind. Give the readings a `height_map`."
+                "For a time it had no height map, or a stale one, and walked blind. Give the "
+                "readings a fresh `height_map`."
             )
         if not isinstance(target := self._target, Velocity):
             return None
@@ -323,6 +323,8 @@ class Mpc(BaseController):
             "late_solves": self._solve_ms.count(over=1e3 / self.settings.rate),
             "wbc_fallbacks": self._wbc.fallbacks,
         }
+        if terrain := self._planner.terrain:
+            metrics["blind_solves"] = terrain.blind_solves
         metrics |= self._solve_ms.metrics("mpc") | self._wbc_ms.metrics("wbc")
         for stage, timings in self._stage_ms.items():
             metrics |= timings.metrics(stage)
