@@ -5,7 +5,7 @@ import casadi as ca
 import mujoco
 import numpy as np
 import pytest
-from bodies import BLADE, HUMAN_LEG, biped, on_wheels, splayed, upper_body
+from bodies import BLADE, HUMAN_LEG, biped, loaded as from_urdf, on_wheels, splayed, upper_body
 from builders import BALL
 from copies import Copy
 from exported import untrained
@@ -129,7 +129,7 @@ def test_a_bipeds_policy_has_an_estimator_to_find_a_goal_by(tmp_path):
 
 
 def test_a_wheeled_policy_runs_on_noisy_sensors_but_not_to_a_goal(tmp_path):
-    robot = bodies.loaded(bodies.on_wheels(["0 0.1 0", "0 -0.1 0"]), tmp_path)
+    robot = from_urdf(on_wheels(["0 0.1 0", "0 -0.1 0"]), tmp_path)
     sensing = Estimated(untrained(VelocityTask(robot)), robot)
     plant = MujocoPlant(robot, sensors=Sensors.typical())
     assert np.abs(run(sensing, plant, seconds=0.1).trajectory["ctrl"]).max() > 0

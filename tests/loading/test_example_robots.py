@@ -11,6 +11,7 @@ from robot_dynamics import Mpc, MujocoPlant, Velocity, load_robot, run
 from robot_dynamics.dynamics import Dynamics
 from robot_dynamics.errors import ModelError
 from robot_dynamics.evaluation import judge_walk
+from robot_dynamics.mpc import derive_settings
 
 pytestmark = pytest.mark.slow
 
@@ -35,17 +36,20 @@ def test_quadrupeds_trot_with_no_settings(folder, name):
 @pytest.mark.parametrize(
     ("file", "reason"),
     [
-        ("g1_description/urdf/g1_29dof_with_hand_rev_1_0.urdf", "2 legs, on soles"),
+        ("g1_description/urdf/g1_29dof_with_hand_rev_1_0.urdf", None),
         ("panda_description/urdf/panda.urdf", "do not form two limbs"),
-        ("centauro_description/urdf/centauro.urdf", "4 legs, on wheels"),
-        ("solo_description/robots/solo.urdf", "2 joints in each leg"),
+        ("centauro_description/urdf/centauro.urdf", "its wheels roll"),
+        ("solo_description/robots/solo.urdf", None),
     ],
 )
-def test_other_robots_have_dynamics_and_are_refused_with_a_reason(folder, file, reason):
+def test_other_robots_have_dynamics_and_settings_or_a_reason_why_not(folder, file, reason):
     robot = load_robot(folder / file)
     assert mujoco.MjModel.from_xml_string(robot.to_mjcf()).nv == robot.nv
     state = [values[0] for values in random_states(robot, 1)]
     expected = Pinocchio(folder / file, robot).evaluate(*state)["inverse"]
     assert_close(Dynamics(robot).inverse(*state), expected, 1e-8)
+    if not reason:
+        assert derive_settings(robot)[0].legs == len(robot.legs)
+        return
     with pytest.raises(ModelError, match=reason):
         Mpc(robot)

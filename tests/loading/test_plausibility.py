@@ -12,6 +12,7 @@ from spoiling import LEGS, balancer, dog, goes, joint, link, walks_or_is_named
 from robot_dynamics import InputError, load_policy, load_robot
 from robot_dynamics.balancer import Design
 from robot_dynamics.cli import main
+from robot_dynamics.mpc import derive_settings, usual_gait
 from robot_dynamics.robot import pose_fault
 
 DOG, BALANCER = dog(), balancer()

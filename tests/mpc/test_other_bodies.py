@@ -178,7 +178,7 @@ def test_a_biped_walks_to_a_goal_on_its_estimator_through_a_push(on_soles):
 @pytest.mark.parametrize(
     "urdf",
     [
-        pytest.param(biped(BLADE), marks=pytest.mark.slow, id="a spare joint"),
+        pytest.param(biped(BLADE), marks=pytest.mark.long, id="a spare joint"),
         pytest.param(
             bodies.splayed([40, 90, 140, -40, -90, -140]), marks=pytest.mark.slow, id="six legs"
         ),
