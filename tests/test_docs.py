@@ -18,13 +18,8 @@ PAGES = {
     path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 }
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.M | re.S)
-LONG = (
-    "mpc",
-    "README",
-    "getting-started",
-    "training",
-    "sweeps",
-)  # they train and evaluate many times
+# These pages compile, train or evaluate many times.
+LONG = "README", "getting-started", "mpc", "training", "sweeps"
 RUNNABLE = [
     pytest.param(page, id=page.stem, marks=[pytest.mark.long] * (page.stem in LONG))
     for page, text in PAGES.items()
