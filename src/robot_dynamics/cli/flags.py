@@ -30,8 +30,8 @@ class MpcFlags:
     _TABLES: ClassVar[tuple[str, ...]]
 
     gait: Annotated[str | None, arg(metavar="NAME")] = None
-    """The gait, by default the body's own: stand; walk on two legs; trot, standing_trot,
-    flying_trot, static_walk, dynamic_walk or pace on four; tripod or wave on six."""
+    """The gait: stand on any body; walk on two legs; trot, standing_trot, flying_trot, pace,
+    static_walk or dynamic_walk on four; tripod or wave on six. By default walk, trot or tripod."""
     ocs2: Annotated[Path | None, arg(metavar="DIR")] = None
     """Take the settings from OCS2's task.info, reference.info and gait.info in this folder."""
     config: Annotated[Path | None, arg(metavar="FILE.toml")] = None

@@ -149,8 +149,8 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         period, make_controller = self._controller(robot, policy)
         timestep = timestep_for(period, robot)
         count_steps(self.duration, timestep)
-        in_file = self.file and self.file.table("mpc").get("perceptive")
-        is_perceptive = bool(self.perceptive or in_file)
+        files = (file for file in (*robot.tuning, self.file) if file)
+        is_perceptive = self.perceptive or any(x.table("mpc").get("perceptive") for x in files)
         make_plant, estimator = (
             self._plant_maker(timestep, policy, is_perceptive),
             self.estimator_settings(),

@@ -16,7 +16,7 @@ from robot_dynamics.mpc.problem.gait import ModeSchedule
 from robot_dynamics.mpc.problem.ground import Ground
 from robot_dynamics.mpc.problem.lagrangian import packed
 from robot_dynamics.mpc.problem.limits import needed_terms
-from robot_dynamics.mpc.problem.model import CentroidalModel
+from robot_dynamics.mpc.problem.model import CentroidalModel, planned_feet
 from robot_dynamics.mpc.problem.plan import Plan, Reference, time_grid
 from robot_dynamics.mpc.problem.settings import MpcSettings, SqpSettings
 from robot_dynamics.mpc.problem.steps import Step
@@ -63,8 +63,9 @@ class Solver:
         arm: Arm | None = None,
     ) -> None:
         """`terms` are added to those that the body needs, or replace those of the same name."""
-        sizes = len(robot.legs), len(CentroidalModel(robot).joints)
+        sizes = len(robot.legs), sum(len(leg.joints) for leg in robot.legs)
         if sizes != (settings.legs, settings.joints):
+            planned_feet(robot)  # a body that no settings would suit is told so first
             raise ConfigError(
                 f"The settings are for {settings.legs} legs with {settings.joints} joints, and "
                 f"{robot.name} has {sizes[0]} with {sizes[1]}. Start from derive_settings(robot)."
