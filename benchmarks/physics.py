@@ -71,11 +71,11 @@ def source(name):
 
 
 def load(name):
-    return load_robot(source(name))
+    return load_robot(source(name) if ROBOTS[name] else name.lower())
 
 
 class Ours:
-    def __init__(self, robot, scene, worlds=WORLDS, threads=1, **options):
+    def __init__(self, robot, scene, worlds=WORLDS, threads=1, settling=50, **options):
         terrain, self.spread, is_fallen = SCENES[scene]
         self.robot, self.rng = robot, np.random.default_rng(0)
         self.sim = Simulator(robot, worlds, DT, threads, terrain=terrain, **options)
@@ -91,7 +91,8 @@ class Ours:
             quats = self.rng.normal(size=(worlds, 4))
             self.sim.qpos[:, 3:7] = quats / np.linalg.norm(quats, axis=1, keepdims=True)
             self.sim.qpos[:, 2] = 2 * robot.standing_height
-        self.seconds(50)
+        if settling:
+            self.seconds(settling)
 
     def targets(self):
         noise = self.rng.uniform(
@@ -123,18 +124,22 @@ def scene(file, name, option=None):
     return Ours(load_robot(file), name, **(OPTIONS[option]() if option else {}))
 
 
+def with_servos(robot, mjcf):
+    """Return a model's `MjSpec`, in which MuJoCo runs the joints' PD law."""
+    spec = mujoco.MjSpec.from_string(mjcf)
+    for actuator, joint in zip(spec.actuators, robot.joints, strict=True):
+        actuator.set_to_position(kp=joint.kp, kv=joint.kd)
+        actuator.ctrllimited, actuator.forcelimited = False, True
+        actuator.forcerange = -joint.torque_limit, joint.torque_limit
+    return spec
+
+
 class Theirs:
     """MuJoCo, starting from where our worlds are."""
 
     def __init__(self, ours, solver, cone, worlds=WORLDS):
         robot, terrain = ours.robot, ours.sim.terrain
-        spec = mujoco.MjSpec.from_string(
-            terrain.to_mjcf(robot, DT) if terrain else robot.to_mjcf(DT)
-        )
-        for actuator, joint in zip(spec.actuators, robot.joints, strict=True):
-            actuator.set_to_position(kp=joint.kp, kv=joint.kd)
-            actuator.ctrllimited, actuator.forcelimited = False, True
-            actuator.forcerange = -joint.torque_limit, joint.torque_limit
+        spec = with_servos(robot, terrain.to_mjcf(robot, DT) if terrain else robot.to_mjcf(DT))
         option = spec.option
         option.solver = getattr(mujoco.mjtSolver, f"mjSOL_{solver.upper()}")
         option.cone = getattr(mujoco.mjtCone, f"mjCONE_{cone.upper()}")

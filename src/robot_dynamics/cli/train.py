@@ -59,6 +59,8 @@ class Train:
     """The seed for the networks, the exploration and the worlds; 0, or a resumed training's own."""
     threads: Annotated[int | None, arg(metavar="N")] = None
     """The most threads to use; by default one for each usable CPU."""
+    device: Annotated[str, arg(metavar="{cpu,cuda}")] = "cpu"
+    """Where the worlds are. cuda is an NVIDIA GPU; it is experimental, and needs that extra."""
     json: bool = False
     """Print one JSON object and nothing else."""
 
@@ -114,6 +116,7 @@ class Train:
                 source=str(Path(source).resolve()) if os.path.isfile(source) else source,  # noqa: PTH113
                 until=tested.passes if self.until_pass and (tested := examiner()) else None,
                 judge=judge,
+                device=self.device,
             )
         tested = None if interrupted.is_set() else examiner()
         self._print(training, judge(training), tested, source, out, interrupted.is_set())

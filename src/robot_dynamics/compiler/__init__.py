@@ -3,6 +3,7 @@
 This package is internal: its names may change between releases.
 """
 
+from robot_dynamics.compiler.devices import Device as Device, aligned_zeros as aligned_zeros
 from robot_dynamics.compiler.function import BatchFunction
 from robot_dynamics.compiler.ir import (
     INDEX as INDEX,
@@ -23,9 +24,9 @@ from robot_dynamics.compiler.matrices import (
     WorkSpace as WorkSpace,
     multiply as multiply,
 )
-from robot_dynamics.compiler.memory import Batch, Layout, Records, aligned_zeros as aligned_zeros
+from robot_dynamics.compiler.memory import Batch, Layout, Records
 from robot_dynamics.compiler.parameters import Parameters as Parameters
-from robot_dynamics.compiler.program import Kernel, Program
+from robot_dynamics.compiler.program import Kernel, Program, each_block as each_block
 from robot_dynamics.compiler.random import KEY_RANGE as KEY_RANGE
 from robot_dynamics.compiler.traces import (
     Traced as Traced,

@@ -89,7 +89,7 @@ class Stage:
         if self not in frame.lowered:
             graph = ca.Function("stage", [self.inputs], [self.outputs], {"cse": True})
             steps = read_operations(graph, self.sources, self.targets)
-            if len(steps) < _INLINE:
+            if len(steps) < _INLINE or frame.function.module.device != "cpu":
                 write_in_place(frame.function, frame.pointers, frame.kind, steps)
                 return
             frame.lowered[self] = lower(frame.function.module, frame.kind, steps)

@@ -58,6 +58,7 @@ class Value:
     function: "Function"
     type: Type
     name: str
+    stride: int = 1  # of a pointer: how many items lie from one that it indexes to the next
 
     def __str__(self) -> str:
         return f"{self.type.text} {self.name}"
@@ -204,24 +205,22 @@ class Value:
     def at(self, kind: Type, index: "Value | int") -> "Value":
         """Return the address of item `index` in an array of `kind` that starts at this pointer."""
         offset = index if isinstance(index, Value) else f"i64 {index}"
-        return self.function.emit(POINTER, f"getelementptr {kind.text}, {self}, {offset}")
-
-    # Accesses are volatile to keep them in the order written. That spares LLVM a search for
-    # aliases, which would double the time to compile and gain nothing at run time.
+        item = kind.text if self.stride == 1 else f"[{self.stride} x {kind.text}]"
+        address = self.function.emit(POINTER, f"getelementptr {item}, {self}, {offset}")
+        address.stride = self.stride
+        return address
 
     def load(self, kind: Type, index: "Value | int") -> "Value":
         """Read item `index` of an array of `kind` that starts at this pointer."""
-        address = self.at(kind, index)
+        address, order = self.at(kind, index), self.function.module.access_order
         return self.function.emit(
-            kind, f"load volatile {kind.text}, {address}, align {kind.bits // 8}"
+            kind, f"load {order}{kind.text}, {address}, align {kind.bits // 8}"
         )
 
     def store(self, index: "Value | int", value: "Value") -> None:
         """Write item `index` of an array of the value's type that starts at this pointer."""
-        address = self.at(value.type, index)
-        self.function.lines.append(
-            f"store volatile {value}, {address}, align {value.type.bits // 8}"
-        )
+        address, order = self.at(value.type, index), self.function.module.access_order
+        self.function.lines.append(f"store {order}{value}, {address}, align {value.type.bits // 8}")
 
     def stream(self, value: "Value") -> None:
         """Write a vector past the caches, at this aligned pointer. End with a `fence`."""
@@ -274,7 +273,7 @@ class Function:
 
     def allocate(self, kind: Type, count: int) -> Value:
         """Return the address of `count` items on the stack. Call it outside any loop."""
-        return self.emit(POINTER, f"alloca {kind.text}, i64 {count}, align 64")
+        return self.emit(POINTER, f"alloca [{count} x {kind.text}], align 64")
 
     def call(self, callee: "Function | Value", *arguments: Value) -> None:
         """Call another function of the module, or the one at a pointer."""
@@ -313,6 +312,15 @@ class Function:
         with self.loop(condition):
             yield claimed[0]
 
+    def thread_number(self) -> Value:
+        """Return the number of the GPU thread that is running, among all that were launched."""
+        parts = []
+        for register in ("ctaid", "ntid", "tid"):
+            reading = f"i32 @llvm.nvvm.read.ptx.sreg.{register}.x()"
+            self.module.declarations[reading] = f"declare {reading}"
+            parts.append(self.emit(Type("i32"), f"call {reading}").cast("zext", "i64"))
+        return parts[0] * parts[1] + parts[2]
+
     def fold(
         self, count: int, first: list[Value], step: Callable[[Value, list[Value]], list[Value]]
     ) -> list[Value]:
@@ -347,14 +355,20 @@ class Function:
     def __str__(self) -> str:
         # Without the width, LLVM splits 512-bit vectors in two on CPUs that prefer 256 bits.
         attributes = 'nounwind "min-legal-vector-width"="512"'
-        header = f"define void @{self.name}({', '.join(map(str, self.arguments))}) {attributes} {{"
+        kind, arguments = "void", ", ".join(map(str, self.arguments))
+        if self.module.device == "cuda":  # no two arguments point into one array
+            kind, arguments = "ptx_kernel void", arguments.replace("ptr", "ptr noalias")
+        header = f"define {kind} @{self.name}({arguments}) {attributes} {{"
         return "\n".join([header, *self.lines, "ret void", "}"])
 
 
 class Module:
-    """Functions that are compiled together. The one named "main" is the entry point."""
+    """Functions that are compiled together. "main" is the entry point, and a GPU's only one."""
 
-    def __init__(self) -> None:
+    def __init__(self, device: str = "cpu") -> None:
+        # On a CPU, accesses keep the order in which they are written. That spares LLVM a search for
+        # aliases, which would double the time to compile and gain nothing at run time.
+        self.device, self.access_order = device, "volatile " * (device == "cpu")
         self.functions: list[Function] = []
         self.declarations: dict[str, str] = {}
 

@@ -16,7 +16,7 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
-from robot_dynamics.compiler import cache as disk
+from robot_dynamics.compiler import cache as disk, gpu
 
 
 @dataclass(frozen=True)
@@ -116,30 +116,34 @@ def compiling_in_background() -> Iterator[None]:
         assert main._as_parameter_
 
 
-def load_main(recipe: bytes, write_ir: Callable[[], str], arguments: Sequence[Any]) -> Any:
-    """Return a module's `main` as a ctypes function, compiling it only if it is not cached.
+def load_main(
+    recipe: bytes, write_ir: Callable[[], str], arguments: Sequence[Any], device: str = "cpu"
+) -> Any:
+    """Return a module's `main` as a function, compiling it only if it is not cached.
 
     `recipe` must determine, with the compiler's own source, all that `write_ir` writes.
     """
     key = code_key(recipe)
     if (code := disk.fetch(key)) is not None:
-        return link(code, arguments)
+        return link(code, arguments, device)
 
     def make(ir: str) -> bytes:
-        disk.store(key, code := emit_object(ir, host()))
+        disk.store(key, code := emit_object(ir, host()) if device == "cpu" else gpu.emit_ptx(ir))
         return code
 
     ir = write_ir()
     gc.collect()  # the writer's objects form cycles, and LLVM needs the room
-    if not (background := _background.get(None)):
-        return link(make(ir), arguments)
+    if device != "cpu" or not (background := _background.get(None)):
+        return link(make(ir), arguments, device)
     thread, pending = background
     pending.append(_Pending(thread.submit(make, ir), arguments))
     return pending[-1]
 
 
-def link(code: bytes, arguments: Sequence[Any]) -> Any:
-    """Return an object file's `main` as a ctypes function."""
+def link(code: bytes, arguments: Sequence[Any], device: str = "cpu") -> Any:
+    """Return an object file's `main` as a ctypes function, or the launcher of a GPU's."""
+    if device != "cpu":
+        return gpu.link_ptx(code)
     cpu = host()
     empty = llvm.parse_assembly("")
     empty.triple = cpu.triple

@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from robot_dynamics._base.types import Expr
+from robot_dynamics.compiler.devices import Device, aligned_zeros
+from robot_dynamics.compiler.gpu import WARP
 from robot_dynamics.compiler.ir import Type
 from robot_dynamics.compiler.machine import host
 from robot_dynamics.errors import ConfigError
@@ -74,12 +76,19 @@ class Records:
 
 
 class Layout:
-    """The fields that a family of programs works on. Lanes default to the CPU's vector width."""
+    """The fields that a family of programs works on. Lanes default to the CPU's vector width.
 
-    def __init__(self, dtype: DTypeLike = np.float64, lanes: int | None = None) -> None:
-        self.dtype = np.dtype(dtype)
-        self.lanes = lanes or host().vector_bytes // self.dtype.itemsize
-        self.type = Type({"float32": "float", "float64": "double"}[self.dtype.name], self.lanes)
+    On the device "cuda" a block is a warp, each of whose threads computes one lane with scalars.
+    """
+
+    def __init__(
+        self, dtype: DTypeLike = np.float64, lanes: int | None = None, device: str = "cpu"
+    ) -> None:
+        self.dtype, self.device = np.dtype(dtype), device
+        width = lanes or host().vector_bytes // self.dtype.itemsize
+        self.lanes, width = (width, width) if device == "cpu" else (WARP, 1)
+        self.type = Type({"float32": "float", "float64": "double"}[self.dtype.name], width)
+        self.indexed: set[int] = set()  # the local slots that records fill
         self.fields: dict[str, Field] = {}
         self.sizes = dict.fromkeys(POINTERS, 0)  # slots
         self.tables: list[tuple[int, NDArray[Any]]] = []  # where each starts, and its values
@@ -101,6 +110,7 @@ class Layout:
         """Add records of which each lane has its own, for loops, gathers and scatters."""
         start, current = self.sizes[space], ca.SX.sym(f"{name}_item", width)
         self._register(current, "item", 0)
+        self.indexed.update(range(start, start + width * count * (space == "local")))
         return Records(space, start, width, count, current, self.field(name, (width, count), space))
 
     def table(self, rows: ArrayLike) -> Records:
@@ -128,6 +138,10 @@ class Layout:
         self.tables.append((self.sizes["shared"], np.asarray(values, self.dtype)))
         return self.field(name, shape, "shared")
 
+    def threads_for(self, problems: int, most: int) -> int:
+        """Return how many of the CPU's threads so many problems can keep busy."""
+        return min(most, -(-problems // self.lanes)) if self.device == "cpu" else 1
+
     def shared_values(self) -> NDArray[Any]:
         """Return what a batch's shared memory first holds."""
         shared = aligned_zeros((self.sizes["shared"],), self.dtype)
@@ -139,13 +153,13 @@ class Layout:
         """Return all that a batch needs to know, but for `shared_values`, in JSON's types."""
         kept = {name: field for name, field in self.fields.items() if field.space != "local"}
         fields = {k: (x.symbol.sparsity().compress(), x.space, x.start) for k, x in kept.items()}
-        return [self.dtype.name, self.lanes, self.sizes, fields]
+        return [self.dtype.name, self.lanes, self.device, self.sizes, fields]
 
     @staticmethod
     def restored(description: list[Any], shared: bytes) -> "Layout":
         """Return a layout for batches, from `described` and the bytes of `shared_values`."""
-        dtype, lanes, sizes, fields = description
-        layout = Layout(dtype, lanes)
+        dtype, lanes, device, sizes, fields = description
+        layout = Layout(dtype, lanes, device)
         layout.sizes, layout.tables = sizes, [(0, np.frombuffer(shared, dtype))]
         for name, (pattern, space, start) in fields.items():
             symbol = ca.SX.sym(name, ca.Sparsity.compressed(pattern))
@@ -153,31 +167,20 @@ class Layout:
         return layout
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
-    """Return zeros that start on a cache line, so that no vector load straddles two.
-
-    Large arrays start on a huge page, which NumPy asks Linux for from 4 MiB: that fills the caches
-    evenly.
-    """
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    unit = 2**21 if size > 2**16 else 64
-    raw = np.zeros(size + 2 * unit, np.uint8)
-    start = -raw.ctypes.data % unit
-    return raw[start : start + size].view(dtype).reshape(shape)
-
-
 class Batch:
     """Memory for up to `capacity` problems. Indexing by name reads or writes the first `count`.
 
     A field's values are its non-zeros, column by column: (count, non-zeros), or (non-zeros,) for a
-    shared field. Make the batch after the layout's last field.
+    shared field. Make the batch after the layout's last field. On a GPU, `state` and `shared` stay
+    there, and only the fields that are read or written are moved.
     """
 
     def __init__(self, layout: Layout, capacity: int, threads: int = 1) -> None:
         self.layout, self.capacity, self.count = layout, capacity, capacity
         sizes, lanes = layout.sizes, layout.lanes
+        self.device = device = Device(layout.device)
         try:
-            self.state = aligned_zeros((self.blocks, sizes["state"], lanes), layout.dtype)
+            self.state = device.zeros((self.blocks, sizes["state"], lanes), layout.dtype)
         except MemoryError:
             size = capacity * sizes["state"] * layout.dtype.itemsize
             raise ConfigError(
@@ -185,8 +188,8 @@ class Batch:
                 "much. Ask for fewer."
             ) from None
         self.locals = aligned_zeros((threads, sizes["local"] + 16, lanes), layout.dtype)
-        self.shared = layout.shared_values()
-        self.state_address, self.shared_address = self.state.ctypes.data, self.shared.ctypes.data
+        self.shared = device.upload(layout.shared_values())
+        self.state_address, self.shared_address = map(device.address, (self.state, self.shared))
         self.local_addresses = [local.ctypes.data for local in self.locals]
         self._by_problem = self.state.transpose(0, 2, 1)
 
@@ -201,21 +204,33 @@ class Batch:
 
     def fill(self, name: str, values: ArrayLike) -> None:
         """Give every problem the same values of a field: one number, or (non-zeros,)."""
-        self.state[:, self.layout.fields[name].slots] = np.asarray(values).reshape(-1, 1)
+        self.state[:, self.layout.fields[name].slots] = self.device.upload(values).reshape(-1, 1)
 
     def rows(self, problems: NDArray[Any], name: str | None = None) -> tuple[Any, slice, Any]:
         """Return the index in `state` of some problems' values: of one field, or of all."""
-        block, lane = np.divmod(problems, self.layout.lanes)
+        block, lane = map(self.device.upload, np.divmod(problems, self.layout.lanes))
         return block, self.layout.fields[name].slots if name else slice(None), lane
+
+    def get(self, problems: NDArray[Any], name: str | None = None) -> NDArray[Any]:
+        """Return some problems' values, a row each: of one field, or of all."""
+        return self.device.download(self.state[self.rows(problems, name)])
+
+    def put(self, problems: NDArray[Any], name: str | None, values: ArrayLike) -> None:
+        """Write what `get` reads."""
+        self.state[self.rows(problems, name)] = self.device.upload(values)
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         field = self.layout.fields[name]
         if field.space == "shared":
-            return self.shared[field.slots].copy()
+            return self.device.download(self.shared[field.slots].copy())
         return self.head(name, field.symbol.nnz())
 
     def head(self, name: str, size: int) -> NDArray[Any]:
         """Return each problem's first `size` values of a field: (count, size)."""
+        return self.device.download(self.on_device(name, size))
+
+    def on_device(self, name: str, size: int) -> NDArray[Any]:
+        """Return what `head` does, as an array of the device."""
         start = self.layout.fields[name].start
         values = self._by_problem[: self.blocks, :, start : start + size].copy()
         return values.reshape(self.blocks * self.layout.lanes, size)[: self.count]
@@ -223,9 +238,9 @@ class Batch:
     def __setitem__(self, name: str, values: ArrayLike) -> None:
         field, lanes = self.layout.fields[name], self.layout.lanes
         if field.space == "shared":
-            self.shared[field.slots] = values
+            self.shared[field.slots] = self.device.upload(values)
             return
-        rows = np.asarray(values).reshape(self.count, field.slots.stop - field.slots.start)
+        rows = self.device.upload(values).reshape(self.count, field.slots.stop - field.slots.start)
         full, rest = divmod(self.count, lanes)
         blocks = rows[: full * lanes].reshape(full, lanes, rows.shape[1])
         self._by_problem[:full, :, field.slots] = blocks

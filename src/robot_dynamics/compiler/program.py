@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import AbstractContextManager, contextmanager
-from ctypes import byref, c_int64, c_void_p, cast
+from ctypes import addressof, c_int64, c_void_p, cast
 from typing import Any
 
 import casadi as ca
@@ -12,12 +12,27 @@ import numpy as np
 from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler import cache as disk
 from robot_dynamics.compiler.constructs import Frame, Gather, Loop, Scatter, Skip, Stage, Step
-from robot_dynamics.compiler.ir import INDEX, POINTER, Module
+from robot_dynamics.compiler.gpu import WARP
+from robot_dynamics.compiler.ir import INDEX, POINTER, Function, Module, Type, Value
 from robot_dynamics.compiler.machine import code_key, link, load_main
 from robot_dynamics.compiler.memory import SCALAR_SPACES, Batch, Layout, Records, Space
 from robot_dynamics.compiler.random import Draw
 
 _ARGUMENTS = [c_void_p] * 4 + [c_int64] * 2
+
+
+class _ThreadMemory(Value):
+    """A GPU thread's local fields. Records lie apart, so that the rest can stay in registers."""
+
+    def __init__(self, main: Function, layout: Layout) -> None:
+        plain, self._records = (main.allocate(layout.type, layout.sizes["local"]) for _ in range(2))
+        super().__init__(main, POINTER, plain.name)
+        self._plain, self._indexed = plain, layout.indexed
+
+    def at(self, kind: Type, index: Value | int) -> Value:
+        """Return the address of a slot."""
+        is_indexed = isinstance(index, Value) or index in self._indexed
+        return (self._records if is_indexed else self._plain).at(kind, index)
 
 
 class Kernel:
@@ -27,10 +42,10 @@ class Kernel:
         self._main, self.key = main, key
 
     @staticmethod
-    def stored(key: str) -> "Kernel | None":
+    def stored(key: str, device: str) -> "Kernel | None":
         """Return the kernel that had this key, if it is still in the cache."""
         code = disk.fetch(key)
-        return None if code is None else Kernel(link(code, _ARGUMENTS), key)
+        return None if code is None else Kernel(link(code, _ARGUMENTS, device), key)
 
     @property
     def address(self) -> int | None:
@@ -44,7 +59,8 @@ class Kernel:
         """
         if batch.count > batch.capacity:
             raise ValueError(f"A batch for {batch.capacity} problems cannot run {batch.count}.")
-        rest = batch.state_address, batch.shared_address, byref(c_int64()), batch.blocks
+        counter = c_int64()
+        rest = batch.state_address, batch.shared_address, addressof(counter), batch.blocks
         own, stride = batch.local_addresses[0], batch.state.shape[1]
         if not helpers:
             self._main(own, *rest, stride)
@@ -56,6 +72,24 @@ class Kernel:
             for job in jobs:
                 if not job.cancel():
                     job.result()
+
+
+@contextmanager
+def each_block(main: Function, kind: Type) -> Iterator[tuple[Value, Value]]:
+    """Write the loop over a thread's blocks. Yield each one's number, and its state's address.
+
+    `main` starts with a kernel's arguments. To a GPU's thread, its own lane is a whole block.
+    """
+    _, state, _, counter, blocks, stride = main.arguments[:6]
+    if main.module.device == "cpu":
+        with main.claiming(counter, blocks) as number:
+            yield number, state.at(kind, number * stride)
+        return
+    number = main.thread_number()
+    with main.only_if(number < blocks * WARP):
+        lane = state.at(kind, (number & -WARP) * stride + (number & WARP - 1))
+        lane.stride = WARP
+        yield number, lane
 
 
 class Program:
@@ -179,17 +213,21 @@ class Program:
         )
 
     def compile(self) -> Kernel:
-        """Return the program as machine code for this CPU."""
-        recipe = " ".join([self.layout.type.text, *(step.recipe() for step in self._steps)])
-        return Kernel(load_main(recipe.encode(), self.ir, _ARGUMENTS), code_key(recipe.encode()))
+        """Return the program as machine code for its layout's device."""
+        layout = self.layout
+        private = "" if layout.device == "cpu" else str([layout.sizes["local"], *layout.indexed])
+        words = layout.type.text, layout.device, private, *(step.recipe() for step in self._steps)
+        recipe = " ".join(words).encode()
+        return Kernel(load_main(recipe, self.ir, _ARGUMENTS, layout.device), code_key(recipe))
 
     def ir(self) -> str:
         """Return the program as LLVM IR."""
-        module, kind = Module(), self.layout.type
+        module, kind = Module(self.layout.device), self.layout.type
         main = module.function([POINTER] * 4 + [INDEX] * 2, "main")
-        local, state, shared, counter, blocks, stride = main.arguments
-        with main.claiming(counter, blocks) as number:
-            block = state.at(kind, number * stride)
+        local, _, shared = main.arguments[:3]
+        if module.device != "cpu":
+            local = _ThreadMemory(main, self.layout)
+        with each_block(main, kind) as (_, block):
             pointers = {
                 "state": block,
                 "local": local,

@@ -40,9 +40,10 @@ def compiled(trace: Callable[..., Traced], *arguments: Any) -> Compiled:
     if key and (entry := disk.fetch(key)):
         text, _, shared = entry.partition(b"\0")
         header = json.loads(text)
-        kernels = [kernel for name in header["kernels"] if (kernel := Kernel.stored(name))]
+        layout = Layout.restored(header["layout"], shared)
+        kernels = [x for name in header["kernels"] if (x := Kernel.stored(name, layout.device))]
         if len(kernels) == len(header["kernels"]):
-            return Compiled(Layout.restored(header["layout"], shared), kernels, header["facts"])
+            return Compiled(layout, kernels, header["facts"])
     programs, facts = trace(*arguments)
     layout, kernels = programs[0].layout, [program.compile() for program in programs]
     names, shared = [kernel.key for kernel in kernels], layout.shared_values().tobytes()
@@ -67,13 +68,13 @@ def load_module(
     write: Callable[..., tuple[Module, Any]], given: Sequence[Any], arguments: Sequence[Any]
 ) -> tuple[Any, Any]:
     """Return the `main` of the module that `write(*given)` returns, and its facts."""
-    ir, facts = remembered(_written, write, given)
-    return machine.load_main(ir.encode(), lambda: ir, arguments), facts
+    ir, device, facts = remembered(_written, write, given)
+    return machine.load_main(ir.encode(), lambda: ir, arguments, device), facts
 
 
-def _written(write: Callable[..., tuple[Module, Any]], given: Sequence[Any]) -> tuple[str, Any]:
+def _written(write: Callable[..., tuple[Module, Any]], given: Sequence[Any]) -> tuple[Any, ...]:
     module, facts = write(*given)
-    return str(module), facts
+    return str(module), module.device, facts
 
 
 def _key(trace: Callable[..., Any], arguments: Sequence[Any]) -> str | None:

@@ -39,9 +39,14 @@ class Arrays:
 
     def read(self, name: str) -> Array:
         """Return a field's values (worlds, n), in float64."""
-        values = self._batch[name].astype(float)
+        return self._batch.device.download(self.on_device(name))
+
+    def on_device(self, name: str) -> Array:
+        """Return what `read` does, as an array of the batch's device."""
+        batch = self._batch
+        values = batch.on_device(name, batch.layout[name].nnz()).astype(float)
         if name == "qpos":
-            values[:, :3] += self._batch["cell"]
+            values[:, :3] += batch.on_device("cell", 3)
         values += 0.0  # the sign of a zero can depend on which rows were skipped
         return values[:, 0] if name == "friction" else values
 
@@ -78,10 +83,10 @@ class Arrays:
             if name == "qpos":
                 cell = (np.round(rows[:, :3] / CELL) * CELL).astype(batch.state.dtype)
                 rows[:, :3] -= cell
-                batch.state[batch.rows(worlds, "cell")] = cell
+                batch.put(worlds, "cell", cell)
                 for field in self._warm_fields:  # the last impulses belong to another pose
-                    batch.state[batch.rows(worlds, field)] = 0
-            batch.state[batch.rows(worlds, name)] = rows
+                    batch.put(worlds, field, 0)
+            batch.put(worlds, name, rows)
 
 
 class _Owner(Protocol):

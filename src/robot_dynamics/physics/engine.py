@@ -53,8 +53,9 @@ class Engine:
         dtype: DTypeLike,
         has_inertia_scale: bool = False,
         obstacles: Obstacles | None = None,
+        device: str = "cpu",
     ) -> None:
-        self.layout = Layout(dtype)
+        self.layout = Layout(dtype, device=device)
         self.world = World(self.layout, robot, settings)
         if has_inertia_scale:
             self.world.inertia_scale = self.layout.field("spread", len(robot.bodies))
@@ -210,8 +211,9 @@ def trace_simulator(
     terrain: Terrain | None,
     dtype: DTypeLike,
     obstacles: Obstacles | None,
+    device: str = "cpu",
 ) -> Traced:
     """Return an engine's `step` and `observe`, and what a simulator must know of them."""
-    engine = Engine(robot, settings, actuators, terrain, dtype, obstacles=obstacles)
+    engine = Engine(robot, settings, actuators, terrain, dtype, obstacles=obstacles, device=device)
     facts = {"warm_fields": engine.warm_fields, "dent_size": engine.dents and engine.dents.side}
     return Traced([engine.step, engine.observe], facts)

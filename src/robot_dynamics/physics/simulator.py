@@ -13,8 +13,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from robot_dynamics._base.fixed import Fixed
 from robot_dynamics._base.settings import Settings, bounded
 from robot_dynamics._base.types import Array
-from robot_dynamics.compiler import Batch, compiled
-from robot_dynamics.errors import ConfigError, InputError, check_types
+from robot_dynamics.compiler import Batch, Device, compiled
+from robot_dynamics.errors import ConfigError, InputError, check_types, suggest
 from robot_dynamics.hardware import (
     COMMAND_FIELDS,
     Actuators,
@@ -35,6 +35,7 @@ from robot_dynamics.terrain import Terrain
 
 MAX_WORLDS = 1_000_000
 _MAX_SUBSTEPS = 10_000_000
+_ON_DEVICE = "qpos", "qvel", "torques"
 
 
 class DivergenceWarning(RuntimeWarning):
@@ -67,6 +68,8 @@ class Simulator:
     Arrays have worlds in their first axis. Those that describe a world can be assigned, or edited
     in place, with no recompiling; each step makes new ones. A world's results are the same, bit
     for bit, whatever the other worlds do and however many worlds and threads there are.
+
+    With `device="cuda"`, which is experimental, the worlds are on an NVIDIA GPU and stay there.
     """
 
     qpos = PerWorld("(worlds, nq): positions, laid out as in MuJoCo.")
@@ -103,8 +106,10 @@ class Simulator:
         sensors: Sensors | None = None,
         seed: int = 0,
         dtype: DTypeLike = np.float32,
+        device: str = "cpu",
     ) -> None:
         sizes = Sizes(worlds, dt, usable_cpus() if threads is None else threads, seed)
+        self._device = Device(device)
         check_types(
             robot=(robot, Robot),
             terrain=(terrain, Terrain | None),
@@ -118,11 +123,11 @@ class Simulator:
         self.robot, self.worlds, self.dt, self.terrain = robot, sizes.worlds, sizes.dt, terrain
         self.settings, self.actuators = settings or PhysicsSettings(), actuators or Actuators()
         self.sensors, self._seed, self.obstacles = sensors or Sensors(), sizes.seed, obstacles
-        given = robot, self.settings, self.actuators, terrain, np.dtype(dtype), obstacles
+        given = robot, self.settings, self.actuators, terrain, np.dtype(dtype), obstacles, device
         layout, (self._step, self._observe), facts = compiled(trace_simulator, *given)
         self._dent_size = facts["dent_size"]
 
-        self.threads = min(sizes.threads, -(-self.worlds // layout.lanes))
+        self.threads = layout.threads_for(self.worlds, sizes.threads)
         self._helpers = ThreadPoolExecutor(self.threads - 1) if self.threads > 1 else None
         self._batch = batch = Batch(layout, self.worlds, self.threads)
         self._arrays, batch["dt"] = Arrays(batch, facts["warm_fields"]), self.dt
@@ -173,14 +178,22 @@ class Simulator:
         if not isinstance(command, JointCommand):
             raise InputError("Give step a JointCommand, such as JointCommand(torque=...).")
         shape = self.worlds, len(self.robot.joints)
-        for name, value in vars(command).items():
-            if not isinstance(value, int | float):
-                broadcast(f"The command's {name}", value, shape)
+        values, device = dict(vars(command)), self._device
+        for name, value in values.items():
+            if device.holds(value):
+                values[name] = device.upload(value)
+                if self._commands.steps or values[name].shape != shape:
+                    values[name] = device.download(values[name])
+            if not (isinstance(value, int | float) or device.holds(values[name])):
+                broadcast(f"The command's {name}", values[name], shape)
+        command = JointCommand(**values) if device.is_gpu else command
         return command.copy() if self._commands.steps else command
 
     def _write_command(self, command: JointCommand) -> None:
         for name, values in vars(command).items():
-            if np.ndim(values) < 2:
+            if self._device.holds(values):
+                self._batch[name] = values
+            elif np.ndim(values) < 2:
                 self._batch.fill(name, values)
             else:
                 self._batch[name] = np.broadcast_to(values, (self.worlds, len(self.robot.joints)))
@@ -221,9 +234,9 @@ class Simulator:
         indices, batch = self._indices(worlds), self._batch
         outputs = "torques", "contact_forces", "base_acceleration", "checksum"
         for name in ("qvel", "push_force", "push_torque", *COMMAND_FIELDS, *outputs):
-            batch.state[batch.rows(indices, name)] = 0
+            batch.put(indices, name, 0)
         for name in {"activations", "dents"} & set(batch.layout.fields):
-            batch.state[batch.rows(indices, name)] = 0
+            batch.put(indices, name, 0)
         self._arrays.write("qpos", indices, np.tile(self._standing, (len(indices), 1)))
         if worlds is None:
             self._steps, self._was_finite = 0, np.ones(self.worlds, bool)
@@ -263,7 +276,7 @@ class Simulator:
             (self._steps, self._was_finite, self._commands, self._sensing.history)
         )
         return Snapshot(
-            self._batch.state[self._batch.rows(self._indices(None))],
+            self._batch.get(self._indices(None)),
             self._field_slots(),
             clock,
             self._origin,
@@ -280,7 +293,7 @@ class Simulator:
                 raise InputError(f"The snapshot is of another {name}. Use this simulator's.")
         self._arrays.recall()
         indices = self._indices(worlds)
-        self._batch.state[self._batch.rows(indices)] = snapshot._worlds[indices]
+        self._batch.put(indices, None, snapshot._worlds[indices])
         if worlds is None:
             clock = copy.deepcopy(snapshot._clock)
             self._steps, self._was_finite, self._commands, self._sensing.history = clock
@@ -294,6 +307,13 @@ class Simulator:
     def _field_slots(self) -> tuple[tuple[str, slice], ...]:
         fields = self._batch.layout.fields.items()
         return tuple((name, item.slots) for name, item in fields if item.space == "state")
+
+    def on_device(self, name: str) -> Any:
+        """Return a copy of "qpos", "qvel" or "torques" on the device: a CuPy array on a GPU."""
+        if name not in _ON_DEVICE:
+            raise InputError(f"There is no array {name!r}. {suggest(str(name), _ON_DEVICE)}")
+        self._arrays.commit()
+        return self._arrays.on_device(name)
 
     @property
     def torques(self) -> Array:
@@ -326,8 +346,8 @@ class Simulator:
 
     def dents(self, world: int = 0) -> Array:
         """Return (cells, 3): x and y of the middle of each dented cell, and its depth, m."""
-        side, batch = self.dent_size, self._batch
-        return Dents.listed(batch.state[batch.rows(self._indices(world), "dents")], side)
+        side = self.dent_size
+        return Dents.listed(self._batch.get(self._indices(world), "dents"), side)
 
     def _observed(self, name: str) -> Array:
         self._arrays.commit()

@@ -23,7 +23,7 @@ class Learner:
         mirrors = task_mirrors(task, self._traced) if settings.symmetry else None
         self.is_symmetric = mirrors is not None
         self.ppo = Ppo(settings, (worlds.observed, worlds.viewed, actions), mirrors, self.rng)
-        self._critic_thread = ThreadPoolExecutor(1) if worlds.threads > 1 else None
+        self._critic_thread = ThreadPoolExecutor(1) if worlds.cpus > 1 else None
         self.horizon = min(settings.horizon, task.settings.episode_steps)
         self._collect = Collector(worlds, *self.ppo.shapes, self.horizon)
         worlds.reset(seed)

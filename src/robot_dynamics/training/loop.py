@@ -12,6 +12,7 @@ from typing import Any
 from robot_dynamics._base.archive import versions
 from robot_dynamics._base.settings import Settings, bounded, merged, positive, to_table
 from robot_dynamics._base.verdict import Verdict
+from robot_dynamics.compiler import Device
 from robot_dynamics.errors import ConfigError, InputWarning, check_types
 from robot_dynamics.learning import Task, Worlds
 from robot_dynamics.policy import Policy
@@ -21,7 +22,7 @@ from robot_dynamics.training.folder import FORMAT_VERSION, Folder, held_folder
 from robot_dynamics.training.history import CLOCKS, History
 from robot_dynamics.training.learner import Learner
 from robot_dynamics.training.result import Training, own_verdict
-from robot_dynamics.training.settings import PpoSettings
+from robot_dynamics.training.settings import GPU_DEFAULTS, PpoSettings
 
 _DEFAULT_SECONDS = 60.0
 _CHECKPOINT_EVERY = 5.0  # s
@@ -52,6 +53,7 @@ def train(
     source: str | None = None,
     until: Callable[[Policy], bool] | None = None,
     judge: Callable[[Training], Verdict] = own_verdict,
+    device: str = "cpu",
 ) -> Training:
     """Train for some `seconds` of wall-clock time, or until some `steps` have been taken in all.
 
@@ -61,11 +63,12 @@ def train(
     `seconds` count from `started`, a `time.perf_counter()`, or else from this call. `source` is the
     robot's name or file, for the record. `until` is shown the policy now and then, and training
     ends once it returns True. It gets a fifth of the time at most. `judge` gives the report its
-    verdict, once the policy is saved.
+    verdict, once the policy is saved. With `device="cuda"`, which is experimental, a GPU gathers
+    the experience.
     """
     started = perf_counter() if started is None else started
     check_types(task=(task, Task), ppo=(ppo, Mapping | None))
-    budget = _Budget(seconds, steps, seed or 0)
+    budget, is_on_gpu = _Budget(seconds, steps, seed or 0), Device(device).is_gpu
     if seconds is not None and steps is not None:
         raise ConfigError("Give seconds or steps, not both.")
     if resume and out is None:
@@ -81,14 +84,13 @@ def train(
             )
         task = task if stored else task.for_training()
         earlier_task, earlier_ppo = checkpoint.earlier_settings(stored, task.terrain)
-        settings = PpoSettings().updated(
-            {**task.ppo_defaults(), **earlier_ppo, **(ppo or {})}, "ppo."
-        )
+        defaults = {**task.ppo_defaults(), **(GPU_DEFAULTS if is_on_gpu else {})}
+        settings = PpoSettings().updated({**defaults, **earlier_ppo, **(ppo or {})}, "ppo.")
         task_changes = merged(stored.get("task_changes", {}), task.changes)
         if stored:
             task = _resumed(task, stored, earlier_task)
 
-        worlds = Worlds(task, settings.worlds, threads=threads)
+        worlds = Worlds(task, settings.worlds, threads=threads, device=device)
         # An actor that began without symmetry stays so, even if the robot now has a mirror.
         stays_asymmetric = stored and stored["ppo"]["symmetry"] and not stored["is_symmetric"]
         used = settings.updated({"symmetry": False}) if stays_asymmetric else settings

@@ -6,6 +6,8 @@ from robot_dynamics._base.settings import Settings, bounded, positive
 from robot_dynamics.errors import ConfigError
 
 MAX_SAMPLES = 2**21  # in one rollout
+# A GPU steps thousands of worlds in the time that it takes for one.
+GPU_DEFAULTS = {"worlds": 2048}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -44,9 +44,9 @@ def scattered_for(task: Task) -> Obstacles | None:
     return settings and settings.scattered(task.course.terrain if task.course else None)
 
 
-def trace_task(task: Task) -> Traced:
+def trace_task(task: Task, device: str = "cpu") -> Traced:
     """Return a task's step, and what its worlds must know of it."""
-    program = TaskProgram(task)
+    program = TaskProgram(task, device)
     facts = {
         "observations": program.observations,
         "terms": program.term_names,
@@ -65,14 +65,13 @@ class TaskProgram:
     field "ended" is 1, which `judging` sets if "autoreset" is.
     """
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, device: str = "cpu") -> None:
         self.task, self._course, robot = task, task.course, task.robot
         terrain = task.course.terrain if task.course else None
         obstacle_settings = task.settings.obstacles
         self.obstacles = scattered_for(task)
-        self.engine = Engine(
-            robot, task.settings.physics, Actuators(), terrain, np.float32, obstacles=self.obstacles
-        )
+        given = robot, task.settings.physics, Actuators(), terrain, np.float32
+        self.engine = Engine(*given, obstacles=self.obstacles, device=device)
         self.layout, self._world = self.engine.layout, self.engine.world
         self._obstacle_field = None
         if obstacle_settings and self.obstacles is not None:

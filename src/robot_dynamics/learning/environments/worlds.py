@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from robot_dynamics._base.types import Array
-from robot_dynamics.compiler import KEY_RANGE, Batch, Kernel, compiled
+from robot_dynamics.compiler import KEY_RANGE, Batch, Device, Kernel, compiled
 from robot_dynamics.errors import InputError
 from robot_dynamics.jobs import usable_cpus
 from robot_dynamics.learning.environments.checks import symbols_are_not_numbers
@@ -39,11 +39,13 @@ class Worlds:
         *,
         threads: int | None = None,
         autoreset: bool = True,
+        device: str = "cpu",
     ) -> None:
         sizes = Sizes(count, threads=usable_cpus() if threads is None else threads)
+        self.device, self.cpus = Device(device), sizes.threads
         self.task, self.count, settings = task, sizes.worlds, task.settings
         with symbols_are_not_numbers():
-            layout, [self.kernel], facts = compiled(trace_task, task)
+            layout, [self.kernel], facts = compiled(trace_task, task, device)
         self.observations: dict[str, int] = facts["observations"]  # each one's length
         self.observed = sum(self.observations.values())  # the length of the actor's input
         self.viewed = layout["view"].numel()  # the length of the critic's input
@@ -51,7 +53,7 @@ class Worlds:
         self.falls = facts["falls"] and Graph(**facts["falls"])
         self.figures = [*COUNTS, *(f"reward.{name}" for name in facts["terms"]), *facts["measures"]]
 
-        self.threads = min(sizes.threads, -(-count // layout.lanes))
+        self.threads = layout.threads_for(count, sizes.threads)
         self._helpers = ThreadPoolExecutor(self.threads - 1) if self.threads > 1 else None
         self.batch = batch = Batch(layout, self.count, self.threads)
         self.arrays = Arrays(batch, facts["warm_fields"])
@@ -77,13 +79,13 @@ class Worlds:
         else:
             batch["ended"] = mask
         chosen = np.flatnonzero(batch["ended"])
-        batch.state[batch.rows(chosen, "age")] = 0
+        batch.put(chosen, "age", 0)
         if seed is not None:
             # The second key only ever counts up, so it starts low.
             ranges = KEY_RANGE, KEY_RANGE // 2, 1
             keys = np.random.default_rng(seed).random((self.count, 3)) * ranges // 1
-            batch.state[batch.rows(chosen, "keys")] = keys[chosen]
-            batch.state[batch.rows(chosen, "level")] = 0
+            batch.put(chosen, "keys", keys[chosen])
+            batch.put(chosen, "level", 0)
         batch["stepping"] = 0
         self.run(self.kernel)
         batch["stepping"] = 1
@@ -119,7 +121,7 @@ class Worlds:
 
     def final_view(self, worlds: NDArray[Any]) -> Floats:
         """Return the `view` at the end of the last episode, for the worlds with these indices."""
-        return self.batch.state[self.batch.rows(worlds, "final_view")]
+        return self.batch.get(worlds, "final_view")
 
     def snapshot(self) -> dict[str, Floats]:
         """Return all that the worlds' next steps depend on. Assign it to `batch` to go back."""
