@@ -25,7 +25,7 @@ from mujoco.batch import Batch
 from results import Figure
 from sides import Remote, both
 
-from robot_dynamics import load_robot
+from robot_dynamics import Mpc, MujocoPlant, Velocity, load_robot, run
 from robot_dynamics.compiler import Batch as Block, Layout, Program
 from robot_dynamics.compiler.constructs import Stage
 from robot_dynamics.obstacles import Obstacles
@@ -38,7 +38,7 @@ from robot_dynamics.physics import (
     Soil,
 )
 from robot_dynamics.physics.engine import Engine
-from robot_dynamics.terrain import Terrain
+from robot_dynamics.terrain import Terrain, parse_terrain
 
 WORLDS, DT, SUBSTEPS = 1024, 0.005, 4
 ROBOTS = {
@@ -188,6 +188,29 @@ def rates(robot, *names, peer=None):
         return 1e-6 / np.median([[turn() for turn in turns] for _ in range(15)], axis=0)
 
 
+def on_stairs_and_flat(name):
+    """Return the steps per second, in millions, from states of the MPC's walk on each ground."""
+    from robot_dynamics.hardware import Mapper, Sensors  # which the release lacks
+
+    robot, random, scenes = load_robot(name), np.random.default_rng(0), []
+    mpc = Mpc(robot, Mpc(robot).settings.updated({"perceptive": True}), target=Velocity(0.35))
+    for terrain in (parse_terrain("staircase:0.1"), None):
+        plant = MujocoPlant(robot, terrain=terrain, sensors=Sensors(height_map=Mapper()))
+        rows = run(mpc, plant, seconds=15).trajectory
+        picks = random.integers(len(rows["time"]) // 5, len(rows["time"]), WORLDS)
+        sim = Simulator(robot, WORLDS, DT, 1, terrain=terrain)
+        sim.qpos, sim.qvel = rows["qpos"][picks], rows["qvel"][picks]
+        sim.step(JointCommand(torque=rows["ctrl"][picks]), 2)
+        scenes.append((sim, sim.save()))
+
+    def seconds(sim, start):
+        sim.restore(start)
+        return timeit(partial(sim.step, None, SUBSTEPS), number=1)
+
+    times = np.median([[seconds(*each) for each in scenes] for _ in range(41)], axis=0)
+    return 1e-6 * WORLDS * SUBSTEPS / times
+
+
 def figures():
     ratios = []
     for robot, name in product(ROBOTS, SCENES):
@@ -202,6 +225,10 @@ def figures():
     for option in OPTIONS:
         sides = rates("A1", "moving", option)
         yield Figure("options", f"A1, moving, with {option}", "M steps/s", *sides)
+    for name in ("go2", "anymal_c", "g1"):
+        stairs, flat = on_stairs_and_flat(name)
+        label, peer = f"`{name}`, walking on `staircase:0.1`", ("ours on flat ground", flat)
+        yield Figure("options", label, "M steps/s", stairs, peer=peer)
     sizes = []
     for side in both():
         with Remote(side, "physics.scene", source("ANYmal C"), "moving") as ours:

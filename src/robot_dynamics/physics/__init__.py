@@ -2,6 +2,7 @@
 
 from robot_dynamics.hardware import Actuators, JointCommand, Muscles, Noise, Sensors, contact_fade
 from robot_dynamics.physics.arrays import Arrays as Arrays
+from robot_dynamics.physics.collision.ground import Ground as Ground
 from robot_dynamics.physics.collision.spatial_hash import SpatialHash as SpatialHash
 from robot_dynamics.physics.engine import Engine as Engine
 from robot_dynamics.physics.formulas import gravity_factor, spring_damper_force

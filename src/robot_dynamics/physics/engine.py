@@ -18,7 +18,8 @@ from robot_dynamics.physics.collision.pairing import (
     obstacle_pairs,
     self_pairs,
 )
-from robot_dynamics.physics.collision.shapes import Outline
+from robot_dynamics.physics.collision.shapes import GroundKind, Outline
+from robot_dynamics.physics.collision.steps import Steps
 from robot_dynamics.physics.contact.dents import Dents
 from robot_dynamics.physics.contact.ground import GroundContacts, SoilContacts
 from robot_dynamics.physics.contact.joints import JointRows
@@ -60,7 +61,7 @@ class Engine:
         if has_inertia_scale:
             self.world.inertia_scale = self.layout.field("spread", len(robot.bodies))
         self._outlines = {
-            index: Outline(body, terrain is None, terrain is not None and is_steep(terrain))
+            index: Outline(body, _kind_of(terrain))
             for index, body in enumerate(robot.bodies)
             if body.shapes
         }
@@ -89,7 +90,8 @@ class Engine:
         balls = [p.size[0] for outline in outlines for p in outline.parts if p.kind == "sphere"]
         balls += [leg.contact.radius for leg in self.world.robot.legs]
         reach = max((outline.bounds.radius for outline in outlines), default=0.0)
-        return HeightField(self.layout, terrain, max(balls, default=0.0), reach)
+        kind = HeightField if terrain.boxes is None else Steps
+        return kind(self.layout, terrain, max(balls, default=0.0), reach)
 
     def _substep(self, actuators: Actuators) -> list[Contacts]:
         program, world, ground, robot = self.substep, self.world, self.ground, self.world.robot
@@ -202,6 +204,12 @@ class Engine:
                     program.assign((gap, ca.if_else(is_below, nearer, gap)))
             gaps.append(gap)
         return contact_fade(ca.vertcat(*gaps), self.world.constants.contact_fade)
+
+
+def _kind_of(terrain: Terrain | None) -> GroundKind:
+    if terrain is None:
+        return "flat"
+    return "boxes" if terrain.boxes is not None else "steep" if is_steep(terrain) else "smooth"
 
 
 def trace_simulator(

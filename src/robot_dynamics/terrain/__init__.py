@@ -1,5 +1,6 @@
 """Ground that is not flat."""
 
+from robot_dynamics.terrain import boxes as boxes
 from robot_dynamics.terrain.ground import (
     TREAD as TREAD,
     Terrain,

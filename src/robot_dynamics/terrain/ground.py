@@ -20,7 +20,7 @@ from robot_dynamics.robot import (
 )
 
 MAX_POINTS = 1_000_000
-_NEAR = 20.0  # m from the origin, within which boxes' edges are on the grid
+_NEAR = 50.0  # m from the origin, within which boxes' edges are on the grid
 TREAD, _RISER = 0.3, 0.02  # m along x: a step's top with its riser, and the riser alone
 
 
@@ -37,14 +37,22 @@ def surface(corners: tuple[Expr, Expr, Expr, Expr], u: Expr, v: Expr) -> tuple[E
     return first + u * slope_u + v * slope_v, slope_u, slope_v
 
 
-def _tops(boxes: Array, floor: float, x: Array, y: Array) -> Array:
-    """Return the height of the highest box over each point, or else of the floor."""
-    heights = np.full(x.shape, floor)
-    is_near = (boxes[:, 0] <= x.max(initial=-np.inf)) & (boxes[:, 1] > x.min(initial=np.inf))
-    is_near &= (boxes[:, 2] <= y.max(initial=-np.inf)) & (boxes[:, 3] > y.min(initial=np.inf))
-    for left, right, near, far, top in boxes[is_near].tolist():
-        heights[(left <= x) & (x < right) & (near <= y) & (y < far) & (heights < top)] = top
-    return heights[()]
+def _columns(boxes: Array, floor: float) -> tuple[Array, Array, Array]:
+    xs, ys = np.unique(boxes[:, :2]), np.unique(boxes[:, 2:4])
+    if (len(xs) + 1) * (len(ys) + 1) > 4 * MAX_POINTS:
+        raise ConfigError(f"The boxes have {len(xs):,} by {len(ys):,} edges. Line more of them up.")
+    tops = np.full((len(xs) + 1, len(ys) + 1), floor)
+    spans = np.c_[xs.searchsorted(boxes[:, :2]), ys.searchsorted(boxes[:, 2:4])] + 1
+    for (left, right, near, far), top in zip(spans.tolist(), boxes[:, 4], strict=True):
+        tops[left:right, near:far] = np.maximum(tops[left:right, near:far], top)
+    return xs, ys, tops
+
+
+def _tops(columns: tuple[Array, Array, Array], x: ArrayLike, y: ArrayLike) -> Array:
+    xs, ys, tops = columns
+    return tops[
+        np.searchsorted(xs, np.asarray(x), "right"), ys.searchsorted(np.asarray(y), "right")
+    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +61,8 @@ class Terrain(FrozenArrays):
 
     Past its edge our engine carries the edge's height on; MuJoCo has no ground there.
 
-    With `boxes`, those are the ground in MuJoCo and for `height`, on a plane at the least of the
-    heights. Our engine and pictures take the grid, in which a riser leans over one cell.
+    With `boxes`, those are the ground, on a plane at the least of the heights. Only pictures take
+    the grid. Our engine carries the ground at its edge on, here too.
     """
 
     heights: Array = field(repr=False)
@@ -123,13 +131,16 @@ class Terrain(FrozenArrays):
         """Return boxes that stand on a plane, with a grid over their edges near the origin."""
         boxes = np.array(boxes, float)
         edges = [x[np.abs(x) < _NEAR] for x in (boxes[:, :2], boxes[:, 2:4])]
-        spacing = _RISER, _RISER * (10 if len(np.unique(edges[1])) < 3 else 1.25)
+        spacing = _RISER * np.array([1, 10 if len(np.unique(edges[1])) < 3 else 1.25])
+        count = np.prod([np.ptp(at) + 2 for at in edges] / spacing)
+        spacing[1] *= max(2 * count / MAX_POINTS, 1)
         x, y = (
             np.arange(at.min() - 0.99, at.max() + 1, step)
             for at, step in zip(edges, spacing, strict=True)
         )
-        heights = _tops(boxes, floor, *np.meshgrid(x, y, indexing="ij"))
-        return Terrain(heights, spacing, (x[0], y[0]), name, boxes)
+        heights = _tops(_columns(boxes, floor), x[:, None], y)
+        heights[0, 0] = floor  # even if boxes hide it all
+        return Terrain(heights, tuple(spacing.tolist()), (x[0], y[0]), name, boxes)
 
     @staticmethod
     def of_mjcf(text: str) -> "Terrain | None":
@@ -158,13 +169,14 @@ class Terrain(FrozenArrays):
         return low, low + np.multiply(self.spacing, np.subtract(self.heights.shape, 1))
 
     @cached_property
-    def _lowest(self) -> float:
-        return float(self.heights.min())
+    def columns(self) -> tuple[Array, Array, Array]:
+        """The boxes' edges along x (m,) and y (n,), and the heights (m + 1, n + 1) between them."""
+        return _columns(np.zeros((0, 5)) if self.boxes is None else self.boxes, self.heights.min())
 
     def height(self, x: ArrayLike, y: ArrayLike) -> Array:
         """Return the ground's height under some points, m."""
         if self.boxes is not None:
-            return _tops(self.boxes, self._lowest, *np.array(np.broadcast_arrays(x, y), float))
+            return _tops(self.columns, x, y)
         cells = []
         for at, origin, spacing, count in zip(
             (x, y), self.origin, self.spacing, self.heights.shape, strict=True

@@ -5,7 +5,9 @@ record, whose first number ranks it: the lower, the sooner it touches.
 """
 
 from collections import Counter
+from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import dataclass, field
 from itertools import compress
 
 import casadi as ca
@@ -14,8 +16,9 @@ import numpy as np
 from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler import Program, Records
 from robot_dynamics.dynamics import constant, point_velocity
-from robot_dynamics.physics.collision.ground import Ground, contact_frame
+from robot_dynamics.physics.collision.ground import UP, Ground, contact_frame
 from robot_dynamics.physics.collision.shapes import Bounds, Outline
+from robot_dynamics.physics.collision.steps import Steps
 from robot_dynamics.physics.motion import Motion
 from robot_dynamics.physics.world import World
 from robot_dynamics.robot import Robot, Shape, unit
@@ -60,6 +63,20 @@ def pop_first(program: Program, records: Records) -> tuple[Expr, Expr]:
     return index, record
 
 
+@dataclass(eq=False)
+class _Surroundings:
+    """What rules out a body's shapes and points before any probe. Vectors are in the body.
+
+    A point's height over the lowest of `planes`, each (4,), is a bound on its rank. Among boxes
+    there are none: `clears(centre, half sides (3, n), margin)` says if a box will touch nothing.
+    """
+
+    planes: list[Expr]
+    trend: Expr = field(default_factory=lambda: UP)  # the ground's, in the world
+    clears: Callable[[Expr, Expr, Expr], Expr] | None = None
+    nose: Expr = None  # (3, 2): a point of the nearest edge of a box, and its direction
+
+
 class Candidates:
     """Appends the steps that rank a limb's points.
 
@@ -91,39 +108,54 @@ class Candidates:
     def _in_world(self, point: Expr) -> Expr:
         return self.world.position + self.motion.world_R_base @ point
 
-    def _planes(self, body: int, bounds: Bounds) -> tuple[list[Expr], Expr]:
-        """Return planes (4,) in a body, and the ground's `trend` there.
-
-        A point's height over the lowest of the planes is a bound on its rank, before any margin.
-        """
-        motion, dt = self.motion, self.world.constants.dt
+    def _surroundings(self, body: int, bounds: Bounds) -> _Surroundings:
+        """Append the steps that look at the ground round a body."""
+        program, motion, dt = self.program, self.motion, self.world.constants.dt
         rotation, origin = motion.rotations[body], motion.origins[:, body]
         up, twist = motion.world_R_base[2, :].T, motion.comoving_twists[:, body]
         now = ca.vertcat(rotation.T @ up, self._in_world(origin)[2])
         middle = origin + rotation @ constant(bounds.middle)
-        below = self.ground.probe(self.program, self._in_world(middle), 0)
         if self.ground.is_flat:
             rising = ca.dot(up, motion.velocity[:3] + point_velocity(twist, origin))
             later = now + dt * ca.vertcat(rotation.T @ ca.cross(up, twist[3:]), rising)
-            return [now, later], below.trend
+            return _Surroundings([now, later])
         speed = ca.norm_1(motion.velocity[:3] + point_velocity(twist, middle))
-        now[3] -= below.highest + dt * (speed + bounds.radius * ca.norm_1(twist[3:]))
-        return [now], below.trend
+        travel = dt * (speed + bounds.radius * ca.norm_1(twist[3:]))
+        if not isinstance(self.ground, Steps):
+            below = self.ground.probe(program, self._in_world(middle), 0)
+            now[3] -= below.highest + travel
+            return _Surroundings([now], below.trend)
+        turn, place, travel, middle = program.keep(
+            motion.world_R_base @ rotation, self._in_world(origin), travel, self._in_world(middle)
+        )
+        columns = self.ground.around(program, middle)
+
+        def clears(center: Expr, sides: Expr, margin: Expr) -> Expr:
+            halves = ca.sum2(ca.fabs(turn @ sides)) + (travel + margin)
+            return columns.is_cleared_by(place + turn @ center, halves)
+
+        nose = turn.T @ (columns.nose(middle) - ca.horzcat(place, ca.SX(3, 1)))
+        return _Surroundings([], clears=clears, nose=nose)
 
     def _rank_body(self, body: int, place: int, outline: Outline, records: Records) -> None:
         """Append the ranking of a body's points, for those of its shapes that may be near."""
         program, motion = self.program, self.motion
         soles = _soles(self.world.robot, body, outline)
-        planes, trend = self._planes(body, outline.bounds)
+        around = self._surroundings(body, outline.bounds)
 
         def is_near(bounds: Bounds, parts: list[Shape]) -> Expr:
             margin = 2 * _MARGIN + any(part in soles for part in parts) * _FOOT_MARGIN
-            return ca.mmin(ca.vcat([bounds.least(plane) for plane in planes])) < margin
+            if around.clears:
+                return 1 - around.clears(constant(bounds.middle), constant(bounds.sides), margin)
+            return ca.mmin(ca.vcat([bounds.least(plane) for plane in around.planes])) < margin
 
-        may_touch, *planes = program.keep(is_near(outline.bounds, outline.parts), *planes)
+        may_touch, *around.planes = program.keep(
+            is_near(outline.bounds, outline.parts), *around.planes
+        )
         rotation, first = motion.rotations[body], 0
-        frame = rotation.T @ (motion.world_R_base.T @ contact_frame(trend))
+        frame = rotation.T @ (motion.world_R_base.T @ contact_frame(around.trend))
         with program.when(may_touch):
+            nose = program.keep(around.nose)[0] if around.clears else None
             for parts, bounds in outline.shapes:
                 size = sum(map(outline.count, parts))
                 is_worth_a_test = len(outline.shapes) > 1 and size > 2
@@ -137,23 +169,28 @@ class Candidates:
                             place,
                         )
                         for part in parts
-                        for point in outline.points(program, part, frame)
+                        for point in outline.points(program, part, frame, nose)
                     ]
-                    self._rank_points(body, columns, planes, records.part(first, size))
+                    self._rank_points(body, columns, around, records.part(first, size))
                 first += size
 
     def _rank_points(
-        self, body: int, columns: list[Expr], planes: list[Expr], records: Records
+        self, body: int, columns: list[Expr], around: _Surroundings, records: Records
     ) -> None:
         """Append the filling of records from columns that have the centre in the body."""
         program, motion = self.program, self.motion
         for column in columns:
             extra, center, radius = column[0], column[1:4], column[4]
-            least = ca.mmin(ca.vcat([x[3] + ca.dot(x[:3], center) for x in planes])) - radius
-            if self.ground.is_flat:
-                column[0] = _with_margins(least, extra)
-            else:  # a point above all the ground nearby is not worth a probe
-                column[0] = ca.if_else(least < 2 * _MARGIN + extra, extra, -FAR)
+            if around.clears:
+                margin = radius + 2 * _MARGIN + ca.fmax(extra, 0)
+                column[0] = ca.if_else(around.clears(center, ca.SX(3, 1), margin), -FAR, extra)
+            else:
+                heights = [x[3] + ca.dot(x[:3], center) for x in around.planes]
+                least = ca.mmin(ca.vcat(heights)) - radius
+                if self.ground.is_flat:
+                    column[0] = _with_margins(least, extra)
+                else:  # a point above all the ground nearby is not worth a probe
+                    column[0] = ca.if_else(least < 2 * _MARGIN + extra, extra, -FAR)
             column[1:4] = motion.origins[:, body] + motion.rotations[body] @ center
         filled = ca.horzcat(*columns)
         if self.ground.is_flat:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Protocol
 
 import casadi as ca
 import numpy as np
@@ -11,7 +12,7 @@ from robot_dynamics.compiler import Layout, Program
 from robot_dynamics.dynamics import constant
 from robot_dynamics.terrain import Terrain, surface
 
-_UP = constant([0, 0, 1])
+UP = constant([0, 0, 1])
 _WALL = 1.5  # a slope, as rise over run
 _SMOOTH = 0.1  # the most by which the slopes of neighbouring cells differ on smooth ground
 
@@ -27,6 +28,15 @@ class Probe:
     trend: Expr  # the normal where the ground is smooth; elsewhere, straight up
 
 
+class Ground(Protocol):
+    """What the engine asks of any ground."""
+
+    is_flat: bool
+
+    def probe(self, program: Program, center: Expr, radius: Expr) -> Probe:
+        """Append the steps that find the ground near a ball in the world, and return it."""
+
+
 def is_steep(terrain: Terrain) -> bool:
     """Return whether a terrain has walls, such as a stair's risers."""
     rises = (np.abs(np.diff(terrain.heights, axis=axis)).max() for axis in range(2))
@@ -40,7 +50,7 @@ class Plane:
 
     def probe(self, program: Program, center: Expr, radius: Expr) -> Probe:
         """Return the ground near a ball in the world."""
-        return Probe(center[2] - radius, _UP, center[2] - radius, 0, _UP)
+        return Probe(center[2] - radius, UP, center[2] - radius, 0, UP)
 
 
 class HeightField:
@@ -90,16 +100,13 @@ class HeightField:
         to_plane, above_all = (z - height) * normal[2] - radius, z - radius - nearby
         # The plane of a steep triangle passes close to points that are far above its top.
         is_above = above_all > ca.fmax(to_plane, 0)
-        gap, normal = ca.if_else(is_above, above_all, to_plane), ca.if_else(is_above, _UP, normal)
+        gap, normal = ca.if_else(is_above, above_all, to_plane), ca.if_else(is_above, UP, normal)
         trend = _normal(ca.vertcat(trend_x, trend_y) * (scale > 0))
         return Probe(gap, normal, z - radius - height, highest, trend)
 
 
 def _normal(slopes: Expr) -> Expr:
     return ca.vertcat(-slopes, 1) * (1 / ca.sqrt(1 + ca.sumsqr(slopes)))
-
-
-Ground = Plane | HeightField
 
 
 def contact_frame(normal: Expr) -> Expr:

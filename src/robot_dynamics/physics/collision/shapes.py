@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal, TypeAlias
 
 import casadi as ca
 import numpy as np
@@ -11,12 +12,15 @@ import numpy as np
 from robot_dynamics._base.types import Array, Expr
 from robot_dynamics.compiler import Program
 from robot_dynamics.dynamics import constant
+from robot_dynamics.physics.collision.ribs import is_disc, ribs, toward_nose
 from robot_dynamics.robot import Body, Pose, Shape, reaches, spread_directions
 
 _DIRECTIONS = spread_directions(2000)
 _TOLERANCE = 0.005  # of a body's size: a part that protrudes by less than this is not missed
 _MAX_VERTICES, _VERTICES_PER_ROW = 128, 8
 _TILT = 0.02  # rad
+
+GroundKind: TypeAlias = Literal["flat", "smooth", "steep", "boxes"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +66,7 @@ class Bounds:
         self._axes, self._half = axes, np.ptp(ends, axis=0) / 2
         self.middle = axes @ (ends.max(0) + ends.min(0)) / 2
         self.radius = float(np.linalg.norm(self._half))
+        self.sides = (axes * self._half).round(9)  # (3, 3): from the middle to three faces
 
     def least(self, plane: Expr) -> Expr:
         """Return the least of `plane` · (x, y, z, 1) in the box."""
@@ -71,13 +76,16 @@ class Bounds:
 
 
 class Outline:
-    """A body's shapes, each as simple parts with their box, and the box around them all."""
+    """A body's shapes, each as simple parts with their box, and the box around them all.
 
-    def __init__(self, body: Body, is_flat: bool, is_steep: bool) -> None:
-        split = list(map(_parts, body.shapes))
+    A part that is a capsule is one of a shape's `ribs`, which only ground made of boxes needs.
+    """
+
+    def __init__(self, body: Body, ground: GroundKind) -> None:
+        split = [_parts(x) + (ribs(x) if ground == "boxes" else []) for x in body.shapes]
         self.parts = [part for parts in split for part in parts]
-        self.bounds, self._has_equators = Bounds(body.shapes, np.eye(3)), is_steep
-        if is_flat:  # a plane never meets what is inside the hull of the rest
+        self.bounds, self._ground = Bounds(body.shapes, np.eye(3)), ground
+        if ground == "flat":  # a plane never meets what is inside the hull of the rest
             ends = np.array([reaches(part, _DIRECTIONS) for part in self.parts])
             shows = (ends > ends.max(axis=0) - _TOLERANCE * self.bounds.radius).any(axis=1)
             self.parts = list(itertools.compress(self.parts, shows))
@@ -90,19 +98,27 @@ class Outline:
     def count(self, part: Shape) -> int:
         """Return how many points a part offers."""
         if part.kind == "sphere":
-            return 5 if self._has_equators and part.size[0] else 1
-        return 1 if part.kind == "ellipsoid" else 4
+            return {"steep": 5, "boxes": 2}.get(self._ground, 1) if part.size[0] else 1
+        if part.kind in ("ellipsoid", "capsule"):
+            return 1
+        return 4 + (self._ground == "boxes" and is_disc(part))
 
-    def points(self, program: Program, part: Shape, frame: Expr) -> list[Point]:
+    def points(self, program: Program, part: Shape, frame: Expr, nose: Expr) -> list[Point]:
         """Return a part's points, given the ground's normal and tangents (3, 3) in the body.
 
-        For a hull, this appends the steps that search its vertices.
+        `nose` (3, 2) is a point of the nearest edge of a box, and its direction, in the body. For a
+        hull, this appends the steps that search its vertices.
         """
         center, rotation, down = (
             constant(part.pose.position),
             constant(part.pose.rotation),
             -frame[:, 0],
         )
+        if part.kind == "capsule":
+            return [Point(*toward_nose(part, nose[:, 0], nose[:, 1], down))]
+        if part.kind == "sphere" and self._ground == "boxes":
+            points = [Point(center + part.size[0] * down), Point(center, part.size[0])]
+            return points[: self.count(part)]
         if part.kind == "sphere":
             # The ground under a ball's centre says nothing of a wall beside it.
             sides = [sign * part.size[0] * frame[:, i] for i in (1, 2) for sign in (1, -1)]
@@ -114,7 +130,10 @@ class Outline:
                 Point(center + rotation @ (constant(part.size) * stretched) / ca.norm_2(stretched))
             ]
         if part.kind == "cylinder":
-            return [Point(center + offset) for offset in _cylinder_points(part, rotation, down)]
+            points = [Point(center + offset) for offset in _cylinder_points(part, rotation, down)]
+            if self.count(part) > len(points):
+                points.append(Point(*toward_nose(part, nose[:, 0], nose[:, 1], down)))
+            return points
         return _hull_points(program, part, frame)
 
 
