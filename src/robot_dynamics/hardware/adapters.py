@@ -38,6 +38,7 @@ def _adopt(view: Any, methods: tuple[str, ...]) -> None:
 
 class _AnyController(BaseController):
     period, robot, target = map(_forwarded, ("period", "robot", "target"))
+    is_perceptive = _forwarded("is_perceptive")
 
     def __init__(self, own: Any) -> None:
         self.own = own

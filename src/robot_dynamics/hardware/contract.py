@@ -67,6 +67,7 @@ class BaseController(ABC):
     estimate: Measurement | None = None  # what it last took the state to be, if it estimates that
     can_get_up: Any = True  # so a run that starts fallen goes on
     needs_only_readings: Any = False  # and so neither the base's position nor its velocity
+    is_perceptive: Any = False  # so simulated tests give it a height map
 
     @property
     def is_steered(self) -> bool:

@@ -55,6 +55,13 @@ class HeightMap:
             if allowed.shape != heights.shape:
                 raise MeasurementError(f"`allowed` is {allowed.shape}; give {heights.shape}.")
 
+    def heights_at(self, points: Array) -> Array:
+        """Return the median of the 3×3 cells at each point (n, 2), or NaN if none was seen."""
+        cells = np.rint((points - self.origin) / self.spacing).astype(int)[..., None] + (-1, 0, 1)
+        i, j = (np.clip(cells[:, k], 0, size - 1) for k, size in enumerate(self.heights.shape))
+        around = np.sort(self.heights[i[:, :, None], j[:, None]].reshape(-1, 9))  # NaN goes last
+        return around[np.arange(len(around)), np.isfinite(around).sum(axis=1) // 2]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Mapper(Settings):

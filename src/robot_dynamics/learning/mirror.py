@@ -13,7 +13,7 @@ _MAX_MISFIT = 0.03  # of an observation's range; a real robot's two sides are no
 _TRIALS = 16
 _INPUTS = (
     *("orientation", "gyro", "joint_positions", "joint_velocities", "foot_contact", "command"),
-    *("action", "ranges", "memory"),
+    *("action", "ranges", "heights", "memory"),
 )
 
 
@@ -36,6 +36,8 @@ def task_mirrors(task: Task, traced: TracedPolicy) -> tuple[Mirror, Mirror] | No
     actions = Mirror(partners, joints.signs[driven], np.zeros(len(driven)))
     other_legs, rng, seen = [leg.partner or 0 for leg in robot.legs], np.random.default_rng(0), []
     memories = [traced.memory(mirrored) for mirrored in (False, True)]
+    scan = np.zeros((0, 2)) if traced.scan is None else traced.scan
+    opposite = [np.abs(scan - point * (1, -1)).sum(axis=1).argmin() for point in scan]
     for _ in range(_TRIALS):
         turn, gyro, command = rng.uniform(-0.3, 0.3, (3, 3))
         offsets, speeds, action = rng.uniform(-0.5, 0.5, (3, len(standing)))
@@ -47,8 +49,18 @@ def task_mirrors(task: Task, traced: TracedPolicy) -> tuple[Mirror, Mirror] | No
         ranges = (
             rng.uniform(0, beams.reach, beams.count) if (beams := traced.beams) else np.zeros(0)
         )
-        angles = standing + offsets
-        readings = zyx_to_quat(turn), gyro, angles, speeds, contact, command, action, ranges
+        angles, heights = standing + offsets, rng.uniform(0, robot.leg_length / 5, len(scan))
+        readings = (
+            zyx_to_quat(turn),
+            gyro,
+            angles,
+            speeds,
+            contact,
+            command,
+            action,
+            ranges,
+            heights,
+        )
         images = (
             zyx_to_quat(turn * ROTATION_FLIP),
             gyro * ROTATION_FLIP,
@@ -58,6 +70,7 @@ def task_mirrors(task: Task, traced: TracedPolicy) -> tuple[Mirror, Mirror] | No
             command * flip,
             actions(action),
             ranges[-np.arange(len(ranges))],
+            heights[opposite],
         )
         sides = zip((readings, images), memories, strict=True)
         inputs = [dict(zip(_INPUTS, (*side, memory), strict=True)) for side, memory in sides]

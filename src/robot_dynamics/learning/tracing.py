@@ -13,6 +13,7 @@ from robot_dynamics.compiler import remembered
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.hardware import Beams
 from robot_dynamics.learning.tasks.columns import column, stacked
+from robot_dynamics.learning.tasks.scan import scan_points
 from robot_dynamics.learning.tasks.state import Onboard, State
 from robot_dynamics.learning.tasks.task import Task
 from robot_dynamics.policy import POSTURE, TARGETS, Definition, Fingerprint, Graph, Network
@@ -27,6 +28,7 @@ class TracedPolicy:
     def __init__(self, task: Task, falls: Graph | None = None) -> None:
         """`falls` is the task's `fall_graph`."""
         self._task, self._falls, self.beams = task, falls, _beams(task)
+        self.scan = _scan(task)
         self._layout, observe, act, self._memories = remembered(_trace_policy, task)
         self.observe, self.act = Graph(**observe), Graph(**act)
 
@@ -50,11 +52,16 @@ class TracedPolicy:
             training=training,
             beams=self.beams if "ranges" in inputs else None,
             falls=self._falls,
+            scan=self.scan if "heights" in inputs else None,
         )
 
 
 def _beams(task: Task) -> Beams | None:
     return task.settings.obstacles and task.settings.obstacles.beams_on(task.robot)
+
+
+def _scan(task: Task) -> Array | None:
+    return scan_points(task.robot).reshape(-1, 2) if task.settings.perceptive else None
 
 
 def _trace_policy(task: Task) -> tuple[Any, ...]:
@@ -63,6 +70,7 @@ def _trace_policy(task: Task) -> tuple[Any, ...]:
     sizes = {"orientation": 4, "gyro": 3, "joint_positions": joints, "joint_velocities": joints}
     sizes |= {"foot_contact": len(task.robot.legs), "command": 3}
     sizes |= {"ranges": beams.count} if beams else {}
+    sizes |= {} if (scan := _scan(task)) is None else {"heights": len(scan)}
     readings = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
     memory = {name: ca.SX.sym(name, column(x).numel()) for name, x in task.memory().items()}
     # A real sensor may see farther than the beams did in training.
@@ -101,7 +109,8 @@ def fall_graph(task: Task, state: State) -> Graph | None:
     posture = {name: ca.SX.sym(name, size) for name, size in zip(POSTURE, sizes, strict=True)}
     known = ca.vertcat(*posture.values())
     qpos, level = ca.vertcat(ca.SX.sym("place", 2), known), ca.SX.zeros(state.foot_ground.shape)
-    terms = task.falls(replace(state, qpos=qpos, ground=ca.SX(0), foot_ground=level))
+    flat = {"ground": ca.SX(0), "foot_ground": level, "heights": 0 * state.heights}
+    terms = task.falls(replace(state, qpos=qpos, **flat))
     kept = []
     for term in map(column, terms.values()):
         if len(ca.symvar(ca.vertcat(term, known))) == known.numel():

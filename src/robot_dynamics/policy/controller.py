@@ -37,6 +37,7 @@ from robot_dynamics.hardware import (
 from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.orientation import quat_to_rotmat, quat_to_yaw, tilt_of, wrap_to_pi
 from robot_dynamics.policy.definition import TARGETS, Definition
+from robot_dynamics.policy.sight import Sight
 from robot_dynamics.robot import Robot, lowest_points
 
 _APPROACH = 2.0  # 1/s: the speed towards a goal, per distance left
@@ -127,6 +128,11 @@ class Policy(BaseController):
         is_placed = self.definition.follows == "goal" or isinstance(self._target, Goal)
         return not (is_placed or self.definition.beams)
 
+    @property
+    def is_perceptive(self) -> bool:
+        """Whether it takes the readings' height map."""
+        return self.definition.scan is not None
+
     def has_fallen(self, posture: Posture) -> bool:
         """Return whether a posture is past its cut-off, or is a fall to the task that it learnt.
 
@@ -171,7 +177,8 @@ class Policy(BaseController):
     def reset(self) -> None:
         """Forget the past, and start the gait's clock."""
         self._memory, self._command = self.definition.memory, np.zeros(3)
-        self._is_fallen = None
+        self._is_fallen, scan = None, self.definition.scan
+        self._sight = None if scan is None else Sight(scan, self.definition.robot.standing_height)
 
     def step(self, measurement: Measurement) -> JointCommand:
         """Return the command to hold until the next call."""
@@ -186,6 +193,9 @@ class Policy(BaseController):
         self._is_fallen = None
         if self.definition.beams and "ranges" not in senses:
             senses["ranges"] = self._ranges(self.definition.beams, measurement, height)
+        if self._sight:
+            is_steered = self.definition.follows == "velocity"
+            senses["heights"] = self._sight.heights(measurement, self._command * is_steered)
         state = senses["joint_positions"], senses["joint_velocities"]
         senses["joint_positions"], senses["joint_velocities"] = (x[self._order] for x in state)
         outputs = self.definition({**senses, "command": self._command, "memory": self._memory})
@@ -272,7 +282,8 @@ class Policy(BaseController):
         """Return what a run records of it."""
         definition = self.definition
         about = {"task": definition.task, "period": definition.period, **definition.training}
-        return {"settings": {"policy": about, "target": vars(self._target)}}
+        blind = {"metrics": {"blind_steps": self._sight.blind_steps}} if self._sight else {}
+        return {"settings": {"policy": about, "target": vars(self._target)}} | blind
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the policy file."""

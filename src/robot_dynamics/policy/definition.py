@@ -64,6 +64,8 @@ class Definition:
     training: Mapping[str, Any] = field(default_factory=dict, repr=False)  # for the record only
     beams: Beams | None = None  # the beams behind the input "ranges", if there is one
     falls: Graph | None = field(default=None, repr=False)  # from `POSTURE` to "fallen", if any
+    # (n, 2) m from the base, in the heading's axes: the points behind the input "heights", if any
+    scan: Array | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         joints, network = len(self.robot.joint_names), self.network
@@ -72,6 +74,10 @@ class Definition:
         sizes |= {"orientation": 4, "gyro": 3, "command": 3, "foot_contact": len(self.robot.feet)}
         sizes |= {"memory": len(self.memory), "observation": sum(self.observations.values())}
         sizes |= {"ranges": self.beams.count} if self.beams else {}
+        if self.scan is not None:
+            sizes["heights"] = len(self.scan)
+            if self.scan.shape[1:] != (2,) or not (np.abs(self.scan) < 100).all():
+                raise ValueError("the points at which it reads heights are not valid")
         given = [*self.observe.inputs.items(), *self.act.inputs.items()]
         if self.falls:
             lengths = dict(zip(POSTURE, (1, 4, joints), strict=True))
@@ -145,6 +151,7 @@ class Definition:
                 training=dict(header["training"]),
                 beams=_beams(header["beams"]) if "beams" in header else None,
                 falls=Graph(**header["falls"]) if "falls" in header else None,
+                scan=np.array(header["scan"], float) if "scan" in header else None,
             )
 
 

@@ -1,7 +1,9 @@
 """A function as a list of scalar operations: the form in which a policy file stores its maths."""
 
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,9 +12,9 @@ from robot_dynamics._base.types import Array
 
 T = TypeVar("T")
 
-# Version 1 of the format has these, and "const". Comparisons give 1 or 0.
+# Version 1 of the format has these, and "const". Comparisons give 1 or 0; a NaN is passed on.
 OPERATIONS: dict[str, Callable[..., Any]] = {
-    "neg": np.negative,
+    "neg": operator.neg,
     "fabs": np.fabs,
     "sqrt": np.sqrt,
     "floor": np.floor,
@@ -21,17 +23,17 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "exp": np.exp,
     "log": np.log,
     "tanh": np.tanh,
-    "add": lambda x, y: x + y,
-    "sub": lambda x, y: x - y,
-    "mul": lambda x, y: x * y,
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
     "div": np.divide,
     "pow": np.power,
     "atan2": np.arctan2,
-    "fmin": np.minimum,
-    "fmax": np.maximum,
-    "lt": lambda x, y: np.float64(x < y),
-    "le": lambda x, y: np.float64(x <= y),
-    "eq": lambda x, y: np.float64(x == y),
+    "fmin": lambda x, y: x if x <= y or x != x else y,
+    "fmax": lambda x, y: x if x >= y or x != x else y,
+    "lt": lambda x, y: float(x < y),
+    "le": lambda x, y: float(x <= y),
+    "eq": lambda x, y: float(x == y),
     "if_else_zero": lambda condition, x: x if condition else 0.0,
 }
 UNARY = ("neg", "fabs", "sqrt", "floor", "sin", "cos", "exp", "log", "tanh")
@@ -74,14 +76,22 @@ class Graph:
 
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         """Return the outputs, in float64."""
+        values = [float(inputs[name][i]) for name, size in self.inputs.items() for i in range(size)]
         with np.errstate(all="ignore"):  # both arms of a choice are worked out
-            outputs = self.replay(inputs, _compute)
-        return {name: np.array(values, float) for name, values in outputs.items()}
+            for apply, x, y in self._steps:
+                values.append(
+                    apply(values[x], values[y]) if y >= 0 else apply(values[x]) if apply else x
+                )
+        return {name: np.array([values[i] for i in at], float) for name, at in self.outputs.items()}
+
+    @cached_property
+    def _steps(self) -> list[tuple[Any, ...]]:
+        """Each operation's function and operands, with -1 for none; or None and a constant."""
+        return [
+            (OPERATIONS[name], x, *(rest or [-1])) if name != "const" else (None, float(x), -1)
+            for name, x, *rest in self.operations
+        ]
 
 
 def _are_below(numbers: Sequence[Any], limit: int) -> bool:
     return all(isinstance(number, int) and 0 <= number < limit for number in numbers)
-
-
-def _compute(name: str, *operands: Any) -> Any:
-    return operands[0] if name == "const" else OPERATIONS[name](*operands)

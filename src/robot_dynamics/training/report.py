@@ -23,6 +23,7 @@ _TITLES = {  # by column of metrics.csv
     "success": "share of success",
     "goals": "goals per episode",
     "level": "share of the ground's full difficulty",
+    "mastered_cm": "size that three robots in four master (cm)",
     "deviation": "noise in its actions",
     "kl": "change per update (KL divergence, nats)",
     "value_loss": "the critic's squared error",

@@ -44,6 +44,7 @@ def summary_lines(figures: dict[str, float]) -> list[tuple[str, str]]:
     if "goals" in figures:
         lines.append(("Goals", f"{figures['goals']:.2f} an episode"))
     if "level" in figures:
-        lines.append(("Ground", f"level {figures['level']:.0%}"))
+        mastered = f", {figures['mastered_cm']:.0f} cm mastered" if "mastered_cm" in figures else ""
+        lines.append(("Ground", f"level {figures['level']:.0%}{mastered}"))
     terms = (f"{name[7:]} {x:z.3f}" for name, x in figures.items() if name.startswith("reward."))
     return [*lines, ("Reward", f"{figures['reward']:z.3f} a step: {', '.join(terms)}")]

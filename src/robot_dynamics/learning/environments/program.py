@@ -14,6 +14,7 @@ from robot_dynamics.learning.environments.checks import checked, scalars, sized
 from robot_dynamics.learning.tasks.clutter import STARTS, ObstacleField
 from robot_dynamics.learning.tasks.columns import column, stacked
 from robot_dynamics.learning.tasks.random import Random
+from robot_dynamics.learning.tasks.scan import Scanner
 from robot_dynamics.learning.tasks.state import Onboard, State
 from robot_dynamics.learning.tasks.task import Task
 from robot_dynamics.learning.tasks.variation import Randomisation
@@ -121,7 +122,12 @@ class TaskProgram:
         )
         if obstacle_settings := self.task.settings.obstacles:
             self._seen = replace(self._seen, ranges=field("seen.ranges", obstacle_settings.beams))
-        self._effort = field("effort", joints)
+        self._began = field("began", 2) if self.task.path else ca.SX.zeros(2)
+        self._effort, variation = field("effort", joints), self.task.settings.variation
+        self._scanner = Scanner(self.layout, robot, variation) if self.task.scans else None
+        if self._scanner and self.task.settings.perceptive:
+            heights = field("seen.heights", self._scanner.heights.numel())
+            self._seen = replace(self._seen, heights=heights)
 
     def _place(self, random: Random) -> Expr:
         """Return (x, y) at which an episode starts, unless an obstacle is there."""
@@ -153,6 +159,7 @@ class TaskProgram:
             memory=self._memory,
             variables=variables,
             progress=layout.field("progress", 1, "shared"),
+            **({"heights": self._scanner.heights} if self._scanner else {}),
         )
         cleared = "cell", "torques", "contact_forces", "push_force", *self.engine.warm_fields
         cleared += (*COMMAND_FIELDS, "effort", "taken", "taken_before", "age", "success")
@@ -163,6 +170,8 @@ class TaskProgram:
             *((variables[name], value) for name, value in given.items()),
             *((self._memory[name], value) for name, value in self._first_memory.items()),
             *self._randomisation.drawn(random),
+            *([(self._began, qpos[:2])] if self.task.path else []),
+            *([self._scanner.drawn(random)] if self._scanner else []),
         ]
 
     def _probe(self) -> Program:
@@ -176,6 +185,8 @@ class TaskProgram:
                 for point in ca.horzsplit(points)
             ]
             program.assign((self._grounds, ca.vertcat(*heights)))
+            if self._scanner:
+                self._scanner.probe(program, self.engine.ground, now.qpos)
         return program
 
     def _act(self) -> None:
@@ -227,6 +238,9 @@ class TaskProgram:
         )
         if self._obstacle_field:
             program.assign((seen.ranges, self._obstacle_field.ranges(program, now.qpos)))
+        if self._scanner and self.task.settings.perceptive:
+            heights = self._scanner.read(Random(program, self._keys), now.qpos)
+            program.assign((seen.heights, heights))
         observed = checked("observe", self.task.observe(seen))
         privileged = checked("privileged", self.task.privileged(now))
         self.observations = {name: value.numel() for name, value in observed.items()}
@@ -294,7 +308,8 @@ class TaskProgram:
             where_ended((final, self._view))
             if self._course:
                 share = self._success / ca.fmax(self._age, 1)
-                level = self._course.next_level(self._level, share, self._outcome[1])
+                way = ca.horzcat(self._began, world.position[:2])
+                level = self._course.next_level(self._level, share, self._outcome[1], way)
                 where_ended((self._level, ca.if_else(self._age > 0, level, self._level)))
             program.include(draws)
             where_ended(*pairs)

@@ -19,6 +19,7 @@ from robot_dynamics.physics import Arrays, Sizes
 from robot_dynamics.policy import Graph
 
 Floats = NDArray[np.float32]
+_MASTERING = 0.25  # the share of robots that are below the level which counts as mastered
 
 
 class Outcome(NamedTuple):
@@ -138,5 +139,9 @@ class Worlds:
         """Return each metric's mean per step since the last call, which was `steps` ago."""
         means: Array = self.batch["sums"].mean(axis=0, dtype=float) / steps
         self.batch.fill("sums", 0)
-        level = {"level": float(self.batch["level"].mean())} if self.task.course else {}
-        return dict(zip(self.figures, means.tolist(), strict=True)) | level
+        figures = dict(zip(self.figures, means.tolist(), strict=True))
+        if course := self.task.course:
+            levels = self.batch["level"]
+            mastered = course.size_at(float(np.quantile(levels, _MASTERING)))
+            figures |= {"level": float(levels.mean()), "mastered_cm": 100 * mastered}
+        return figures

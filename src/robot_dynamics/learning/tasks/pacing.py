@@ -5,6 +5,7 @@
 - `speed`, `lag`, with odometry: m/s as the legs tell it, and the recent mean of its error.
 - `strayed`, if it rolls or is never still: m from where it was told to stand.
 - `trim`, for a biped: m/s that are added to its stride, until no steady error is left.
+- `veered`, if perceptive: rad by which steps have turned it from the heading that it was told.
 - `crouch`, for a balancer: how far it has bent its knees, from 0 to 1.
 - `alert`, for a biped that can stand: 1 at a shove, 0 when it stops stepping, and -1 at rest.
 """
@@ -30,6 +31,7 @@ _SHOVED = 0.2, 0.3  # of the natural speed: what alarms a biped at rest, and mor
 _ALERT = 2  # cycles for which it then steps, and in which its sway then dies away
 _HOMING, _FARTHEST = 1.5, 0.15  # s to go back to where it was told to stand; H that it remembers
 _TRIMMING, _MOST_TRIM = 0.8, 0.25  # s to take in an error; share of the largest command
+_STRAIGHTENING, _MOST_VEER = 1.0, 0.3  # s to turn back; rad that it remembers
 _CROUCHING = 0.6  # s
 _QUICK, _SLOW = 0.06, 0.6  # s, over which the legs' speed and its error are smoothed
 
@@ -57,6 +59,8 @@ class Pacing:
                 memory["trim"] = np.zeros(2)
         if robot.balances:
             memory["crouch"] = 0
+        if self._settings.perceptive and self._settings.commands[2]:
+            memory["veered"] = 0
         return memory | {"alert": -1} if self.steps_when_shoved else memory
 
     def normalised(self, command: Expr) -> Expr:
@@ -65,8 +69,11 @@ class Pacing:
         return ca.fmin(ca.fmax(command * constant(scales), -1), 1)
 
     def homing(self, memory: Mapping[str, Expr]) -> Expr:
-        """Return the velocity (3,) back to where the robot was told to stand."""
-        return ca.vertcat(-memory["strayed"] / _HOMING, 0) if "strayed" in memory else 0
+        """Return the velocity (3,) back to where the robot was told to stand, or to face."""
+        back = ca.vertcat(-memory["strayed"] / _HOMING, 0) if "strayed" in memory else 0
+        if "veered" in memory:
+            back += ca.vertcat(0, 0, -memory["veered"] / _STRAIGHTENING)
+        return back
 
     def asked(self, seen: Onboard) -> Expr:
         """Return the command within the largest in training, or else the way home."""
@@ -108,6 +115,10 @@ class Pacing:
             trim = memory["trim"] - error * (settings.period / _TRIMMING)
             is_moving = ca.norm_inf(command) > _STILL
             changes["trim"] = is_moving * ca.fmin(ca.fmax(trim, -most), most)
+        if "veered" in memory:
+            excess = ca.dot(seen.up, seen.gyro) - command[2] * settings.commands[2]
+            veered = (memory["veered"] + excess * settings.period) * (rate > 0)
+            changes["veered"] = ca.fmin(ca.fmax(veered, -_MOST_VEER), _MOST_VEER)
         if "crouch" in memory:
             changes["crouch"] = ca.fmin(memory["crouch"] + settings.period / _CROUCHING, 1)
         if "alert" in memory:

@@ -33,6 +33,8 @@ class Onboard:
     command: Expr  # (3,) what `Task.command` gives
     memory: Mapping[str, Expr]  # what `Task.remember` gave
     ranges: Expr = field(default_factory=lambda: ca.SX(0, 1))  # (beams,) m, if there are obstacles
+    # m: the ground's height over the base at each of the scan's points, if the task is perceptive
+    heights: Expr = field(default_factory=lambda: ca.SX(0, 1))
 
     @property
     def up(self) -> Expr:
@@ -58,6 +60,8 @@ class State:
     memory: Mapping[str, Expr]  # the policy's
     variables: Mapping[str, Expr]  # the task's own, which `Task.reset` names
     progress: Expr  # from 0 at the start of training to 1 at its end
+    # m: the ground's height in the world at each of the scan's points, if the task scans
+    heights: Expr = field(default_factory=lambda: ca.SX(0, 1))
 
     @cached_property
     def _tree(self) -> FloatingTree:

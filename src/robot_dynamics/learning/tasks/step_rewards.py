@@ -27,8 +27,11 @@ def stepping_terms(now: State, swing: Expr, stepping: Expr, lifts: Expr, pace: f
     }
 
 
-def placing_terms(now: State, swing: Expr, lifts: Expr, pace: float) -> Terms:
-    """Return how far feet are too close, tilted, too fast as they come down, and too high."""
+def placing_terms(now: State, swing: Expr, lifts: Expr, highs: Expr, pace: float) -> Terms:
+    """Return how far feet are too close, tilted, too fast as they come down, and too high.
+
+    `highs` are like `lifts`, but over the highest ground that each foot may have to clear.
+    """
     robot, legs = now.robot, len(now.robot.legs)
     standing = contact_centers(robot, robot.body_poses(robot.standing_joints))[:, 1]
     places, velocities = now.foot_centers[:, 1], now.foot_velocities / pace
@@ -38,7 +41,7 @@ def placing_terms(now: State, swing: Expr, lifts: Expr, pace: float) -> Terms:
     ]
     # Our rigid contact stops a foot within a step, so `slip` never sees one that lands skidding.
     is_landing = ca.fmax(1 - lifts, 0) * (velocities[:, 2] < 0) * bool(robot.feet)
-    excess = ca.fmax(lifts - ca.fmax(swing, 0) - _SPARE_LIFT, 0)
+    excess = ca.fmax(highs - ca.fmax(swing, 0) - _SPARE_LIFT, 0)
     return {
         "apart": sum(ca.fmax(_NARROWEST - gap, 0) for gap in gaps),
         "level": ca.sum1(now.sole_tilts),

@@ -1,5 +1,6 @@
 """A clocked gait: when each leg swings, and the joint motion that lifts and carries its foot."""
 
+import itertools
 import math
 from functools import cached_property
 
@@ -15,6 +16,7 @@ _PROBE = 0.05  # of a leg's length: how far a foot is moved to find how its join
 # far as the trunk's tilt took it back.
 _CAPTURE, _UPRIGHT = 0.5, 1.3
 _LONGEST_CATCH = 0.3  # of the standing height
+_RISES = -0.12, -0.04, 0.0, 0.08, 0.2, 0.35, 0.55  # of a leg's length
 _ARM_SWING = 0.8  # rad at the shoulder, for each radian of the opposite leg
 
 
@@ -61,6 +63,25 @@ class Stepping:
         """Return the joint offsets that raise each foot by a share (legs,) of the height."""
         return constant(self._lifts[..., 0]) @ shares + constant(self._lifts[..., 1]) @ shares**2
 
+    @cached_property
+    def _bends(self) -> tuple[Array, Array]:
+        """Heights (n,), m, and the joints' offsets (joints, legs, n) that raise a foot so far."""
+        heights = (self._robot.leg_length * np.array(_RISES)).round(4)
+        return heights, foot_offsets(self._robot, np.outer(heights, UP)).round(3)
+
+    def raised(self, heights: Expr) -> Expr:
+        """Return the joint offsets that raise each foot by a height (legs,), m, however great."""
+        knots, offsets = self._bends
+        total = constant(offsets[..., 0].sum(axis=1))
+        for k, (low, high) in enumerate(itertools.pairwise(knots)):
+            shares = ca.fmin(ca.fmax((heights - low) * (1 / (high - low)), 0), 1)
+            total += constant(offsets[..., k + 1] - offsets[..., k]) @ shares
+        return total
+
+    def travels(self, clock: Expr, command: Expr) -> Expr:
+        """Return (legs,) how far forward each foot has yet to go in this step, m."""
+        return self._seconds * command[0] * (1 - self._progress(clock)[1])
+
     def _progress(self, clock: Expr) -> tuple[Expr, Expr]:
         """Return (legs,) the share of a cycle since lift-off, and of its step that a foot has made.
 
@@ -80,7 +101,7 @@ class Stepping:
         moved = foot_offsets(self._robot, reach * np.vstack([np.eye(3)[:2], -np.eye(3)[:2]]))
         return ((moved[..., :2] - moved[..., 2:]) / (2 * reach)).round(3)
 
-    def _moved(self, ahead: Expr, aside: Expr) -> Expr:
+    def moved(self, ahead: Expr, aside: Expr) -> Expr:
         """Return the joint offsets that move the feet (legs,) forwards and leftwards, m."""
         return constant(self._per_metre[..., 0]) @ ahead + constant(self._per_metre[..., 1]) @ aside
 
@@ -94,7 +115,7 @@ class Stepping:
         travel = self._seconds * (stepped - since - constant(self._gait.duties) / 2)
         ahead = travel * (command[0] - command[2] * constant(y)) * bool(robot.feet)
         aside = travel * (command[1] + command[2] * constant(x))
-        return self._moved(ahead, aside) + constant(self._shoulders()) @ ahead
+        return self.moved(ahead, aside) + constant(self._shoulders()) @ ahead
 
     def catch(self, clock: Expr, excess: Expr, up: Expr) -> Expr:
         """Return joint offsets that put a swinging foot where it stops a fall, as Raibert did.
@@ -107,7 +128,7 @@ class Stepping:
         shift -= _UPRIGHT * robot.leg_length * up[:2]
         shift = ca.fmin(ca.fmax(shift, -_LONGEST_CATCH * height), _LONGEST_CATCH * height)
         shares = stepped * ca.fmin((1 - since) / duties, 1)  # it fades while the foot stands
-        return self._moved(shares * shift[0], shares * shift[1])
+        return self.moved(shares * shift[0], shares * shift[1])
 
     def _shoulders(self) -> Array:
         """Return (joints, legs): each shoulder's turn for a metre of the leg on its side."""

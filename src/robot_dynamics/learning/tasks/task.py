@@ -42,6 +42,7 @@ class TaskSettings(Settings):
     variation: Variation = field(default_factory=Variation)
     physics: PhysicsSettings = field(default_factory=PhysicsSettings)
     obstacles: ObstacleSettings | None = None
+    perceptive: bool = False  # give `Onboard` the ground's heights round each foot
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -89,12 +90,24 @@ class Task(ABC):
         if not robot.joints:
             raise ModelError(f"{robot.name} has no joint for a policy to move.")
         self.robot, self.terrain, self.course = robot, terrain, Course.named(terrain)
+        self.changes = dict(settings or {})
         if not isinstance(defaults := self.defaults(), TaskSettings):
             raise ConfigError("The task's defaults must give a TaskSettings, or a subclass of it.")
-        self.changes = dict(settings or {})
         self.settings: Any = defaults.updated(self.changes, "task.")
+        if self.settings.perceptive and not robot.legs:
+            raise ConfigError(f"Heights are read round feet, and {robot.name} has no legs.")
         self.torque_limits = constant(Motors(robot).torque_limits)
         self.standing = constant(robot.standing_joints)
+
+    @property
+    def path(self) -> str | None:
+        """The name of its ground, if that is a path of boxes to be crossed."""
+        return self.course.terrain.name if self.course and self.course.is_path else None
+
+    @property
+    def scans(self) -> bool:
+        """Whether `State` has `heights`: if the task is perceptive, or its ground is of boxes."""
+        return bool(self.settings.perceptive or (self.path and self.robot.legs))
 
     def driven_joints(self) -> list[int]:
         """Return the joints that have an action each, as indices in `robot.joints`."""

@@ -31,6 +31,8 @@ class Variation(Settings):
     gyro: Noise = field(default_factory=Noise)  # rad/s
     joint_positions: Noise = field(default_factory=Noise)  # rad
     joint_velocities: Noise = field(default_factory=Noise)  # rad/s
+    map_noise: float = bounded(0.0, 0, 1)  # m, the deviation of each height that is seen
+    map_shift: float = bounded(0.0, 0, 1)  # m, the same of where they all are, along x and y
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -54,6 +56,8 @@ class Variation(Settings):
             gyro=Noise(0.1, 0.01),
             joint_positions=Noise(0.005, 0.005),
             joint_velocities=Noise(0.5),
+            map_noise=0.006,
+            map_shift=0.018,
         )
 
 

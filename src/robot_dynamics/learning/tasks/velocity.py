@@ -1,8 +1,8 @@
-"""The velocity task: go at the speeds that a joystick asks for, on IMU and encoders alone."""
+"""The velocity task: go at the speeds that a joystick asks for, on a robot's own sensors."""
 
 import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import casadi as ca
@@ -13,9 +13,12 @@ from robot_dynamics.dynamics import constant
 from robot_dynamics.errors import ModelError
 from robot_dynamics.hardware import JointCommand
 from robot_dynamics.learning.tasks import rolling
+from robot_dynamics.learning.tasks.climbing import Climbing, path_command, path_heading
+from robot_dynamics.learning.tasks.columns import column
 from robot_dynamics.learning.tasks.legged import LeggedTask
 from robot_dynamics.learning.tasks.pacing import Pacing
 from robot_dynamics.learning.tasks.random import Random
+from robot_dynamics.learning.tasks.relief import Relief
 from robot_dynamics.learning.tasks.state import Onboard, State
 from robot_dynamics.learning.tasks.step_rewards import placing_terms, stepping_terms
 from robot_dynamics.learning.tasks.task import Terms
@@ -23,6 +26,7 @@ from robot_dynamics.learning.tasks.velocity_settings import (
     VelocitySettings,
     is_trotter,
     natural_speed,
+    perceptive_settings,
     settings_for,
 )
 from robot_dynamics.orientation import zyx_to_quat
@@ -62,6 +66,8 @@ class VelocityTask(LeggedTask):
 
     def defaults(self) -> VelocitySettings:
         """Return the settings that suit the robot's anatomy and size."""
+        if self.changes.get("perceptive"):
+            return perceptive_settings(self.robot)
         return settings_for(self.robot, self.course.rise if self.course else 0)
 
     def for_training(self) -> "VelocityTask":
@@ -108,7 +114,12 @@ class VelocityTask(LeggedTask):
     def memory(self) -> Mapping[str, Any]:
         """Return the gait's clock, the blend from standing to stepping, and the last action."""
         action = np.zeros(len(self.driven_joints()))
-        return {"clock": 0, "trotting": 0, "action": action} | self._pacing.extra_memory()
+        memory = {"clock": 0, "trotting": 0, "action": action} | self._pacing.extra_memory()
+        if steps := self.settings.history:
+            memory["history"] = np.zeros(steps * (3 + len(self._posed_joints) + len(action)))
+        if self.settings.perceptive:
+            memory["rises"] = np.zeros(len(self.robot.legs))
+        return memory
 
     def mirrored_memory(self) -> Mapping[str, Any]:
         """Return the memory with the legs of the other side about to swing."""
@@ -116,12 +127,22 @@ class VelocityTask(LeggedTask):
 
     def remember(self, seen: Onboard, action: Expr) -> Terms:
         """Tick the clock, and store this action."""
-        return self._pacing.advanced(seen) | {"action": action}
+        changes = self._pacing.advanced(seen) | {"action": action}
+        if self.settings.history:
+            offsets = (seen.joint_positions - self.standing)[self._posed_joints]
+            past = seen.memory["history"]
+            changes["history"] = column([seen.gyro, offsets, seen.memory["action"], past])[
+                : past.numel()
+            ]
+        if self.settings.perceptive:
+            clock = seen.memory["clock"] + _LEAD
+            changes["rises"] = Climbing(self.robot, self.settings, seen, clock).rises
+        return changes
 
     def observe(self, seen: Onboard) -> Terms:
         """Return what the IMU, the encoders, the command and the memory say."""
         phase = seen.memory["clock"] * (2 * math.pi / self._pacing.stepping.steps)
-        return {
+        observed = {
             "gyro": seen.gyro,
             "up": seen.up[:2],
             "command": self._pacing.normalised(seen.command + self._pacing.homing(seen.memory)),
@@ -130,6 +151,12 @@ class VelocityTask(LeggedTask):
             "joint_velocities": seen.joint_velocities[self.driven_joints()],
             "last_action": seen.memory["action"],
         } | self._pacing.odometry(seen)
+        if self.settings.history:
+            observed["history"] = seen.memory["history"]
+        if self.settings.perceptive:
+            observed["heights"] = Relief(self.robot, seen.heights).seen
+            observed["rises"] = seen.memory["rises"] * (1 / self.robot.leg_length)
+        return observed
 
     def act(self, seen: Onboard, action: Expr) -> JointCommand:
         """Return the PD targets, and the wheels' speeds."""
@@ -143,8 +170,11 @@ class VelocityTask(LeggedTask):
         if self._pacing.steps_when_shoved:  # or exploration alone would keep it stepping
             reaches *= _QUIET + (1 - _QUIET) * trotting
         targets = self.standing + reaches * self.radian * actions
-        if settings.foot_lift:
-            targets += stepping.lift(trotting * ca.fmax(stepping.swing(clock), 0))
+        lifts = settings.foot_lift * trotting * ca.fmax(stepping.swing(clock), 0)
+        if self.settings.perceptive:
+            targets += Climbing(robot, settings, seen, clock).offsets(lifts)
+        elif settings.foot_lift:
+            targets += stepping.lift(lifts)
         if settings.stride:  # a whole leg is slower than a knee, so it gets a step more of lead
             targets += trotting * settings.stride * stepping.stride(clock + 1, asked)
         if settings.foot_placement:
@@ -164,15 +194,21 @@ class VelocityTask(LeggedTask):
         speeds = rolling.wheel_speeds(robot, asked, actions, self._natural_speed)
         return JointCommand(position=targets, velocity=speeds, kp=kp, kd=kd)
 
-    def _new_command(self, random: Random) -> Expr:
+    def _new_command(self, random: Random, place: Callable[[], Expr]) -> Expr:
         is_used = random.chance([0.85, 0.6, 0.6])
         is_moving = random.chance(1 - self.settings.standing_share)
-        return random.around(self.settings.commands) * is_used * is_moving
+        command = random.around(self.settings.commands) * is_used * is_moving
+        if not self.path:
+            return command
+        return ca.if_else(place()[1] > 0, path_command(command, self.settings, random), command)
 
     def reset(self, random: Random) -> Terms:
         """Start near the standing pose, at any heading."""
         robot = self.robot
-        quat = zyx_to_quat(random.around((math.pi, 0.05, 0.05)))
+        angles = random.around((math.pi, 0.05, 0.05))
+        if self.path:
+            angles[0] = path_heading(angles[0], random)
+        quat = zyx_to_quat(angles)
         joints = constant(robot.standing_joints) + self.radian * random.around(
             0.08, len(robot.joints)
         )
@@ -185,13 +221,14 @@ class VelocityTask(LeggedTask):
                 joints,
             ],
             "qvel": [random.around(0.2 * self._natural_speed, 2), np.zeros(robot.nv - 2)],
-            "command": self._new_command(random),
+            "command": self._new_command(random, lambda: random.origin),
         } | ({"motion": np.zeros(3)} if self.settings.odometry else {})
 
     def advance(self, now: State, random: Random) -> Terms:
         """Change the command now and then."""
         is_due = random.chance(self.settings.period / self.settings.command_every)
-        changes = {"command": ca.if_else(is_due, self._new_command(random), self.command(now))}
+        command = self._new_command(random, lambda: now.position)
+        changes = {"command": ca.if_else(is_due, command, self.command(now))}
         return changes | ({"motion": self._motion(now)} if self.settings.odometry else {})
 
     def command(self, now: State) -> Expr:
@@ -234,11 +271,17 @@ class VelocityTask(LeggedTask):
         offsets = (now.joint_positions - self.standing) / self.radian
         offsets *= constant(np.where(self._is_aside, math.sqrt(_ASIDE_COST), 1))
         height = 0.98 if self._is_biped and robot.feet else 0.95
+        above, lean, highs = now.height, now.up[:2], lifts
+        if self.scans:  # among steps, the trunk follows a smooth floor
+            relief = Relief(robot, now.heights)
+            above = now.position[2] - relief.trunk_floor
+            lean -= ca.vertcat(relief.trunk_slope, 0) * now.up[2]
+            highs = (now.foot_positions[:, 2] - relief.highest) / self.settings.swing_height
         terms = {
             **self._following(now),
             **stepping_terms(now, swing, trotting, lifts, pace),
-            "tilt": ca.sumsqr(now.up[:2]),
-            "height": (now.height / robot.standing_height - height) ** 2,
+            "tilt": ca.sumsqr(lean),
+            "height": (above / robot.standing_height - height) ** 2,
             "bounce": (now.velocity[2] / pace) ** 2,
             "wobble": ca.sumsqr(now.spin[:2]),
             "pose": ca.sumsqr(offsets[self._posed_joints]),
@@ -251,7 +294,7 @@ class VelocityTask(LeggedTask):
             "alive": 1,
             "fall": sum(self.terminations(now).values()) > 0,
         }
-        extra = placing_terms(now, swing, lifts, pace)
+        extra = placing_terms(now, swing, lifts, highs, pace)
         return terms | {name: term for name, term in extra.items() if name in self.settings.weights}
 
     def terminations(self, now: State) -> Terms:
@@ -275,12 +318,15 @@ class VelocityTask(LeggedTask):
         """Return the speed along the command, the speed asked for, and the errors."""
         asked, (speed_error, turn_error) = self.command(now)[:2], self._errors(now)
         size = ca.norm_2(asked)
+        speed = ca.dot(now.velocity[:2], asked) / ca.fmax(size, 1e-6)
+        is_following = speed_error < 0.15 * self._natural_speed + 0.25 * size
+        is_moving = ca.logic_or(speed > 0.25 * size, size < 0.15 * self._natural_speed)
         return {
-            "speed": ca.dot(now.velocity[:2], asked) / ca.fmax(size, 1e-6),
+            "speed": speed,
             "asked_speed": size,
             "speed_error": speed_error,
             "turn_error": turn_error,
-            "success": speed_error < 0.15 * self._natural_speed + 0.25 * size,
+            "success": is_moving if self.path else is_following,
         }
 
     def advice(self, means: Mapping[str, float]) -> list[str]:

@@ -53,6 +53,8 @@ class VelocitySettings(TaskSettings):
     stride: float = bounded(0.0, 0, 2)  # the share of the commanded stride that is fed forward
     foot_placement: float = bounded(0.0, 0, 3)  # how far a swinging foot is moved to stop a fall
     odometry: bool = False  # show the actor the speed that its legs tell, and pay for mean speed
+    history: int = bounded(0, 0, 10)  # earlier steps whose readings the actor sees, too
+    terrain_lift: float = bounded(1.0, 0, 2)  # if perceptive: how far feet follow what it sees
     holds_upper_body: bool = False  # give the actor the legs alone
     action_scale: float = positive(0.8, 10)  # rad from the standing pose, at an action of 1
     gain_scale: float = positive(1.0, 10)  # on the robot's kp and kd
@@ -108,6 +110,15 @@ def settings_for(robot: Robot, rise: float) -> VelocitySettings:
         action_scale=0.45 if is_on_two_feet else 0.6,
         gain_scale=1.5 if is_on_two_feet else 1.0,
     )
+
+
+def perceptive_settings(robot: Robot) -> VelocitySettings:
+    """Return the settings for a robot that sees the ground, and so need not step high."""
+    settings = settings_for(robot, 0.0)
+    weights = {**settings.weights, "prancing": -0.5, "pose": -0.03}
+    if is_trotter(robot):
+        weights |= {"speed": 2.5, "turn": 1.0, "bounce": -0.5, "saturation": -1.0}
+    return replace(settings, stride=1.0, weights=weights)
 
 
 def natural_speed(robot: Robot) -> float:

@@ -33,13 +33,15 @@ def meanings(definition: Definition) -> tuple[dict[str, str], dict[str, str]]:
             f"m, level, {beams.drop:.3g} m below the base: ahead, then every "
             f"{360 / beams.count:.4g} degrees leftwards; {beams.reach:g} if clear"
         )
+    if definition.scan is not None:
+        known["heights"] = "m, of the ground at each of the points listed above; zeros if no map"
     inputs = {name: known[name] for name in definition.inputs if name != "memory"}
     return inputs, {name: known[name] for name in TARGETS}
 
 
 def manual(definition: Definition, usage: str) -> str:
     """Return the text at the top of an export. No user's text is in it."""
-    paragraphs = (
+    paragraphs: tuple[str, ...] = (
         "A trained policy, from raw sensors to joint targets. Written by robot-dynamics.",
         f"{usage} Step every {definition.period:g} s, and send the targets at once. Each motor's "
         "driver must give kp (position - its angle) + kd (velocity - its speed) + torque, at "
@@ -48,6 +50,12 @@ def manual(definition: Definition, usage: str) -> str:
         "its targets are damping alone. Walking in simulation is no proof that a robot will: "
         "first check every sign with its feet off the ground.",
     )
+    if definition.scan is not None:
+        points = ", ".join(f"({x:g},{y:g})" for x, y in definition.scan.tolist())
+        paragraphs += (
+            "The input heights is read at these points, which are m from the base, forward along "
+            f"its heading and to its left. Any level will do as zero. {points}.",
+        )
     return "\n\n".join(textwrap.fill(text, 96) for text in paragraphs)
 
 
