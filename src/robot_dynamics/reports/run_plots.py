@@ -12,6 +12,7 @@ from robot_dynamics.hardware import LOADED
 from robot_dynamics.orientation import heading_velocity, quat_to_zyx
 from robot_dynamics.reports.axes import MISSED, WIDTH, legend, panels, scale_to_usual
 from robot_dynamics.reports.drawing import LEG_COLORS, draw_robot
+from robot_dynamics.reports.footholds import footholds
 from robot_dynamics.reports.recording import Recording
 from robot_dynamics.robot import joint_labels
 
@@ -179,6 +180,11 @@ RUN_FIGURES = (
         _speeds,
     ),
     ("Height and tilt", "Of the base, over the ground under it.", _posture),
+    (
+        "Footholds",
+        "Where each foot landed, from above (higher ground is paler) and from the side.",
+        footholds,
+    ),
     (
         "Gait",
         "When each foot carried load in the last steps, over the MPC's plan, if any, in grey.",

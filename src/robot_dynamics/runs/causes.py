@@ -141,8 +141,11 @@ def _surroundings(run: RunData, qpos: Array) -> Iterator[Cause]:
         is_step = np.median(bumps, axis=1).max() < bumps.max() / 20 and bumps.max() > 0.06 * 0.4
         if is_step:
             mpc, why = run.settings.get("mpc"), f"The step is {bumps.max():.2g} m high"
-            if mpc and mpc.get("perceptive"):
-                yield Cause(f"{why}.", "Try easier ground.", " at a step")
+            task = run.settings.get("policy", {}).get("task_settings", {})
+            if (mpc or task).get("perceptive"):
+                has_said = run.metrics.get("limitations") and not run.fell  # why it stopped
+                parts = ("", "") if has_said else (f"{why}.", "Try easier ground.")
+                yield Cause(*parts, " at a step")
                 return
             advice = f"Try lower steps{', or --perceptive' * bool(mpc)}, {learn}"
             yield Cause(f"{why}, and the controller does not see it.", advice, " at a step")

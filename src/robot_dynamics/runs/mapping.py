@@ -11,6 +11,7 @@ from robot_dynamics.robot import Robot, contact_centers
 from robot_dynamics.terrain import Terrain
 
 _AROUND, _AHEAD, _CELLS = 0.8, 1.9, 21  # in leg lengths beyond the feet; cells in a leg's length
+_RECORDED = 12  # cells of each map that a run keeps, for its report
 _WANDERING = 3.0  # s over which the drift changes
 _HIDDEN = 0.6  # leg lengths below the ground nearby, where a camera does not see
 
@@ -32,6 +33,8 @@ class SimulatedMapper:
         self._random = np.random.default_rng([seed, 1])
         self._offset, self._drift = self._random.normal(size=(2, 3))
         self._latest: HeightMap | None = None
+        self._line = np.linspace(0, len(x) - 1, _RECORDED).astype(int), np.abs(y).argmin()
+        self.ahead = np.zeros((_RECORDED, 3), np.float32)  # in the world: a line of the latest map
 
     def at(self, time: float, qpos: Array) -> HeightMap:
         """Return the latest map, having made a new one if that was due."""
@@ -57,4 +60,7 @@ class SimulatedMapper:
         heights = heights - z + errors.noise * random.normal(size=heights.shape)
         allowed = self._terrain.allows(cells.real, cells.imag) if self._terrain else None
         self._latest = HeightMap(time, heights, self._spacing, self._origin, allowed)
+        line = complex(*qpos[:2]) + self._cells[self._line] * np.exp(1j * quat_to_yaw(qpos[3:7]))
+        shown = np.nan_to_num(heights[self._line], nan=np.nanmin(heights, initial=0)) + qpos[2]
+        self.ahead = np.c_[line.real, line.imag, shown].astype(np.float32)
         return self._latest

@@ -71,9 +71,9 @@ class MujocoPlant(SteppedPlant):
     def signals(self) -> dict[str, Any]:
         """Return the ground's force on each lower leg or wheel over the last step, N."""
         if not self._contact_bodies:
-            return {}
+            return super().signals()
         mujoco.mj_rnePostConstraint(self.model, self.data)
-        return {
+        return super().signals() | {
             name: self.data.cfrc_ext[1:, 3:][bodies]
             for name, bodies in self._contact_bodies.items()
         }

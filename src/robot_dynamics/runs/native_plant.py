@@ -68,7 +68,9 @@ class NativePlant(SimulatedPlant):
     def signals(self) -> dict[str, Any]:
         """Return the ground's force on each lower leg or wheel over the last step, N."""
         forces = self.simulator.contact_forces[0]
-        return {name: forces[bodies] for name, bodies in self._contact_bodies.items()}
+        return super().signals() | {
+            name: forces[bodies] for name, bodies in self._contact_bodies.items()
+        }
 
     def summary(self) -> dict[str, Any]:
         """Return the plant's settings."""

@@ -156,6 +156,10 @@ class SimulatedPlant(BasePlant):
             self._mapper = SimulatedMapper(self.robot, self.terrain, errors, self.seed)
         return replace(readings, height_map=self._mapper.at(time, qpos))
 
+    def signals(self) -> dict[str, Any]:
+        """Return a line of the latest height map along the heading, if there is one."""
+        return {"map_ahead": self._mapper.ahead} if self.sensors and self.sensors.height_map else {}
+
     def _push_force(self, time: float) -> tuple[float, float, float]:
         """Return the mean force over the step from `time`, so that each impulse is exact."""
         fx = fy = 0.0
