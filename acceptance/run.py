@@ -80,8 +80,8 @@ def checks(data):
             yield f"field {name}", check
         yield "files with a spoiled figure", partial(spoiled_files, Path(scratch))
         yield "viewer report of 60 s", partial(report_is_small, Path(scratch))
-    for name, check in terrain_checks(data):
-        yield f"terrain {name}", check
+        for name, check in terrain_checks(data, Path(scratch)):
+            yield f"terrain {name}", check
     yield "verdicts of 200 runs", verdicts_agree
     yield "viewer real time", holds_real_time
     for name, check, arguments in live_checks():

@@ -25,7 +25,7 @@ ROBODYN = [sys.executable, "-m", "robot_dynamics"]
 MOST_REVERSALS = 25
 
 
-def train(robot, out, seconds, *flags):
+def train(robot, out, seconds, *flags, testing=15):
     """Return the policy, the command's JSON with its duration, and its memory in MB over time."""
     command = [*ROBODYN, "train", str(robot), "--out", str(out), "--overwrite", "--json", *flags]
     subprocess.run([*command, "--steps", "1"], check=True, capture_output=True)  # warms the cache
@@ -40,7 +40,7 @@ def train(robot, out, seconds, *flags):
                 resident = subprocess.check_output(["ps", "-o", "rss=", "-p", str(process.pid)])
                 memory.append(int(resident) // 1024)
     facts["took"] = time.perf_counter() - start
-    testing = 0 if facts["passed"] is None else 15  # the walking test follows the budget
+    testing = 0 if facts["passed"] is None else testing  # the walking test follows the budget
     assert facts["seconds"] <= seconds and facts["took"] < seconds + 2 + testing, facts
     return load_policy(out, load_robot(robot)), facts, memory
 

@@ -3,13 +3,17 @@
 import mujoco
 import numpy as np
 import pytest
-from crossing import cross, has_crossed, perceptive
 
-from robot_dynamics import JointCommand, MujocoPlant
+from robot_dynamics import JointCommand, Mpc, MujocoPlant, run
+from robot_dynamics.cli import main
 from robot_dynamics.errors import ConfigError, MeasurementError
+from robot_dynamics.evaluation import Crossings
 from robot_dynamics.hardware import HeightMap, Mapper, Sensors
+from robot_dynamics.mpc import derive_settings
 from robot_dynamics.mpc.perception.layers import Layers
 from robot_dynamics.mpc.perception.passage import obstruction
+from robot_dynamics.reports.footholds import footholds
+from robot_dynamics.runs import load_run
 from robot_dynamics.runs.mapping import SimulatedMapper
 from robot_dynamics.terrain import Terrain, parse_terrain
 
@@ -102,12 +106,28 @@ def test_a_plant_hands_on_one_map_until_the_next_is_due(go2):
 
 @pytest.mark.slow
 def test_it_climbs_stops_before_a_wall_and_says_when_it_is_blind(go2):
-    controller = perceptive(go2)
-    assert has_crossed(cross(controller, go2, parse_terrain("staircase:0.12"), 0, 0.5, 1.8), 1.8)
+    crossings = Crossings(
+        go2, mpc := Mpc(go2, derive_settings(go2)[0].updated({"perceptive": True}))
+    )
+    climbed = crossings.walk("staircase:0.12", 0, 0.5, far=1.8)
+    assert not climbed.fell and climbed.trajectory["qpos"][-1, 0] > 1.8
 
-    barred = cross(controller, go2, parse_terrain("staircase:0.3"), 0, 0.5, 1, seconds=4.5)
+    barred = crossings.walk("staircase:0.3", 0, 0.5, far=1)
     assert not barred.fell and barred.trajectory["planned_contacts"][-1].all()
-    assert "stopped before a step of 0." in barred.metrics["verdict"]
+    assert "stopped before a step of 0." in (verdict := barred.metrics["verdict"])
+    assert "easier ground" not in verdict
 
-    blind = cross(controller, go2, None, 0, 0.4, 9, seconds=2, sensors=Sensors.typical())
+    blind = run(mpc, MujocoPlant(go2, sensors=Sensors()), seconds=2)
     assert blind.metrics["followed"] and "walked blind" in blind.metrics["warnings"][-1]
+
+
+@pytest.mark.slow
+def test_a_robot_toml_turns_perception_on_and_the_report_draws_what_was_seen(tmp_path):
+    (file := tmp_path / "seeing.toml").write_text('file = "go2"\n[mpc]\nperceptive = true\n')
+    words = ["--vx", "0.5", "--terrain", "staircase:0.1", "--seconds", "3"]
+    assert main(["walk", str(file), *words, "--out", str(tmp_path / "run")]) == 0
+    result = load_run(tmp_path / "run")
+    assert result.metrics["blind_solves"] == 0
+    seen, _, *feet = footholds(result).axes[1].lines
+    for x, z in (line.get_data() for line in (seen, *feet)):
+        assert len(x) > 2 and np.median(np.abs(z - result.terrain.height(x, 0))) < 0.005

@@ -34,9 +34,9 @@ _Files: TypeAlias = tyro.conf.UseAppendAction[list[list[Path]]]
 
 @dataclass(frozen=True, kw_only=True)
 class Evaluate(MpcFlags):
-    """Put a robot's controllers through the walking test or the robustness suite, in MuJoCo."""
+    """Put a robot's controllers through the walking test or another suite, in MuJoCo."""
 
-    _TABLES = (*MPC_TABLES, "sensors", "estimator", "robustness")
+    _TABLES = (*MPC_TABLES, "sensors", "estimator", "robustness", "terrain")
 
     robot: Annotated[tyro.conf.Positional[str], arg(metavar="ROBOT")]
     """A URDF, xacro or MJCF file, a robot TOML, or a built-in's name."""
@@ -48,7 +48,7 @@ class Evaluate(MpcFlags):
     """Test the MPC with the changes in each of these files."""
     controller: Annotated[_Files, arg(metavar="FILE.py ...")] = field(default_factory=list)
     """Test what each of these files' make_controller(robot) returns."""
-    suite: Literal["walking", "robustness"] = "walking"
+    suite: Literal["walking", "robustness", "terrain"] = "walking"
     """Which test to run."""
     ray: Annotated[str | None, arg(metavar="ADDRESS")] = None
     """Run on the Ray cluster at this HOST:PORT, in place of this machine's cores."""
@@ -78,16 +78,20 @@ class Evaluate(MpcFlags):
         from robot_dynamics.jobs import workers
         from robot_dynamics.loading import load_robot
 
-        robot, is_scorecard = load_robot(self.robot), self.suite == "robustness"
+        robot, is_scorecard = load_robot(self.robot), self.suite != "walking"
         pace(robot)  # refuses what neither walks nor rolls
-        self.refuse(["perceptive"], (), "is for `walk`. These suites give no height map.")
-        if not is_scorecard:
-            self.refuse((), ["robustness"], "is for the other suite. Add --suite robustness.")
+        for suite in {"robustness", "terrain"} - {self.suite}:
+            self.refuse((), [suite], f"is for another suite. Add --suite {suite}.")
         if not (is_scorecard or self.estimator):
             self.refuse((), ["sensors"], "needs --estimator; without it all see the true state.")
         is_serial = self.threads == 1 and self.ray is None
         pool = nullcontext() if is_serial else workers(self.threads, self.ray)
-        test = self._robustness if is_scorecard else self._walking
+        suites = {
+            "walking": self._walking,
+            "robustness": self._robustness,
+            "terrain": self._terrain,
+        }
+        test = suites[self.suite]
         with redirect_stdout(sys.stderr):  # Ray prints news of its workers
             recipes = self._recipes(robot)
             with pool as submit:
@@ -123,8 +127,10 @@ class Evaluate(MpcFlags):
         )
         has_plain_mpc = self.mpc or not (variants or policies or others)
         self.check(
-            robot, has_plain_mpc or bool(variants), self.estimator or self.suite == "robustness"
+            robot, has_plain_mpc or bool(variants), self.estimator or self.suite != "walking"
         )
+        if not (has_plain_mpc or variants):
+            self.refuse(["perceptive"], (), "is for the MPC here. A policy gets the map it needs.")
         code = self._code(*(Path(x) for x in self.terms if x.lower().endswith(".py")))
         recipes: _Recipes = {}
         for file in [*[None] * has_plain_mpc, *variants]:
@@ -207,6 +213,27 @@ class Evaluate(MpcFlags):
             else {}
         )
         return verdict, verdicts, details, files, describe
+
+    def _terrain(self, robot: "Robot", recipes: _Recipes, submit: "Submit | None") -> _Results:
+        from robot_dynamics._base.settings import to_table
+        from robot_dynamics.cli.output import print_line, print_table, progress
+        from robot_dynamics.evaluation import CrossingSettings, Sensing, TerrainCard, crossing_tries
+
+        settings = self.configured(CrossingSettings(), "terrain")
+        sensing = Sensing(self.sensors(True), self.estimator_settings(), self.seed)
+        with progress("Crossing", len(settings.kinds) * len(recipes)) as show:
+            card = TerrainCard(robot, crossing_tries(recipes, settings, sensing, submit, show))
+        verdict = with_shown(card.verdict())
+
+        def describe() -> None:
+            print_table(card.rows(), [robot.name, *card.limits])
+            print_line(f"Each was crossed in all of {settings.tries} tries; + is off the scale.")
+
+        used = to_table({"terrain": settings, **vars(sensing)})
+        files: _Contents = {}
+        if self.out:
+            files = {"trials.csv": card.to_csv(), "report.html": card.report(verdict)}
+        return verdict, card.passed, {"limits": card.limits, "settings": used}, files, describe
 
     def _runs(self, results: list[list["Trial"]]) -> dict[str, "Run"]:
         from robot_dynamics.evaluation import run_folder

@@ -54,7 +54,8 @@ class MpcFlags:
     """Add to the MPC the costs and constraints in a file, which is run; or joint_position_limits,
     joint_speed_limits or foot_clearance."""
     perceptive: bool = False
-    """Give the MPC a height map, on which it chooses footholds; with --estimator, a noisy one."""
+    """Give the controller a height map; with --estimator, a noisy one. The MPC then chooses
+    footholds. A policy that was trained with one needs no flag."""
     estimator: bool = False
     """Work from noisy sensors that are 10 ms late, in place of the true state."""
     no_foot_sensors: bool = False
@@ -71,7 +72,7 @@ class MpcFlags:
         for problem in robot.problems:
             warnings.warn(problem, InputWarning, stacklevel=1)
         if not has_mpc:
-            flags = "gait", "ocs2", "model", "wbc", "friction", "penalty", "terms", "perceptive"
+            flags = "gait", "ocs2", "model", "wbc", "friction", "penalty", "terms"
             self.refuse(flags, MPC_TABLES, "is for the MPC, which is not being run. Remove it.")
         if not has_estimator:
             self.refuse(

@@ -46,7 +46,9 @@ class Train:
     until_pass: bool = False
     """Stop as soon as the policy passes the walking test, within that budget."""
     terrain: Annotated[str | None, arg(metavar="KIND")] = None
-    """flat, or the rough ground to master: rough:M, stairs:M or slope:DEG."""
+    """The ground to master: any that `walk` takes, such as staircase:0.15 or rough:0.05."""
+    perceptive: bool = False
+    """Show the policy the ground's heights round each foot, from a height map."""
     config: Annotated[Path | None, arg(metavar="FILE.toml")] = None
     """Change settings with the tables [task] and [ppo] of this file."""
     out: Annotated[Path | None, arg(metavar="DIR")] = None
@@ -94,7 +96,7 @@ class Train:
             def examiner() -> "Examiner | None":
                 from robot_dynamics.evaluation import Examiner  # and MuJoCo, which is slow to load
 
-                return Examiner(task.robot) if is_tested else None
+                return Examiner(task.robot, task.path) if is_tested else None
 
             @cache
             def judge(training: "Training") -> Verdict:
@@ -136,7 +138,7 @@ class Train:
             )
         if not examiner:
             return own_verdict(training)
-        if not examiner.passed:
+        if not examiner.is_satisfied:
             with progress("Taking the walking test"):
                 examiner.passes(training.policy)
         tested = examiner.verdict
@@ -185,9 +187,10 @@ class Train:
         for problem in robot.problems:
             warnings.warn(problem, InputWarning, stacklevel=1)
         terrain = self.terrain or stored.get("terrain", "flat")
+        flags = {"perceptive": True} if self.perceptive else {}
         if file:
-            file.applied(kind(robot, None, terrain).settings, "task")  # for an error at its line
-        return kind(robot, file.table("task") if file else None, terrain)
+            file.applied(kind(robot, flags, terrain).settings, "task")  # for an error at its line
+        return kind(robot, {**(file.table("task") if file else {}), **flags}, terrain)
 
     def _print(
         self,

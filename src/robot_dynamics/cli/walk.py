@@ -94,6 +94,9 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
             self.refuse(["controller"], (), "and --policy each name a controller. Keep one.")
         if policy or self.controller:
             self.refuse(["hand"], (), "is for the MPC, which is not being run. Remove it.")
+        if policy and not policy.is_perceptive:
+            why = "does nothing for a policy that was trained blind. Train one with it."
+            self.refuse(["perceptive"], (), why)
         if self.hand:
             self.refuse(["vx", "vy", "yaw_rate"], (), "would pull the hand from --hand. Keep one.")
         if not self.plant:
@@ -151,6 +154,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         count_steps(self.duration, timestep)
         files = (file for file in (*robot.tuning, self.file) if file)
         is_perceptive = self.perceptive or any(x.table("mpc").get("perceptive") for x in files)
+        is_perceptive = is_perceptive or bool(policy and policy.is_perceptive)
         make_plant, estimator = (
             self._plant_maker(timestep, policy, is_perceptive),
             self.estimator_settings(),

@@ -78,6 +78,11 @@ class Estimated(BaseController):
         """Whether the controller can get up from a fall."""
         return self._inner.can_get_up
 
+    @property
+    def is_perceptive(self) -> bool:
+        """Whether the controller takes the readings' height map."""
+        return self._inner.is_perceptive
+
     def fit(self, robot: Robot) -> None:
         """Tell the controller the plant's robot."""
         self._inner.fit(robot)

@@ -1,5 +1,9 @@
 """Tests that any controller can take, judged in MuJoCo."""
 
+from robot_dynamics.evaluation.crossing import (
+    Crossings as Crossings,
+    CrossingSettings as CrossingSettings,
+)
 from robot_dynamics.evaluation.disturbances import DISTURBANCES as DISTURBANCES, LEVELS as LEVELS
 from robot_dynamics.evaluation.examiner import Examiner as Examiner
 from robot_dynamics.evaluation.folder import (
@@ -17,9 +21,11 @@ from robot_dynamics.evaluation.robustness import Outcome, RobustnessSettings, ro
 from robot_dynamics.evaluation.scorecard import Scorecard
 from robot_dynamics.evaluation.spread import (
     Sensing as Sensing,
+    crossing_tries as crossing_tries,
     robustness_outcomes as robustness_outcomes,
     walking_trials as walking_trials,
 )
+from robot_dynamics.evaluation.terrain_card import TerrainCard as TerrainCard
 from robot_dynamics.evaluation.verdicts import (
     scorecard_verdict as scorecard_verdict,
     walking_verdict as walking_verdict,

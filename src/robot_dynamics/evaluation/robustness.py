@@ -11,7 +11,7 @@ from robot_dynamics._base.settings import Settings, bounded, positive
 from robot_dynamics.errors import ConfigError, InputError, suggest
 from robot_dynamics.estimation import Estimated, EstimatorSettings
 from robot_dynamics.evaluation.disturbances import DISTURBANCES, LEVELS, Setup
-from robot_dynamics.evaluation.walking import pace
+from robot_dynamics.evaluation.walking import pace, with_map
 from robot_dynamics.hardware import Sensors, Velocity, as_controller
 from robot_dynamics.robot import Robot
 from robot_dynamics.runs import MujocoPlant, Run, run, timestep_for
@@ -99,7 +99,8 @@ class Trials:
         controller.target = self._target = Velocity(settings.speed * pace(robot))
         estimator = estimator or EstimatorSettings(latency=sensors.delay)
         self._sensing = Estimated(controller, robot, estimator)
-        self._robot, self._sensors, self._seconds = robot, sensors, settings.seconds
+        self._robot, self._seconds = robot, settings.seconds
+        self._sensors = with_map(sensors, controller) or sensors
 
     def one(self, seed: int, name: str, level: int) -> Outcome:
         """Return the trial of a disturbance at a level."""

@@ -1,4 +1,4 @@
-"""Both suites, cut into jobs for many processes. The results do not depend on how many."""
+"""The suites, cut into jobs for many processes. The results do not depend on how many."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any
 
 from robot_dynamics.estimation import Estimated, EstimatorSettings
 from robot_dynamics.evaluation import walking
+from robot_dynamics.evaluation.crossing import Crossing, Crossings, CrossingSettings
 from robot_dynamics.evaluation.recipes import Recipe
 from robot_dynamics.evaluation.robustness import UNDISTURBED, Outcome, RobustnessSettings, Trials
 from robot_dynamics.evaluation.walking import Trial
@@ -45,6 +46,15 @@ def _disturb(
         trials = Trials(robot, controller, settings, sensing.sensors, sensing.estimator)
         is_undisturbed = name == UNDISTURBED
         return [trials.one(seed, name, 0)] if is_undisturbed else list(trials.bisection(seed, name))
+
+
+def _cross(
+    recipe: Recipe, settings: CrossingSettings, sensing: Sensing, kind: str
+) -> list[Crossing]:
+    with recipe.made() as controller:
+        robot = as_controller(controller).robot or recipe.robot
+        crossings = Crossings(robot, controller, sensing.sensors, sensing.estimator)
+        return list(crossings.bisection(kind, settings, sensing.seed))
 
 
 def _results(submit: Submit | None, jobs: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
@@ -96,3 +106,23 @@ def robustness_outcomes(
         name: [x for seed in seeds for kind in kinds for x in done.get((name, seed, kind), [])]
         for name in recipes
     }
+
+
+def crossing_tries(
+    recipes: Mapping[str, Recipe],
+    settings: CrossingSettings,
+    sensing: Sensing,
+    submit: Submit | None,
+    show: Show,
+) -> dict[str, list[Crossing]]:
+    """Return each controller's tries of the terrain suite. `show` counts kinds of ground."""
+    jobs = {
+        (name, kind): partial(_cross, recipe, settings, sensing, kind)
+        for name, recipe in recipes.items()
+        for kind in settings.kinds
+    }
+    done = {}
+    for key, tries in _results(submit, jobs):
+        done[key] = tries
+        show(len(done))
+    return {name: [x for kind in settings.kinds for x in done[name, kind]] for name in recipes}

@@ -10,7 +10,14 @@ from robot_dynamics._base.verdict import Verdict
 from robot_dynamics.errors import ModelError
 from robot_dynamics.evaluation.footwork import footwork
 from robot_dynamics.evaluation.motors import motor_figures
-from robot_dynamics.hardware import Controller, Velocity, beyond_the_body
+from robot_dynamics.hardware import (
+    Controller,
+    Mapper,
+    Sensors,
+    Velocity,
+    as_controller,
+    beyond_the_body,
+)
 from robot_dynamics.orientation import heading_velocity, tilt_of
 from robot_dynamics.robot import Robot, speed_factor, stature
 from robot_dynamics.runs import MujocoPlant, Run, run, timestep_for, verdict_of, with_verdict
@@ -96,11 +103,20 @@ def walking_test(
         yield walking_trial(robot, controller_for(command), command, SECONDS, **options)
 
 
+def with_map(sensors: Sensors | None, controller: Any) -> Sensors | None:
+    """Return sensors that give a perceptive controller a map, which is perfect if they are."""
+    if not as_controller(controller).is_perceptive or (sensors and sensors.height_map):
+        return sensors
+    sensors = sensors or Sensors()
+    return replace(sensors, height_map=Mapper() if sensors == Sensors() else Mapper.typical())
+
+
 def walking_trial(
     robot: Robot, controller: Controller, command: Velocity, seconds: float, **options: Any
 ) -> Trial:
     """Return the trial of a controller that is following one command."""
     options.setdefault("self_collision", len(robot.feet) == 2)
+    options["sensors"] = with_map(options.get("sensors"), controller)
     plant = MujocoPlant(robot, timestep=timestep_for(controller.period), **options)
     return judge_walk(run(controller, plant, seconds=seconds), command)
 

@@ -139,6 +139,11 @@ class Mpc(BaseController):
             raise ConfigError("This Mpc plans no arm. Make one with Mpc(robot, hand=(x, y, z)).")
         self._hand = checked_point(point)
 
+    @property
+    def is_perceptive(self) -> bool:
+        """Whether it takes the readings' height map."""
+        return self.settings.perceptive
+
     def seen_footholds(self) -> Array:
         """Return segments (n, 2, 3) that mark where a foot may stand on the present height map."""
         layers = self._planner.terrain and self._planner.terrain.layers
