@@ -19,7 +19,7 @@ PAGES = {
 }
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.M | re.S)
 # These pages compile, train or evaluate many times.
-LONG = "README", "getting-started", "mpc", "training", "sweeps"
+LONG = "README", "getting-started", "mpc", "training", "sweeps", "perception", "gpu"
 RUNNABLE = [
     pytest.param(page, id=page.stem, marks=[pytest.mark.long] * (page.stem in LONG))
     for page, text in PAGES.items()
@@ -40,6 +40,8 @@ def shortened(words):
 @pytest.mark.slow
 @pytest.mark.parametrize("page", RUNNABLE)
 def test_its_commands_and_programs_run(page, data, stored, tmp_path, monkeypatch):
+    if page.stem == "gpu":
+        pytest.importorskip("cupy")
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
@@ -55,6 +57,8 @@ def test_its_commands_and_programs_run(page, data, stored, tmp_path, monkeypatch
     monkeypatch.setattr(walking, "_COMMANDS", [(0.4, 0, 0)])
     small = partial(evaluation.RobustnessSettings, seeds=2, seconds=4, disturbances=[])
     monkeypatch.setattr(evaluation, "RobustnessSettings", small)
+    few = partial(evaluation.CrossingSettings, tries=1, kinds=["gaps"])
+    monkeypatch.setattr(evaluation, "CrossingSettings", few)
     monkeypatch.setattr(Window, "act", Window.close)
 
     namespace = {"__name__": "__main__"}

@@ -134,7 +134,8 @@ def _resumed(task: Task, stored: Mapping[str, Any], earlier: Mapping[str, Any]) 
             f"The checkpoint is of the {stored['task']} task. Give that, or start anew elsewhere."
         )
     resumed = copy.copy(task)
-    defaults = task.defaults()
+    resumed.changes = merged(stored["task_changes"], task.changes)  # on which defaults may depend
+    defaults = resumed.defaults()
     if earlier is stored["task_settings"]:  # whole, but for settings that did not exist back then
         defaults = type(defaults)(weights=earlier.get("weights", defaults.weights))
     resumed.settings = defaults.updated(merged(earlier, task.changes), "task.")
