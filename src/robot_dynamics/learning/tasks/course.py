@@ -22,6 +22,7 @@ _FAR, _CLEAR = 100.0, 1.2  # m: to where the outer boxes reach; of the level gro
 _BUMP_RATIO = 0.625  # the bumps' peak-to-peak height, divided by a step's height
 _MARGIN = 1.25  # the hardest ground's size, divided by the size that was asked for
 _LEVEL_STEP = 0.08
+_STRETCH_SHARE, _STRETCH = 0.4, 0.4  # of robots on a path that try harder ground; how much harder
 _LEVEL_SHARE, _ASIDE = 0.2, -6.0  # of robots that start beside a path, and their y, m
 
 Box = tuple[float, float, float, float, float]
@@ -70,19 +71,25 @@ class Course:
             return ca.vertcat(random.uniform(2, _LENGTH - 2), y)
         places = math.floor(_LENGTH / 4 / self.pitch)
         x = self.pitch * ca.floor(random.uniform(-places, places + 1)) + random.around(0.15)
-        y = _LANE * (ca.floor(level * share * (_LANES - 0.01)) + 0.5) + random.around(0.6)
+        harder = ca.fmin(level + random.uniform(0, _STRETCH), 1)
+        lane = _lane(ca.if_else(random.chance(_STRETCH_SHARE), harder, level * share))
+        y = _LANE * (lane + 0.5) + random.around(0.6)
         return ca.vertcat(x, ca.if_else(random.chance(_LEVEL_SHARE), _ASIDE, y))
 
     def next_level(self, level: Expr, success: Expr, has_fallen: Expr, way: Expr) -> Expr:
         """Return the level after an episode, given its mean success and its ends (2, 2)."""
         change = ca.if_else(has_fallen, -1, (success > 0.6) - (success < 0.4))
         if self.is_path:  # only a crossing counts, since standing before a step is easy
-            has_crossed = ca.logic_and(
-                ca.fabs(way[0, 1] - way[0, 0]) > min(self.pitch, 2), success > 0.85
-            )
-            change = ca.if_else(ca.logic_or(has_fallen, success < 0.75), -1, has_crossed)
+            harder = ca.floor(way[1, 0] / _LANE) - _lane(level)
+            has_failed = ca.logic_or(has_fallen, success < 0.75)
+            has_crossed = ca.fabs(way[0, 1] - way[0, 0]) > min(self.pitch, 2)
+            change = ca.if_else(has_failed, -(harder <= 0), has_crossed * (harder >= 0))
             change *= way[1, 0] > 0
         return ca.fmin(ca.fmax(level + _LEVEL_STEP * change, 0), 1)
+
+
+def _lane(level: Expr) -> Expr:
+    return ca.floor(level * (_LANES - 0.01))
 
 
 def _mixed(rise: float, name: str) -> Terrain:

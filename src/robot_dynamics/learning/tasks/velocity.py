@@ -320,7 +320,8 @@ class VelocityTask(LeggedTask):
         size = ca.norm_2(asked)
         speed = ca.dot(now.velocity[:2], asked) / ca.fmax(size, 1e-6)
         is_following = speed_error < 0.15 * self._natural_speed + 0.25 * size
-        is_moving = ca.logic_or(speed > 0.25 * size, size < 0.15 * self._natural_speed)
+        progress = ca.dot(self._motion(now)[:2], asked)
+        is_moving = ca.logic_or(progress > 0.25 * size**2, size < 0.15 * self._natural_speed)
         return {
             "speed": speed,
             "asked_speed": size,

@@ -118,6 +118,8 @@ def perceptive_settings(robot: Robot) -> VelocitySettings:
     weights = {**settings.weights, "prancing": -0.5, "pose": -0.03}
     if is_trotter(robot):
         weights |= {"speed": 2.5, "turn": 1.0, "bounce": -0.5, "saturation": -1.0}
+    elif robot.feet:  # a step's height takes more of the joints' travel
+        settings = replace(settings, action_scale=0.7, exploration=0.2)
     return replace(settings, stride=1.0, weights=weights)
 
 
