@@ -20,6 +20,7 @@ from balancers import balancer_checks
 from engine import stands_still, survives_abuse, trots_agree
 from fieldwork import field_checks
 from gaits import gait_checks
+from motors import motor_checks
 from quadrupeds import dog_trots, pass_walking_test, quadrupeds
 from realtime import live_checks
 from robot_files import REFERENCE_FILES
@@ -82,6 +83,8 @@ def checks(data):
         yield "viewer report of 60 s", partial(report_is_small, Path(scratch))
         for name, check in terrain_checks(data, Path(scratch)):
             yield f"terrain {name}", check
+        for name, check in motor_checks(data, Path(scratch)):
+            yield f"motors {name}", check
     yield "verdicts of 200 runs", verdicts_agree
     yield "viewer real time", holds_real_time
     for name, check, arguments in live_checks():

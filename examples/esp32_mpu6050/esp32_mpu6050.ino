@@ -12,6 +12,7 @@
 #include <Wire.h>
 
 #include "balance.h"
+#include "mpu6050.h"
 
 #ifdef BALANCE_MOTOR_TORQUE
 #error "Write drive() for your motor controller: it gets a torque in N m."
@@ -27,33 +28,33 @@ const int ENCODER_SIGNS[2] = {1, 1};
 const int BATTERY_PIN = -1;          // -1 if the battery is not measured
 const float BATTERY_DIVIDER = 5.7f;  // its volts for each volt at that pin
 
-const uint8_t MPU = 0x68;
-const float RADIANS_PER_SECOND = 0.0174533f / 65.5f;  // in one count, at 500 degrees a second
-const float METRES_PER_SECOND2 = 9.80665f / 8192.0f;  // in one count, at 4 g
 const int FULL_DUTY = 1024;
+const uint32_t TICKS = 50000;  // a second, of the steppers' timer. A step takes two
 
 enum Mode { STOPPED, BENCH, BALANCING } mode = STOPPED;
 balance_memory memory;
 balance_bench bench;
 balance_inputs inputs;
-float gyro_bias[3];
+Mpu6050 imu;
 volatile int32_t counts[2];
 volatile uint32_t step_rates[2];
 int32_t counted[2];
 uint32_t due;
 
-template <int side>
-void IRAM_ATTR count() {
+void IRAM_ATTR count(int side) {
   const bool is_forward = digitalRead(ENCODER_PINS[side][0]) == digitalRead(ENCODER_PINS[side][1]);
   counts[side] = counts[side] + (is_forward ? 1 : -1);
 }
+
+void IRAM_ATTR count_left() { count(0); }
+void IRAM_ATTR count_right() { count(1); }
 
 void drive(int side, float signal) {
   const int *pins = MOTOR_PINS[side];
   signal *= MOTOR_SIGNS[side];
 #ifdef BALANCE_MOTOR_STEPPER
   digitalWrite(pins[1], signal > 0);
-  step_rates[side] = (uint32_t)fabsf(signal);
+  step_rates[side] = (uint32_t)fminf(fabsf(signal), TICKS / 2);
 #else
   // One input stays high, so that the bridge brakes between pulses, as the model has it.
   const int off = FULL_DUTY - (int)(fabsf(signal) * FULL_DUTY);
@@ -63,8 +64,6 @@ void drive(int side, float signal) {
 }
 
 #ifdef BALANCE_MOTOR_STEPPER
-const uint32_t TICKS = 50000;  // a second; the fastest step rate is half of this
-
 // A timer that was set to each new rate would lose the pulses of a slow one.
 void IRAM_ATTR pulse() {
   static uint32_t phases[2];
@@ -86,31 +85,8 @@ void start_motors() {
 #endif
   if (!BALANCE_HAS_ENCODERS) return;
   for (int i = 0; i < 4; i++) pinMode(ENCODER_PINS[i / 2][i % 2], INPUT);
-  attachInterrupt(ENCODER_PINS[0][0], count<0>, CHANGE);
-  attachInterrupt(ENCODER_PINS[1][0], count<1>, CHANGE);
-}
-
-void set_register(uint8_t address, uint8_t value) {
-  Wire.beginTransmission(MPU);
-  Wire.write(address);
-  Wire.write(value);
-  Wire.endTransmission();
-}
-
-bool read_imu() {
-  Wire.beginTransmission(MPU);
-  Wire.write((uint8_t)0x3B);
-  if (Wire.endTransmission(false) != 0 || Wire.requestFrom(MPU, (uint8_t)14) != 14) return false;
-  int16_t words[7];  // three of acceleration, the temperature, three of the gyro
-  for (int16_t &word : words) {
-    const int high = Wire.read();
-    word = (int16_t)(high << 8 | Wire.read());
-  }
-  for (int i = 0; i < 3; i++) {
-    inputs.accelerometer[i] = words[i] * METRES_PER_SECOND2;
-    inputs.gyro[i] = words[4 + i] * RADIANS_PER_SECOND - gyro_bias[i];
-  }
-  return true;
+  attachInterrupt(ENCODER_PINS[0][0], count_left, CHANGE);
+  attachInterrupt(ENCODER_PINS[1][0], count_right, CHANGE);
 }
 
 void stop() {
@@ -119,25 +95,9 @@ void stop() {
   for (int side = 0; side < 2; side++) drive(side, 0);
 }
 
-// The gyro's bias is its mean over a second in which it hardly varied.
 void calibrate() {
   stop();
-  Serial.println("Calibrating the gyro. Keep the robot still.");
-  for (bool is_still = false; !is_still;) {
-    float means[3] = {0, 0, 0}, variance = 0;
-    bool has_read = true;
-    for (int sample = 0; sample < 500; sample++, delay(2)) {
-      has_read &= read_imu();
-      for (int i = 0; i < 3; i++) {
-        means[i] += inputs.gyro[i] / 500;
-        variance += inputs.gyro[i] * inputs.gyro[i] / 500;
-      }
-    }
-    for (int i = 0; i < 3; i++) variance -= means[i] * means[i];
-    is_still = has_read && variance < 0.02f * 0.02f;
-    if (!is_still) Serial.println(has_read ? "It moved. Again." : "No MPU6050. Check its wires.");
-    for (int i = 0; i < 3 && is_still; i++) gyro_bias[i] += means[i];
-  }
+  imu.calibrate();
   Serial.println("Ready.");
   due = micros();
 }
@@ -165,10 +125,6 @@ void setup() {
   start_motors();
   Wire.begin();
   Wire.setClock(400000);
-  set_register(0x6B, 0x01);  // awake, on the gyro's clock
-  set_register(0x1A, 0x02);  // a low-pass filter at 94 Hz, which is 3 ms of the delay
-  set_register(0x1B, 0x08);  // 500 degrees a second
-  set_register(0x1C, 0x08);  // 4 g
   calibrate();
 }
 
@@ -191,9 +147,13 @@ void loop() {
     inputs.battery += (inputs.battery > 0 ? 0.02f : 1.0f) * (volts - inputs.battery);
   }
   balance_outputs outputs = {{0, 0}};
-  const bool has_read = read_imu();
-  if (has_read && mode == BALANCING) balance_step(&memory, &inputs, &outputs);
-  if (has_read && mode == BENCH) {
+  if (!imu.read()) return calibrate();
+  for (int i = 0; i < 3; i++) {
+    inputs.gyro[i] = imu.gyro[i];
+    inputs.accelerometer[i] = imu.accelerometer[i];
+  }
+  if (mode == BALANCING) balance_step(&memory, &inputs, &outputs);
+  if (mode == BENCH) {
     const balance_bench_result before = bench.result;
     if (balance_bench_step(&bench, &inputs, &outputs) != before)
       Serial.println(balance_bench_text(bench.result));

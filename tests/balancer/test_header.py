@@ -1,24 +1,33 @@
 import shutil
 import subprocess
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 from balancing import MOTORS, Compiled, compiles, header_balances, with_motor
+from sketches import built
 
 from robot_dynamics.balancer import Design, Firmware
 from robot_dynamics.orientation import zyx_to_rotmat
 
 pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="gcc and g++ are not installed")
-SKETCH = Path(__file__).parents[2] / "examples/esp32_mpu6050/esp32_mpu6050.ino"
 MAIN = """
 int main() {
+  const int16_t leaning[7] = {-1628, 0, 8029, 0, 131, -262, 65};  // by 0.2 rad, with a biased gyro
+  for (int i = 0; i < 7; i++) Wire.words[i] = leaning[i];
+  Wire.plugged_in_at = 1500000;  // late, so that it is asleep
   setup();
   Serial.typed = "+g";
   for (int i = 0; i < 200; i++) loop();
   printf("%f %f %f ", memory.pitch, memory.pitch_rate, inputs.trim);
-  printf("%d", (int)(duties[25] - duties[26] + step_rates[0] * levels[26]));
+  printf("%d ", (int)(duties[25] - duties[26] + step_rates[0] * levels[26]));
+  Wire.mpu[0x6B] = 0x40;  // it lost its power for a moment
+  for (int i = 0; i < 200; i++) loop();
+  printf("%d ", (int)(duties[25] - duties[26] + step_rates[0]));
+#ifdef BALANCE_MOTOR_STEPPER
+  drive(0, 1e6f);
+#endif
+  printf("%d", (int)step_rates[0]);
 }
 """
 
@@ -84,12 +93,8 @@ def test_a_turned_imu_is_folded_in(tmp_path):
 
 @pytest.mark.parametrize("motor", ["dc", "dc without encoders", "stepper"])
 def test_the_sketch_calibrates_and_drives_under_a_lean(tmp_path, motor):
-    (tmp_path / "balance.h").write_text(Firmware(Design(with_motor(tmp_path, motor))).to_c())
-    shutil.copy(Path(__file__).with_name("arduino.h"), tmp_path / "Arduino.h")
-    (tmp_path / "Wire.h").touch()
-    (tmp_path / "sketch.cpp").write_text(SKETCH.read_text(encoding="utf-8") + MAIN)
-    command = "g++ -std=c++17 -Wall -Wextra -Werror -I. sketch.cpp -o sketch"
-    subprocess.run(command.split(), cwd=tmp_path, check=True)
-    *estimates, forward = map(float, subprocess.check_output(tmp_path / "sketch").split())
+    headers = {"balance.h": Firmware(Design(with_motor(tmp_path, motor))).to_c()}
+    printed = subprocess.check_output(built("esp32_mpu6050", headers, MAIN, tmp_path))
+    *estimates, forward, without_imu, fastest = map(float, printed.split())
     assert estimates == pytest.approx([0.2, 0, 0.005], abs=0.004)
-    assert forward > 0
+    assert forward > 0 and without_imu == 0 and fastest == 25000 * (motor == "stepper")

@@ -20,26 +20,28 @@ def user_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser raises for those)
 
 
-def read_bytes(path: Path, error: type[InputError]) -> bytes:
+def read_bytes(path: Path, error: type[InputError], limit: int | None = None) -> bytes:
     """Return a file's content, or raise `error` with the reason why it cannot be read."""
+    limit = limit or MAX_FILE_BYTES
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
+            content = file.read(limit + 1)
     except OSError as cause:
         raise error(f"{path}: {cause.strerror}. Give the path of a readable file.") from cause
     except ValueError as cause:
         raise error(f"{str(path)!r} cannot be a file's name. Check its characters.") from cause
-    if len(content) > MAX_FILE_BYTES:
+    if len(content) > limit:
         raise error(
-            f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB. "
+            f"{path} is larger than the limit of {limit >> 20} MiB. "
             "Check that it is the right file."
         )
     return content
 
 
-def read_text(path: Path, error: type[InputError]) -> str:
+def read_text(path: Path, error: type[InputError], limit: int | None = None) -> str:
     """Return a UTF-8 file's text. Stray bytes, which in practice sit in comments, are replaced."""
-    text = io.TextIOWrapper(io.BytesIO(read_bytes(path, error)), "utf-8-sig", "replace").read()
+    content = io.BytesIO(read_bytes(path, error, limit))
+    text = io.TextIOWrapper(content, "utf-8-sig", "replace").read()
     if "\0" in text:
         raise error(f"{path} is binary or UTF-16. Save it as UTF-8 text.")
     return text

@@ -161,8 +161,9 @@ def to_table(value: Any) -> Any:
 class SettingsFile:
     """A TOML file that may hold only the `known` keys, beside its `format_version`."""
 
-    def __init__(self, path: Path, known: Collection[str]) -> None:
-        self.path, self._text = path, read_text(path, ConfigError)
+    def __init__(self, path: Path, known: Collection[str], text: str | None = None) -> None:
+        """With a `text`, that stands in for the file's."""
+        self.path, self._text = path, read_text(path, ConfigError) if text is None else text
         try:
             if _DEEP_KEY.search(self._text):
                 raise RecursionError

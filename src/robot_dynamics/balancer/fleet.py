@@ -25,7 +25,7 @@ from robot_dynamics.balancer.mistakes import MAX_MULTIPLE, MISTAKES
 from robot_dynamics.balancer.steering import leaning_qpos
 from robot_dynamics.compiler import KEY_RANGE, Batch, Program
 from robot_dynamics.hardware import Actuators
-from robot_dynamics.physics import Engine, PhysicsSettings
+from robot_dynamics.physics import Engine, PhysicsSettings, joint_figures
 
 # The trial, in shares of its length: let go leaning, drive in a curve, stop, and take a push.
 _DRIVING, _PUSHED = (0.2, 0.5), 0.7
@@ -133,6 +133,8 @@ class Fleet:
         batch.fill("qpos", leaning_qpos(robot, design.axle.balance_lean + self.lean))
         batch.fill("position", robot.standing_joints)
         batch.fill("strength", 1)
+        for name, values in joint_figures(self._world.robot).items():
+            batch.fill(name, values)
         batch["friction"] = self._world.settings.friction * errors["friction"]
 
         is_body = np.array([index not in robot.wheels for index in range(len(robot.bodies))])

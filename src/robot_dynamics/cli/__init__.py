@@ -20,6 +20,7 @@ _COMMANDS = {
     "balance": "Design, try and export a two-wheeled robot's controller",
     "train": "Train a policy with PPO",
     "evaluate": "Put controllers through the walking test or the robustness suite",
+    "fit": "Fit a robot's motors and joints to logs of the real one",
     "sweep": "Search over robots, seeds and settings, and rank them",
     "export": "Write a policy as ONNX, C or Python",
     "view": "Replay a run, or export it to GIF, MP4 or CSV",

@@ -29,6 +29,7 @@ _Recipes: TypeAlias = dict[str, "Recipe"]
 _Contents: TypeAlias = dict[str, "str | Run"]
 # Whether each controller passed, more for the JSON, more to save, and what prints it all.
 _Results: TypeAlias = tuple[Verdict, dict[str, bool], dict[str, Any], _Contents, Callable[[], None]]
+_SUITES = "robustness", "terrain", "sizing"  # each has a table of settings
 _Files: TypeAlias = tyro.conf.UseAppendAction[list[list[Path]]]
 
 
@@ -36,7 +37,7 @@ _Files: TypeAlias = tyro.conf.UseAppendAction[list[list[Path]]]
 class Evaluate(MpcFlags):
     """Put a robot's controllers through the walking test or another suite, in MuJoCo."""
 
-    _TABLES = (*MPC_TABLES, "sensors", "estimator", "robustness", "terrain")
+    _TABLES = (*MPC_TABLES, "actuators", "sensors", "estimator", *_SUITES)
 
     robot: Annotated[tyro.conf.Positional[str], arg(metavar="ROBOT")]
     """A URDF, xacro or MJCF file, a robot TOML, or a built-in's name."""
@@ -48,7 +49,7 @@ class Evaluate(MpcFlags):
     """Test the MPC with the changes in each of these files."""
     controller: Annotated[_Files, arg(metavar="FILE.py ...")] = field(default_factory=list)
     """Test what each of these files' make_controller(robot) returns."""
-    suite: Literal["walking", "robustness", "terrain"] = "walking"
+    suite: Literal["walking", "robustness", "terrain", "sizing"] = "walking"
     """Which test to run."""
     ray: Annotated[str | None, arg(metavar="ADDRESS")] = None
     """Run on the Ray cluster at this HOST:PORT, in place of this machine's cores."""
@@ -78,11 +79,16 @@ class Evaluate(MpcFlags):
         from robot_dynamics.jobs import workers
         from robot_dynamics.loading import load_robot
 
-        robot, is_scorecard = load_robot(self.robot), self.suite != "walking"
+        robot = load_robot(self.robot)
+        actuators = self.actuators(robot)
+        if actuators.muscles:
+            self.refuse((), ["actuators"], "has muscles, which are for `walk`. Remove them.")
+        own = {"curve": actuators.curve, "delay": actuators.delay}
+        robot = replace(robot, drives=robot.drives.updated(own, "actuators."))
         pace(robot)  # refuses what neither walks nor rolls
-        for suite in {"robustness", "terrain"} - {self.suite}:
+        for suite in {*_SUITES} - {self.suite}:
             self.refuse((), [suite], f"is for another suite. Add --suite {suite}.")
-        if not (is_scorecard or self.estimator):
+        if not self._has_sensors:
             self.refuse((), ["sensors"], "needs --estimator; without it all see the true state.")
         is_serial = self.threads == 1 and self.ray is None
         pool = nullcontext() if is_serial else workers(self.threads, self.ray)
@@ -90,6 +96,7 @@ class Evaluate(MpcFlags):
             "walking": self._walking,
             "robustness": self._robustness,
             "terrain": self._terrain,
+            "sizing": self._sizing,
         }
         test = suites[self.suite]
         with redirect_stdout(sys.stderr):  # Ray prints news of its workers
@@ -113,6 +120,10 @@ class Evaluate(MpcFlags):
             print_report(self.out)
         return int(not facts["passed"])
 
+    @property
+    def _has_sensors(self) -> bool:
+        return self.estimator or self.suite in ("robustness", "terrain")
+
     def _code(self, *files: Path) -> tuple["CodeBundle | Path", ...]:
         from robot_dynamics.jobs import CodeBundle
 
@@ -126,9 +137,7 @@ class Evaluate(MpcFlags):
             [*chain(*x)] for x in (self.variant, self.policy, self.controller)
         )
         has_plain_mpc = self.mpc or not (variants or policies or others)
-        self.check(
-            robot, has_plain_mpc or bool(variants), self.estimator or self.suite != "walking"
-        )
+        self.check(robot, has_plain_mpc or bool(variants), self._has_sensors)
         if not (has_plain_mpc or variants):
             self.refuse(["perceptive"], (), "is for the MPC here. A policy gets the map it needs.")
         code = self._code(*(Path(x) for x in self.terms if x.lower().endswith(".py")))
@@ -145,20 +154,49 @@ class Evaluate(MpcFlags):
                 pass
         return recipes
 
+    def _trials(
+        self, robot: "Robot", recipes: _Recipes, submit: "Submit | None"
+    ) -> dict[str, list["Trial"]]:
+        from robot_dynamics.cli.output import progress
+        from robot_dynamics.evaluation import Sensing, walking_commands, walking_trials
+
+        sensing = Sensing(self.sensors(True), self.estimator_settings(robot), self.seed)
+        with progress("Walking", len(walking_commands(robot)) * len(recipes)) as show:
+            return walking_trials(recipes, sensing if self.estimator else None, submit, show)
+
+    def _sizing(self, robot: "Robot", recipes: _Recipes, submit: "Submit | None") -> _Results:
+        from robot_dynamics import evaluation
+        from robot_dynamics.cli.output import print_line, print_table
+
+        settings = self.configured(evaluation.SizingSettings(), "sizing")
+        evaluation.heat_factors(robot, settings)  # refuses a joint with no limits, before it walks
+        results = self._trials(robot, recipes, submit)
+        sizing = evaluation.Sizing(robot, results, settings)
+        verdict = with_shown(sizing.verdict())
+
+        def describe() -> None:
+            for name in sizing.figures:
+                print_line(name, "bold")
+                joints, commands = sizing.rows(name)
+                print_table(joints, evaluation.JOINT_HEADER)
+                print_table(commands, evaluation.POWER_HEADER)
+
+        verdicts = {name: all(trial.passed for trial in each) for name, each in results.items()}
+        files: _Contents = {"report.html": sizing.report(verdict)} if self.out else {}
+        return (
+            verdict,
+            verdicts,
+            {"battery": sizing.battery, "sizing": sizing.figures},
+            files,
+            describe,
+        )
+
     def _walking(self, robot: "Robot", recipes: _Recipes, submit: "Submit | None") -> _Results:
         from robot_dynamics.cli.output import print_line, progress
-        from robot_dynamics.evaluation import (
-            Sensing,
-            walking_commands,
-            walking_trials,
-            walking_verdict,
-        )
+        from robot_dynamics.evaluation import walking_verdict
         from robot_dynamics.evaluation.report import walking_report
 
-        count = len(walking_commands(robot))
-        sensing = Sensing(self.sensors(True), self.estimator_settings(), self.seed)
-        with progress("Walking", count * len(recipes)) as show:
-            results = walking_trials(recipes, sensing if self.estimator else None, submit, show)
+        results = self._trials(robot, recipes, submit)
         verdict = with_shown(walking_verdict(robot, results))
         files: _Contents = {}
         if self.out:
@@ -189,7 +227,7 @@ class Evaluate(MpcFlags):
         from robot_dynamics.evaluation.report import scorecard_report
 
         settings = self.configured(RobustnessSettings(), "robustness")
-        sensing = Sensing(self.sensors(True), self.estimator_settings(), self.seed)
+        sensing = Sensing(self.sensors(True), self.estimator_settings(robot), self.seed)
         with progress("Disturbing", settings.trials * len(recipes)) as show:
             outcomes = robustness_outcomes(recipes, settings, sensing, submit, show)
         card = Scorecard(robot, outcomes)
@@ -220,7 +258,7 @@ class Evaluate(MpcFlags):
         from robot_dynamics.evaluation import CrossingSettings, Sensing, TerrainCard, crossing_tries
 
         settings = self.configured(CrossingSettings(), "terrain")
-        sensing = Sensing(self.sensors(True), self.estimator_settings(), self.seed)
+        sensing = Sensing(self.sensors(True), self.estimator_settings(robot), self.seed)
         with progress("Crossing", len(settings.kinds) * len(recipes)) as show:
             card = TerrainCard(robot, crossing_tries(recipes, settings, sensing, submit, show))
         verdict = with_shown(card.verdict())

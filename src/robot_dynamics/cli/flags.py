@@ -144,17 +144,17 @@ class MpcFlags:
             sensors.updated({"height_map": mapper if has_map else None}), "sensors"
         )
 
-    def actuators(self) -> "Actuators":
-        """Return the file's actuators."""
+    def actuators(self, robot: "Robot") -> "Actuators":
+        """Return a robot's actuators, changed by the file."""
         from robot_dynamics.hardware import Actuators
 
-        return self.configured(Actuators(), "actuators")
+        return self.configured(Actuators.of(robot), "actuators")
 
-    def estimator_settings(self, is_simulated: bool = True) -> "EstimatorSettings":
+    def estimator_settings(self, robot: "Robot", is_simulated: bool = True) -> "EstimatorSettings":
         """Return the file's settings. Unless it gives a latency, that is the simulation's."""
         from robot_dynamics.estimation import EstimatorSettings
 
-        latency = min(self.sensors(True).delay + self.actuators().delay, 1) * is_simulated
+        latency = min(self.sensors(True).delay + self.actuators(robot).delay, 1) * is_simulated
         settings = self.configured(EstimatorSettings(latency=latency), "estimator")
         return settings.updated({"foot_sensors": False}) if self.no_foot_sensors else settings
 

@@ -43,6 +43,8 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
     """Run against the wall clock, on the plant that this file's make_plant(robot) returns."""
     check_only: Annotated[bool, arg(name="check")] = False
     """Only read that plant, while you move it by hand to check its signs."""
+    chirp: bool = False
+    """Swing the joints of that plant's hanging robot, to record a log for `robodyn fit`."""
     vx: float = 0.0
     """Forward speed, m/s."""
     vy: float = 0.0
@@ -75,7 +77,9 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         self._refuse_clashes(policy)
         source = self.robot or _default_robot(policy)
         robot = load_robot(source)
-        self.check(robot, not (policy or self.controller), self.estimator or bool(self.plant))
+        self.check(
+            robot, not (policy or self.controller or self.chirp), self.estimator or bool(self.plant)
+        )
         with locating_errors(self.controller, self.plant):
             if self.check_only:
                 return self._check_plant(robot)
@@ -97,12 +101,15 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         if policy and not policy.is_perceptive:
             why = "does nothing for a policy that was trained blind. Train one with it."
             self.refuse(["perceptive"], (), why)
+        if self.chirp:
+            steering = "policy", "controller", "vx", "vy", "yaw_rate", "goal", "hand", "perceptive"
+            self.refuse(steering, (), "is for walking, and --chirp only swings the joints.")
         if self.hand:
             self.refuse(["vx", "vy", "yaw_rate"], (), "would pull the hand from --hand. Keep one.")
         if not self.plant:
             self.refuse((), ["live"], "is for a plant of your own. Add --plant FILE.py.")
-            if self.check_only:
-                raise ConfigError("--check is for a plant of your own. Add --plant FILE.py.")
+            if flag := "--check" * self.check_only or "--chirp" * self.chirp:
+                raise ConfigError(f"{flag} is for a plant of your own. Add --plant FILE.py.")
             if not (policy or self.controller or self.estimator or self.perceptive):
                 self.refuse((), ["sensors"], "needs --estimator; the MPC sees the true state.")
             if self.engine != "native":
@@ -123,6 +130,11 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         from robot_dynamics._base.user_code import load_controller
         from robot_dynamics.mpc import Mpc
 
+        if self.chirp:
+            from robot_dynamics.live import Chirp
+
+            chirp = Chirp(robot, self.duration)
+            return chirp.period, lambda: chirp
         target, ready = (
             self._target(),
             policy or (self.controller and load_controller(self.controller, robot)),
@@ -156,8 +168,8 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         is_perceptive = self.perceptive or any(x.table("mpc").get("perceptive") for x in files)
         is_perceptive = is_perceptive or bool(policy and policy.is_perceptive)
         make_plant, estimator = (
-            self._plant_maker(timestep, policy, is_perceptive),
-            self.estimator_settings(),
+            self._plant_maker(robot, timestep, policy, is_perceptive),
+            self.estimator_settings(robot),
         )
         with progress("Compiling"):
             controller = make_controller()
@@ -178,7 +190,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         assert self.plant
         options = {
             "settings": self.configured(LiveSettings(), "live"),
-            "estimator": self.estimator_settings(is_simulated=False),
+            "estimator": self.estimator_settings(robot, is_simulated=False),
         }
         make_controller = self._controller(robot, policy)[1]
         with progress("Compiling"):
@@ -203,7 +215,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
             return live.check_by_hand(plant, settings, self.duration, self.json)
 
     def _plant_maker(
-        self, timestep: float, policy: "Policy | None", is_perceptive: bool
+        self, robot: "Robot", timestep: float, policy: "Policy | None", is_perceptive: bool
     ) -> Callable[["Robot"], "Plant"]:
         from robot_dynamics.runs import MujocoPlant, NativePlant
         from robot_dynamics.terrain import built_in_terrain
@@ -212,7 +224,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
             "timestep": timestep,
             "pushes": self.pushes(),
             "payload": self.payload,
-            "actuators": self.actuators(),
+            "actuators": self.actuators(robot),
             **self.world(
                 self.engine, self.seed, built_in_terrain(self.terrain, self.seed, self._way())
             ),

@@ -19,6 +19,13 @@ from robot_dynamics.evaluation.recipes import (
 )
 from robot_dynamics.evaluation.robustness import Outcome, RobustnessSettings, robustness_test
 from robot_dynamics.evaluation.scorecard import Scorecard
+from robot_dynamics.evaluation.sizing import (
+    JOINT_HEADER as JOINT_HEADER,
+    POWER_HEADER as POWER_HEADER,
+    Sizing as Sizing,
+    SizingSettings as SizingSettings,
+    heat_factors as heat_factors,
+)
 from robot_dynamics.evaluation.spread import (
     Sensing as Sensing,
     crossing_tries as crossing_tries,

@@ -68,6 +68,11 @@ def _noise(setup: Setup, factor: float) -> dict[str, Any]:
     return {"sensors": setup.sensors.updated(scaled)}
 
 
+def _later(setup: Setup, size: float) -> dict[str, Any]:
+    own = Actuators.of(setup.robot)
+    return {"actuators": own.updated({"delay": own.delay + size / 1000})}
+
+
 DISTURBANCES = {
     "push": Disturbance("m/s", 0, 0.25, _push),
     "payload": Disturbance("% of mass", 0, 20, lambda at, x: {"payload": at.robot.mass * x / 100}),
@@ -75,5 +80,5 @@ DISTURBANCES = {
     "roughness": Disturbance("% of height", 0, 4, _roughness),
     "friction": Disturbance("", FLOOR_FRICTION, -0.05, lambda _, x: {"friction": x}),
     "noise": Disturbance("times", 1, 3, _noise),
-    "delay": Disturbance("ms more", 0, 5, lambda _, x: {"actuators": Actuators(delay=x / 1000)}),
+    "delay": Disturbance("ms more", 0, 5, _later),
 }

@@ -6,6 +6,7 @@ from robot_dynamics.hardware.actuators import (
     Actuators,
     JointCommand,
     Motors as Motors,
+    servo_law as servo_law,
     torque_bounds as torque_bounds,
     within_limits as within_limits,
 )

@@ -68,6 +68,7 @@ class BaseController(ABC):
     can_get_up: Any = True  # so a run that starts fallen goes on
     needs_only_readings: Any = False  # and so neither the base's position nor its velocity
     is_perceptive: Any = False  # so simulated tests give it a height map
+    hangs: Any = False  # it is for a robot whose base is held, which is then not stood up
 
     @property
     def is_steered(self) -> bool:

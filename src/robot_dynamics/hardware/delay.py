@@ -10,13 +10,15 @@ T = TypeVar("T")
 class DelayLine(Generic[T]):
     """Delays each value by a whole number of steps, and then holds it until the next arrives."""
 
-    def __init__(self, delay: float, timestep: float, first: T) -> None:
-        self.steps, self.current = round(delay / timestep), first
+    def __init__(self, delay: float, timestep: float, first: T, rate: float = math.inf) -> None:
+        """With a `rate`, Hz, a value sets out only at the next tick of that."""
+        self._delay, self._every = round(delay / timestep), max(round(1 / rate / timestep), 1)
+        self.steps, self.current = self._delay + self._every - 1, first  # the longest wait
         self.waiting: deque[tuple[int, T]] = deque()
 
     def send(self, step: int, value: T) -> None:
         """Send a value at a step."""
-        self.waiting.append((step + self.steps, value))
+        self.waiting.append((step + -step % self._every + self._delay, value))
 
     def at(self, step: int) -> T:
         """Return the latest value that has arrived by a step. Steps must not go back."""

@@ -76,7 +76,7 @@ def _trace_policy(task: Task) -> tuple[Any, ...]:
     # A real sensor may see farther than the beams did in training.
     cut = {"ranges": ca.fmin(readings["ranges"], beams.reach)} if beams else {}
     seen, stopped, raw = (
-        Onboard(**readings | cut, memory=memory),
+        Onboard(**readings | cut, memory=memory).on(task.robot),
         ca.SX.sym("s"),
         ca.SX.sym("a", len(task.driven_joints())),
     )
@@ -88,7 +88,10 @@ def _trace_policy(task: Task) -> tuple[Any, ...]:
 
     wanted = vars(task.safe_command(seen, action))
     kept = stacked(memory | task.remember(seen, action))
-    used = {"joint_positions", "joint_velocities", *observe.inputs}
+    used = {
+        *observe.inputs,
+        *(() if task.robot.drives.servo else ("joint_positions", "joint_velocities")),
+    }
     given = [value for name, value in readings.items() if name in used]
     is_sane = ca.norm_1(column([given, raw, stacked(wanted), kept])) < _SANE
     is_up = seen.up[2] > np.cos(task.settings.cutoff_tilt) - 1e-6

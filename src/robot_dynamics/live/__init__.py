@@ -1,5 +1,6 @@
 """Running a controller on a real robot, against the wall clock."""
 
+from robot_dynamics.live.chirp import Chirp as Chirp
 from robot_dynamics.live.preflight import (
     Check,
     check_plant,

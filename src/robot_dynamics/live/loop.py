@@ -23,7 +23,7 @@ from robot_dynamics.live.preflight import checked
 from robot_dynamics.live.routine import PHASES, Routine
 from robot_dynamics.live.settings import LiveSettings
 from robot_dynamics.orientation import tilt_of
-from robot_dynamics.runs import Recorder
+from robot_dynamics.runs import Recorder, exchanged
 
 _OVERTRAVEL = 0.5  # rad beyond a joint's limit, which only a faulty encoder reads
 _MAX_CLOCK_JUMP = 0.5  # s by which the robot's clock may gain on ours between two measurements
@@ -109,9 +109,11 @@ class Loop:
                 raise TimeoutError(f"The controller held up the loop for {1e3 * age:.0f} ms.")
             is_stale = age > self._stale
             self.dropouts, was_stale = self.dropouts + (is_stale and not was_stale), is_stale
-            later, torques = self._unpacked(self._send(self._damping if is_stale else command))
+            sent = self._damping if is_stale else command
+            later, torques = self._unpacked(self._send(sent))
             if is_new:
-                self._record(controller.estimate or now, torques, controller.signals())
+                signals = controller.signals() | exchanged(now, sent)
+                self._record(controller.estimate or now, torques, signals)
             self.late_steps += not self._wait()
             with self._using_plant:
                 now = checked(plant.read() if plant.can_read else later, plant.robot)

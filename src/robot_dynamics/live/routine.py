@@ -36,7 +36,9 @@ class Routine(BaseController):
         self._robot, self._seconds, self._settings = robot, seconds, settings
         self._kp = settings.stiffness * robot.joint_values("kp")
         self.damping = JointCommand(kd=settings.damping * robot.joint_values("kd"))
-        self._crouch = Crouch(robot) if robot.is_statically_stable else None
+        self._crouch = (
+            Crouch(robot) if robot.is_statically_stable and not controller.hangs else None
+        )
         self.longest = seconds + 3 * settings.rise_seconds + 2 * _SETTLING + settings.halt_seconds
         self._script = self._sequence()
 

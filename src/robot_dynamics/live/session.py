@@ -72,7 +72,8 @@ def run_live(
     controller, plant = as_controller(controller), as_plant(plant)
     controller.fit(robot)
     routine = Routine(controller, robot, seconds, settings)
-    estimated = Estimated(routine, robot, estimator) if len(robot.feet) > 1 else None
+    is_on_feet = len(robot.feet) > 1 and not controller.hangs
+    estimated = Estimated(routine, robot, estimator) if is_on_feet else None
     controller.reset()
     # The robot's clock may run at half the wall's.
     steps = math.ceil(2 * (routine.longest + settings.damping_seconds) / plant.timestep)

@@ -1,13 +1,14 @@
 """From a file, or a built-in's name, to a Robot."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from robot_dynamics._base.files import user_path
-from robot_dynamics.errors import ModelError
+from robot_dynamics.errors import ConfigError, ModelError, suggest
 from robot_dynamics.loading.anatomy.gaits import find_abilities, find_gait
 from robot_dynamics.loading.anatomy.hints import Hints
 from robot_dynamics.loading.anatomy.limbs import named_limbs
@@ -29,11 +30,14 @@ from robot_dynamics.loading.overrides import Overrides
 from robot_dynamics.loading.packages import Finder
 from robot_dynamics.loading.plausibility import with_problems
 from robot_dynamics.loading.proportions import in_proportion
+from robot_dynamics.loading.servos import PRESETS as PRESETS, at_voltage as at_voltage
 from robot_dynamics.loading.template import write_template as write_template
 from robot_dynamics.loading.urdf import read_urdf
 from robot_dynamics.robot import Pose, Robot
 
 __all__ = ["builtin_names", "load_robot"]
+
+_CHANGEABLE = "joint", "link", "servo", "actuators"
 
 
 def load_robot(source: str | os.PathLike[str]) -> Robot:
@@ -42,13 +46,20 @@ def load_robot(source: str | os.PathLike[str]) -> Robot:
     What can safely be repaired is, and is listed in `Robot.repairs`. Anything else raises an
     `InputError` that names the file and, where there is one, the line.
     """
+    return load_changed(source, {})
+
+
+def load_changed(source: str | os.PathLike[str], changes: Mapping[str, Any]) -> Robot:
+    """Load a robot with some tables of a robot TOML laid over it. Errors start with their key."""
     path = measured_builtin(str(source), Path(source)) or user_path(source)
-    if path.suffix.lower() == ".toml":
+    if changes:
+        robot, description = _with_changes(str(source), path, changes)
+    elif path.suffix.lower() == ".toml":
         robot, description = _from_toml(Overrides(path))
     else:
         robot, _, description = _mended(_read(str(source), path, {}, {}), Hints())
         robot = _with_anatomy(robot, description, Hints(), {})
-    robot, description = with_wheel_motor(robot, description)
+    robot, description = with_wheel_motor(replace(robot, drives=description.drives), description)
     return with_problems(with_motor_defaults(robot, description), description)
 
 
@@ -97,7 +108,26 @@ def _with_anatomy(
     return replace(robot, mirror=mirror, gait=gait, abilities=abilities)
 
 
-def _from_toml(toml: Overrides) -> tuple[Robot, Description]:
+def _with_changes(name: str, path: Path, changes: Mapping[str, Any]) -> tuple[Robot, Description]:
+    import tomli_w
+
+    if unknown := changes.keys() - set(_CHANGEABLE):
+        raise ConfigError(f"{min(unknown)} cannot be changed. {suggest(min(unknown), _CHANGEABLE)}")
+    text = tomli_w.dumps({"file": name if name in builtin_names() else path.name, **changes})
+    try:
+        layer = Overrides(label := path.with_name("changes"), text)
+        return (
+            _from_toml(Overrides(path), layer)
+            if path.suffix.lower() == ".toml"
+            else _from_toml(layer)
+        )
+    except ConfigError as error:
+        raise ConfigError(
+            re.sub(rf"^{re.escape(str(label))}(:[0-9]+)?: ", "", str(error))
+        ) from None
+
+
+def _from_toml(toml: Overrides, changes: Overrides | None = None) -> tuple[Robot, Description]:
     layers, name = [toml], toml.source
     if name and (table := measured_builtin(name, toml.located(name))):
         layers, name = [Overrides(table), toml], None
@@ -107,11 +137,16 @@ def _from_toml(toml: Overrides) -> tuple[Robot, Description]:
         description = replace(read_measured(layers[0].file), is_measured=True)
     for layer in layers:
         description = layer.changed(description)
+    if changes:
+        kept = {key: getattr(description, key) for key in ("confirmed", "toml")}
+        description = replace(changes.changed(description), **kept)
     hints = toml.hints if name else Hints(forward="+x", up="+z")
     try:
         robot, frame, description = _mended(description, hints)
         for layer in layers:
             robot = layer.finished(robot, description, frame.inverse())
+        if changes:
+            robot = replace(changes.finished(robot, description, frame.inverse()), imu=robot.imu)
         return _with_anatomy(robot, description, hints, toml.mirrored(robot)), description
     except ModelError as error:
         raise (

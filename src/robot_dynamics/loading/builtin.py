@@ -12,6 +12,7 @@ import numpy as np
 from robot_dynamics._base.settings import SettingsFile
 from robot_dynamics.loading.description import Description, Link
 from robot_dynamics.loading.inertias import solid_inertia
+from robot_dynamics.loading.servos import with_drives
 from robot_dynamics.orientation import zyx_to_rotmat
 from robot_dynamics.robot import (
     GRAVITY,
@@ -44,7 +45,8 @@ def measured_builtin(name: str, path: Path) -> Path | None:
 def read_builtin(name: str) -> Description:
     """Return a built-in robot, with the controller settings that its table carries."""
     file = SettingsFile(
-        _TABLES / f"{name}.toml", ("gravity", "mirror", "motor", "link", "mpc", "wbc")
+        _TABLES / f"{name}.toml",
+        ("gravity", "mirror", "motor", "link", "mpc", "wbc", "servo", "actuators"),
     )
     links: list[Link] = []
     index_of: dict[str, int] = {}
@@ -61,7 +63,8 @@ def read_builtin(name: str) -> Description:
         index_of[link_name] = len(links)
         links.append(Link(link_name, name, parent, pose, joint, _inertia(row, shapes), shapes))
     gravity = file.content.get("gravity", GRAVITY)
-    return Description(name, name, links, [], standing, gravity=gravity, tuning=(file,))
+    description = Description(name, name, links, [], standing, gravity=gravity, tuning=(file,))
+    return with_drives(description, file)
 
 
 def _rows(file: SettingsFile) -> Iterator[tuple[str, dict[str, Any]]]:

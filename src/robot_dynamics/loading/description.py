@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from robot_dynamics._base.settings import SettingsFile
 from robot_dynamics._base.types import Array
-from robot_dynamics.robot import GRAVITY, Inertia, Joint, Look, Pose, Shape, WheelMotor
+from robot_dynamics.robot import GRAVITY, Drives, Inertia, Joint, Look, Pose, Shape, WheelMotor
 
 MAX_LINKS = 2000
 MAX_JOINTS = 200
@@ -72,6 +72,7 @@ class Description:
     confirmed: tuple[str, ...] = ()  # keys of doubts
     toml: Path | None = None  # the robot TOML that was loaded
     is_measured: bool = False  # by its user, in that TOML
+    drives: Drives = field(default_factory=Drives)
 
     def seen_from(self, frame: Pose) -> "Description":
         """Return the same robot with another frame, given in the present one, as its base's."""

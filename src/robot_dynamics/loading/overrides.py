@@ -24,6 +24,7 @@ from robot_dynamics.loading.anatomy.hints import Hints
 from robot_dynamics.loading.anatomy.wheels import tread
 from robot_dynamics.loading.datasheet import read_motor
 from robot_dynamics.loading.description import Description, Doubt, Link
+from robot_dynamics.loading.servos import with_drives
 from robot_dynamics.loading.units import Units, in_si
 from robot_dynamics.orientation import zyx_to_rotmat
 from robot_dynamics.robot import WHOLE_TURN, Inertia, Pose, Robot, Role, Shape
@@ -44,6 +45,8 @@ KEYS = (
     "wbc",
     *measured.TABLES,
     "motor",
+    "servo",
+    "actuators",
     "lqr",
 )
 _FARTHEST_IMU = 2.0  # m
@@ -82,6 +85,7 @@ class JointChanges(Settings):
     armature: float | None = bounded(None, 0)
     kp: float | None = bounded(None, 0)
     kd: float | None = bounded(None, 0)
+    strength: float | None = bounded(None, 0.1, 10)
     sign: Literal[1, -1] | None = None
     offset: float | None = None
     role: Role | None = None
@@ -111,8 +115,8 @@ C = TypeVar("C", JointChanges, LinkChanges)
 class Overrides:
     """A robot TOML, checked."""
 
-    def __init__(self, path: Path) -> None:
-        self.file = file = SettingsFile(path, KEYS)
+    def __init__(self, path: Path, text: str | None = None) -> None:
+        self.file = file = SettingsFile(path, KEYS, text)
         scalars: dict[str, Any] = {
             key: file.content[key]
             for key in ("file", "name", "gravity", "confirmed")
@@ -158,7 +162,7 @@ class Overrides:
 
     def changed(self, description: Description) -> Description:
         """Return the description as the TOML would have it."""
-        description = in_si(description, self._units)
+        description = with_drives(in_si(description, self._units), self.file)
         links = list(description.links)
         names = [link.joint.name for link in links if link.joint]
         self._joints = self._by_name("joint", JointChanges(), names)

@@ -7,13 +7,13 @@ from typing import Any
 import tomli_w
 
 from robot_dynamics._base.files import read_text, user_path
-from robot_dynamics._base.settings import FORMAT_VERSION
+from robot_dynamics._base.settings import FORMAT_VERSION, to_table
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.loading.anatomy.hints import Hints
 from robot_dynamics.loading.builtin import builtin_names, measured_builtin
 from robot_dynamics.loading.description import quoted
 from robot_dynamics.loading.overrides import Overrides
-from robot_dynamics.robot import Robot
+from robot_dynamics.robot import Drives, Robot
 
 _JOINT_KEYS = (
     "lower",
@@ -25,6 +25,7 @@ _JOINT_KEYS = (
     "friction",
     "kp",
     "kd",
+    "strength",
     "sign",
     "offset",
 )
@@ -55,10 +56,19 @@ def write_template(source: str, robot: Robot, folder: Path) -> str:
             given["packages"] = {name: relative(at) for name, at in overrides.packages.items()}
     given["file"] = source if source in builtin_names() and not path.is_file() else relative(path)
 
-    joints = dict(given.pop("joint", {}))
+    joints, drives = dict(given.pop("joint", {})), robot.drives
+    implied = {"strength": 1.0}
+    if drives.servo:
+        given.pop("actuators", None)
+        given["servo"] = {k: x for k, x in to_table(drives.servo).items() if x is not None}
+        implied |= {k: x for k, x in drives.servo.joint_figures().items() if k != "armature"}
+    elif drives != Drives() or "actuators" in given:
+        given["actuators"] = {"curve": drives.curve, "delay": drives.delay}
+    is_set = {key for table in joints.values() for key in table}
     for joint in robot.joints:
+        figures = {key: getattr(joint, key) for key in _JOINT_KEYS}
         joints[joint.name] = joints.get(joint.name, {}) | {
-            k: getattr(joint, k) for k in _JOINT_KEYS
+            key: x for key, x in figures.items() if x != implied.get(key) or key in is_set
         }
     examples = {
         "anatomy": "\n".join(_as_found(robot).lines()),

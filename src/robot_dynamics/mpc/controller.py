@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from robot_dynamics._base.settings import to_table
 from robot_dynamics._base.types import Array
 from robot_dynamics.compiler import compiling_in_background
-from robot_dynamics.errors import ConfigError, InputError, MeasurementError, check_types
+from robot_dynamics.errors import ConfigError, InputError, MeasurementError, ModelError, check_types
 from robot_dynamics.hardware import (
     BaseController,
     Cadence,
@@ -76,6 +76,11 @@ class Mpc(BaseController):
             settings=(settings, MpcSettings | None),
             wbc=(wbc, WbcSettings | None),
         )
+        if robot.drives.servo:
+            raise ModelError(
+                f"The MPC sends torques, and the servos of {robot.name} take only positions. Train "
+                "a policy with `robodyn train`, and give it with --policy."
+            )
         if settings is None or wbc is None:
             derived = derive_settings(robot)
             settings, wbc = settings or derived[0], wbc or derived[1]

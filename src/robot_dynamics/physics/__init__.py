@@ -17,7 +17,7 @@ from robot_dynamics.physics.stability import (
     stability_class,
     support_margin,
 )
-from robot_dynamics.physics.world import World as World
+from robot_dynamics.physics.world import World as World, joint_figures as joint_figures
 
 __all__ = [
     "Actuators",

@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 from robot_dynamics._base.types import Array
 from robot_dynamics.compiler import Batch
 from robot_dynamics.errors import InputError
-from robot_dynamics.physics.world import CELL
+from robot_dynamics.physics.world import CELL, JOINT_FIGURES
 
 _MINIMA = {"masses": 1e-12, "friction": 0.0, "strength": 0.0}  # by field
+_MINIMA |= dict.fromkeys(JOINT_FIGURES, 0.0)
 
 
 def broadcast(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:

@@ -30,9 +30,10 @@ def motor_drive(world: World, actuators: Actuators) -> Drive:
     The PD law is explicit as far as the rotor's inertia alone keeps that stable, and implicit
     beyond. A motor at its limit follows the same law with its gains scaled down to that limit.
     """
-    robot, command, dt = world.robot, world.command, world.constants.dt
-    motors, velocities = Motors(robot), world.qvel[6:, 0]
-    curve = "flat" if world.settings.clamp_speed and actuators.curve == "fade" else actuators.curve
+    motors, dt = Motors(world.robot, curve=actuators.curve), world.constants.dt
+    command: Expr = motors.obeyed(world.command, world.qpos[7:, 0])
+    velocities = world.qvel[6:, 0]
+    curve = "flat" if world.settings.clamp_speed and motors.curve == "fade" else motors.curve
     shares, limits = (
         velocities * constant(motors.inverse_speed_limits),
         constant(motors.torque_limits),
@@ -42,9 +43,7 @@ def motor_drive(world: World, actuators: Actuators) -> Drive:
     torques = ca.fmin(ca.fmax(demand, lower), upper)
     gains = world.strength * ca.fmin((ca.fabs(torques) + 1e-12) / (ca.fabs(demand) + 1e-12), 1)
     needed = gains * dt * (command.kd + command.kp * (dt / 2))
-    return Drive(
-        world.strength * torques, ca.fmax(needed - constant(robot.joint_values("armature")), 0)
-    )
+    return Drive(world.strength * torques, ca.fmax(needed - world.armature, 0))
 
 
 def drive(program: Program, world: World, actuators: Actuators) -> Drive:
@@ -80,14 +79,15 @@ class Motion:
         upward = ca.vertcat(gravity * rotation[2, :].T, ca.SX.zeros(robot.nv - 3))
         push = force_at(rotation.T @ world.push_force, world.com)
         push[3:] += rotation.T @ world.push_torque
-        damping = ca.vertcat(ca.SX.zeros(6), constant(robot.joint_values("damping")))
+        damping = ca.vertcat(ca.SX.zeros(6), world.damping)
         force = (
             ca.vertcat(push, drive.torques)
             - damping * qvel
             - tree.inverse_dynamics(comoving, upward)
         )
         # Damping is implicit, as in MuJoCo.
-        implicit = dt * damping + ca.vertcat(ca.SX(6, 1), drive.inertia)
+        rotors = world.armature - constant(robot.joint_values("armature"))  # beyond the tree's
+        implicit = dt * damping + ca.vertcat(ca.SX(6, 1), drive.inertia + rotors)
         factor = Factor.of(ca.sparsify(tree.mass_matrix() + ca.diag(implicit)))
         scales = ca.sqrt(factor.reciprocals)
         change = scales * factor.inwards(dt * force)

@@ -30,6 +30,7 @@ from robot_dynamics.physics.arrays import Arrays, PerWorld, broadcast
 from robot_dynamics.physics.contact.dents import Dents
 from robot_dynamics.physics.engine import trace_simulator
 from robot_dynamics.physics.settings import PhysicsSettings
+from robot_dynamics.physics.world import joint_figures
 from robot_dynamics.robot import Robot, write_mjcf
 from robot_dynamics.terrain import Terrain
 
@@ -78,6 +79,9 @@ class Simulator:
     com = PerWorld("(worlds, 3), m: the centre of mass of the base alone, in its own frame.")
     friction = PerWorld("(worlds,): the ground's static friction. The kinetic one scales with it.")
     strength = PerWorld("(worlds, joints): a factor on each motor's torque.")
+    joint_armature = PerWorld("(worlds, joints), kg·m².")
+    joint_damping = PerWorld("(worlds, joints), N·m·s/rad.")
+    joint_friction = PerWorld("(worlds, joints), N·m: dry friction.")
     push_force = PerWorld(
         "(worlds, 3), N: on the base's centre of mass, world axes, until changed."
     )
@@ -121,7 +125,10 @@ class Simulator:
         if np.dtype(dtype) not in (np.float32, np.float64):
             raise ConfigError(f"dtype is {dtype}; use float32 or float64.")
         self.robot, self.worlds, self.dt, self.terrain = robot, sizes.worlds, sizes.dt, terrain
-        self.settings, self.actuators = settings or PhysicsSettings(), actuators or Actuators()
+        self.settings, self.actuators = (
+            settings or PhysicsSettings(),
+            actuators or Actuators.of(robot),
+        )
         self.sensors, self._seed, self.obstacles = sensors or Sensors(), sizes.seed, obstacles
         given = robot, self.settings, self.actuators, terrain, np.dtype(dtype), obstacles, device
         layout, (self._step, self._observe), facts = compiled(trace_simulator, *given)
@@ -138,6 +145,8 @@ class Simulator:
         batch.fill("com", robot.bodies[0].inertia.com)
         batch.fill("friction", self.settings.friction)
         batch.fill("strength", 1)
+        for name, values in joint_figures(robot).items():
+            batch.fill(name, values)
         self.reset()
 
     @property
@@ -240,7 +249,9 @@ class Simulator:
         self._arrays.write("qpos", indices, np.tile(self._standing, (len(indices), 1)))
         if worlds is None:
             self._steps, self._was_finite = 0, np.ones(self.worlds, bool)
-            self._commands = DelayLine[JointCommand | None](self.actuators.delay, self.dt, None)
+            self._commands = DelayLine[JointCommand | None](
+                self.actuators.delay, self.dt, None, self.robot.drives.rate
+            )
             self._sensing = SensorModel(self.robot, self.sensors, self.dt, self._seed, self.worlds)
             self._sensing.history.current = self._truth() if self._sensing.history.steps else None
         else:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import casadi as ca
 
-from robot_dynamics._base.types import Expr
+from robot_dynamics._base.types import Array, Expr
 from robot_dynamics.compiler import Layout, Parameters
 from robot_dynamics.hardware import COMMAND_FIELDS, JointCommand
 from robot_dynamics.physics.settings import PhysicsSettings
@@ -16,6 +16,12 @@ CELL = 1 / 64
 # A world's solver stops once a sweep changes its velocity by less energy than the whole robot has
 # at this speed, in m/s. Asking for more than the usual sweeps also lowers it.
 _SETTLED = 4e-3
+JOINT_FIGURES = "joint_armature", "joint_damping", "joint_friction"
+
+
+def joint_figures(robot: Robot) -> dict[str, Array]:
+    """Return a robot's own values of the fields in `JOINT_FIGURES`."""
+    return {name: robot.joint_values(name.removeprefix("joint_")) for name in JOINT_FIGURES}
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,7 @@ class World:
         self.command = JointCommand(**{name: field(name, joints) for name in COMMAND_FIELDS})
         self.masses, self.com = field("masses", len(robot.bodies)), field("com", 3)
         self.friction, self.strength = field("friction"), field("strength", joints)
+        self.armature, self.damping, self.dry_friction = (field(x, joints) for x in JOINT_FIGURES)
         self.push_force, self.push_torque = field("push_force", 3), field("push_torque", 3)
         self.inertia_scale: Expr = None  # a factor on each body's inertia, if that varies by world
         self.substeps = field("substeps", 1, "shared")

@@ -201,6 +201,8 @@ class Policy(BaseController):
         outputs = self.definition({**senses, "command": self._command, "memory": self._memory})
         self._memory, places = outputs["memory"], np.argsort(self._order)
         command = JointCommand(**{name: outputs[name][places] for name in TARGETS})
+        if self.definition.is_for_servos:
+            return command
         return within_limits(command, *state, self._limits)
 
     def _senses(self, measurement: Measurement) -> dict[str, Array]:

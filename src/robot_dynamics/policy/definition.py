@@ -119,6 +119,11 @@ class Definition:
         both = {**self.observe.inputs, **self.act.inputs}
         return {name: size for name, size in both.items() if name != "action"}
 
+    @property
+    def is_for_servos(self) -> bool:
+        """Whether its targets are for servos, which hold their own limits and tell no speeds."""
+        return "joint_velocities" not in self.act.inputs
+
     def __call__(self, inputs: Mapping[str, Any]) -> dict[str, Array]:
         """Return one step's `TARGETS` and memory."""
         with np.errstate(all="ignore"):  # `act` stops the robot if anything is not finite

@@ -24,6 +24,10 @@ from robot_dynamics.reports.meshes import (
     terrain_meshes as terrain_meshes,
     visual_meshes as visual_meshes,
 )
+from robot_dynamics.reports.motor_plots import (
+    replay_plots as replay_plots,
+    torque_speed_plot as torque_speed_plot,
+)
 from robot_dynamics.reports.player import LONGEST as LONGEST, replay as replay
 from robot_dynamics.reports.recording import Recording as Recording
 from robot_dynamics.reports.run_plots import RUN_FIGURES as RUN_FIGURES

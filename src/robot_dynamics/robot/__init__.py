@@ -14,6 +14,7 @@ from robot_dynamics.robot.axle import (
     tyre as tyre,
 )
 from robot_dynamics.robot.bodies import WHOLE_TURN as WHOLE_TURN, Body, Joint, Role as Role
+from robot_dynamics.robot.drives import Curve as Curve, Drives as Drives, Servo as Servo
 from robot_dynamics.robot.geometry import (
     ROTATION_FLIP as ROTATION_FLIP,
     UP as UP,

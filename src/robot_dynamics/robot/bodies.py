@@ -34,6 +34,7 @@ class Joint(FrozenArrays):
     offset: float = 0.0  # rad
     role: Role = "other"
     is_pitching: bool = False  # it turns about the left axis; in a splayed leg, as the knee does
+    strength: float = 1.0  # the torque that the motor gives, over the torque that it is asked for
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ModelError
 from robot_dynamics.robot.anatomy import Abilities, GaitPattern, Mirror
 from robot_dynamics.robot.bodies import Body, Joint
+from robot_dynamics.robot.drives import Drives
 from robot_dynamics.robot.geometry import FrozenArrays, Inertia, Pose
 from robot_dynamics.robot.legs import Leg
 from robot_dynamics.robot.mjcf import FLOOR_FRICTION, write_mjcf
@@ -50,6 +51,7 @@ class Robot(FrozenArrays):
     abilities: Abilities = field(default_factory=Abilities, repr=False)
     # Those `problems` that would make a real robot move wrongly, and so stop an export.
     doubtful_wiring: tuple[str, ...] = field(default=(), repr=False)
+    drives: Drives = field(default_factory=Drives, repr=False)
 
     @cached_property
     def joints(self) -> tuple[Joint, ...]:

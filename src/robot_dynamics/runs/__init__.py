@@ -10,6 +10,7 @@ from robot_dynamics.runs.loop import (
     MAX_STEPS as MAX_STEPS,
     EndRun,
     count_steps as count_steps,
+    exchanged as exchanged,
     finished_run as finished_run,
     run,
 )

@@ -10,6 +10,7 @@ import numpy as np
 from robot_dynamics._base.blocks import blocks
 from robot_dynamics._base.files import temporary_beside
 from robot_dynamics.errors import ConfigError, InputError
+from robot_dynamics.hardware import COMMAND_FIELDS
 from robot_dynamics.reports import Recording, write_gif, write_mp4
 from robot_dynamics.runs import report
 from robot_dynamics.runs.data import RunData
@@ -68,7 +69,8 @@ def _headings(run: Recording, name: str, column: Any) -> list[str]:
     labels: dict[str, Any] = {
         "qpos": [pose + joints],
         "qvel": [["vx", "vy", "vz", "wx", "wy", "wz", *joints]],
-        "ctrl": [joints],
+        "command": [COMMAND_FIELDS, joints],
+        **dict.fromkeys(("ctrl", "reading_joint_positions", "reading_joint_velocities"), (joints,)),
         "reference_velocity": [["vx", "vy", "yaw_rate"]],
         "estimated_pose": [pose],
         **dict.fromkeys(("estimated_velocity", "target_hand"), ("xyz",)),

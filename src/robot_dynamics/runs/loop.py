@@ -80,7 +80,7 @@ def run(
             if not recorder.rows:
                 _check_command(command, robot)
         row: dict[str, Any] = {"time": measurement.time, "qpos": measurement.qpos}
-        row["qvel"] = measurement.qvel
+        row |= {"qvel": measurement.qvel, **exchanged(measurement, command)}
         row |= targets.signals(controller, measurement.time)
         falls.see(measurement)
         measurement, row["ctrl"] = plant.step(command)
@@ -89,6 +89,13 @@ def run(
     metrics = {"seconds": elapsed, "realtime_factor": elapsed / (perf_counter() - start)}
     metrics = falls.metrics() | metrics | targets.metrics(controller)
     return finished_run(controller, plant, recorder.finish(), {"seconds": seconds}, metrics)
+
+
+def exchanged(measurement: Measurement, command: JointCommand) -> dict[str, Array]:
+    """Return the columns that keep a step's command and its raw readings."""
+    readings = measurement.readings.arrays() if measurement.readings else {}
+    columns = {f"reading_{name}": values for name, values in readings.items()}
+    return columns | {"command": command.table(len(measurement.qvel) - 6)}
 
 
 def finished_run(

@@ -46,7 +46,10 @@ class MujocoPlant(SteppedPlant):
         self.data.ctrl = torques
         if self.pushes:
             self.data.xfrc_applied[1, :3] = push
-        mujoco.mj_step(self.model, self.data)
+        if self.robot.drives.gear_loss:
+            self._step_through_gears(torques)
+        else:
+            mujoco.mj_step(self.model, self.data)
         # MuJoCo only warns, and goes on from the model's first pose: a robot that seems upright.
         if any(self.data.warning.number[_BAD_NUMBERS].tolist()):
             raise ConfigError(
@@ -54,6 +57,19 @@ class MujocoPlant(SteppedPlant):
                 f"{np.abs(torques).max(initial=0):.3g} N·m. Lower the controller's gains, or give "
                 f"the joints of {self.robot.name} a torque_limit and more armature."
             )
+
+    def _step_through_gears(self, torques: Array) -> None:
+        """Step with the gears' friction, and take that off `torques`, so that a replay agrees."""
+        bounds, data = self.model.dof_frictionloss[6:], self.data
+        own = bounds.copy()
+        bounds += self.robot.drives.gear_loss * np.abs(torques)
+        mujoco.mj_step(self.model, data)
+        bounds[:] = own
+        rows = data.efc_type == mujoco.mjtConstraint.mjCNSTR_FRICTION_DOF
+        joints, forces = data.efc_id[rows] - 6, data.efc_force[rows]
+        torques[joints] += forces - forces.clip(-own[joints], own[joints])
+        limits = self._motors.torque_limits
+        torques[:] = torques.clip(-limits, limits)
 
     def _foot_contact(self) -> Array:
         # `data` holds the poses from before the step, which the forces need. So use a copy.

@@ -99,7 +99,7 @@ class SimulatedPlant(BasePlant):
         self.start = None if start is None else finite_array("start", start)
         if self.start is not None:
             Measurement(0.0, self.start, np.zeros(robot.nv)).check(robot)
-        self.terrain, self.actuators = terrain, actuators or Actuators()
+        self.terrain, self.actuators = terrain, actuators or Actuators.of(robot)
         self.sensors, self.seed = sensors, seed
         if seed < 0:
             raise ConfigError(f"seed is {seed}; use 0 or more.")

@@ -42,7 +42,9 @@ class SteppedPlant(SimulatedPlant):
         """Put the robot at its start, at time zero."""
         self._restart()
         self._steps, self._activations = 0, [np.zeros(len(self.robot.joints))] * 2
-        self._commands = DelayLine(self.actuators.delay, self.timestep, JointCommand())
+        self._commands = DelayLine(
+            self.actuators.delay, self.timestep, JointCommand(), self.robot.drives.rate
+        )
         self._sensing = self.sensors and SensorModel(
             self.robot, self.sensors, self.timestep, self.seed, 1
         )

@@ -16,9 +16,9 @@ from robot_dynamics.evaluation import MpcRecipe, RobustnessSettings, Sensing, pa
 from robot_dynamics.hardware import Sensors
 from robot_dynamics.jobs import CodeBundle
 from robot_dynamics.learning import TASKS, Task, find_task, locating_errors, split_task
-from robot_dynamics.loading import builtin_names, load_robot
+from robot_dynamics.loading import builtin_names, load_changed
 from robot_dynamics.mpc import derive_settings, named_terms, tuned_terms, usual_gait
-from robot_dynamics.robot import Robot
+from robot_dynamics.robot import Drives, Robot
 from robot_dynamics.sweeps.space import MAX_TRIALS, nested, points
 from robot_dynamics.sweeps.trial import Job, TrainingJob, TrainSettings
 
@@ -47,12 +47,13 @@ class Plan:
     """A sweep's distinct trials, as `entries`. Paths in the file are relative to its folder."""
 
     def __init__(self, path: Path) -> None:
-        tables = (*_FOR_TRAINING, *_FOR_MPC, *_FOR_TESTS)
+        tables = ("robot", *_FOR_TRAINING, *_FOR_MPC, *_FOR_TESTS)
         self._file = file = SettingsFile(path, (*_LISTS, "suite", "samples", "search", *tables))
         self._lists = {name: self._list(name, kind) for name, kind in _LISTS.items()}
         self._fixed = {name: file.content[name] for name in tables if name in file.content}
         if not self._lists["robots"]:
             raise ConfigError(f'{path} names no robot. Put robots = ["go2"] at its top.')
+        self._changed = cache(self._robot)
         self._robots = {name: self._robot(name) for name in self._lists["robots"]}
         self._derived, self._task = cache(derive_settings), cache(self._make_task)
         self._bundle = cache(
@@ -92,14 +93,28 @@ class Plan:
     def _resolve(self, name: str) -> Path:
         return self._file.located(name)
 
-    def _robot(self, name: str) -> tuple[Robot, str]:
-        """Return a robot, and a hash of it."""
-        robot = load_robot(name if name in builtin_names() else self._resolve(name))
+    def _robot(self, name: str, changes: str = "{}") -> tuple[Robot, str]:
+        """Return a robot with some changes, given in JSON, and a hash of it."""
+        source, tables = (
+            name if name in builtin_names() else self._resolve(name),
+            json.loads(changes),
+        )
+        try:
+            robot = load_changed(source, tables)
+        except ConfigError as error:
+            raise ConfigError(f"{'robot.' * bool(tables)}{error}") from None
         pace(robot)  # refuses what neither walks nor rolls
         for problem in robot.problems:
             warnings.warn(problem, InputWarning, stacklevel=1)
         tuning = [[file.table(table) for table in ("mpc", "wbc")] for file in robot.tuning]
-        return robot, _digest([robot.to_mjcf(), robot.joints, robot.imu, tuning])
+        joints = [
+            {k: x for k, x in to_table(j).items() if (k, x) != ("strength", 1)}
+            for j in robot.joints
+        ]
+        drives = [robot.drives] * (
+            robot.drives != Drives()
+        )  # defaults leave stored keys as they are
+        return robot, _digest([robot.to_mjcf(), joints, robot.imu, tuning, *drives])
 
     def _accepts(self, key: str, value: float) -> bool:
         try:
@@ -132,7 +147,11 @@ class Plan:
     def _job(self, name: str, tables: Mapping[str, Any]) -> tuple[Job, list[str]]:
         """Return the job for some tables of settings, and the hashes of the code that it runs."""
         is_scorecard = self.choices.suite == "robustness"
-        known = (*(_FOR_TRAINING if self._trains else _FOR_MPC), *_FOR_TESTS[: 2 + is_scorecard])
+        known = (
+            "robot",
+            *(_FOR_TRAINING if self._trains else _FOR_MPC),
+            *_FOR_TESTS[: 2 + is_scorecard],
+        )
         for key, table in tables.items():
             if key in _FOR_TRAINING and not self._trains:
                 raise ConfigError(f"{key} is for training. Add a table [train], with its steps.")
@@ -144,10 +163,12 @@ class Plan:
         def applied(settings: Any, key: str) -> Any:
             return settings.updated(tables.get(key, {}), f"{key}.")
 
-        sensors = applied(Sensors.typical(), "sensors")
-        estimator = applied(EstimatorSettings(latency=min(sensors.delay, 1)), "estimator")
+        robot, sensors = self._robots[name][0], applied(Sensors.typical(), "sensors")
+        if tables.get("robot"):
+            robot = self._changed(name, json.dumps(tables["robot"], default=str))[0]
+        latency = min(sensors.delay + robot.drives.delay, 1)
+        estimator = applied(EstimatorSettings(latency=latency), "estimator")
         has_sensors = is_scorecard or "sensors" in tables or "estimator" in tables
-        robot = self._robots[name][0]
         controller: TrainingJob | MpcRecipe
         if self._trains:
             controller = self._training_job(robot, tables)

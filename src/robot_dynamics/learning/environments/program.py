@@ -1,5 +1,6 @@
 """One step of a task, as a program: act, simulate, compute rewards, and reset ended worlds."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, replace
 
@@ -71,7 +72,7 @@ class TaskProgram:
         terrain = task.course.terrain if task.course else None
         obstacle_settings = task.settings.obstacles
         self.obstacles = scattered_for(task)
-        given = robot, task.settings.physics, Actuators(), terrain, np.float32
+        given = robot, task.settings.physics, Actuators.of(robot), terrain, np.float32
         self.engine = Engine(*given, obstacles=self.obstacles, device=device)
         self.layout, self._world = self.engine.layout, self.engine.world
         self._obstacle_field = None
@@ -122,6 +123,12 @@ class TaskProgram:
         )
         if obstacle_settings := self.task.settings.obstacles:
             self._seen = replace(self._seen, ranges=field("seen.ranges", obstacle_settings.beams))
+        settings = self.task.settings
+        waits = math.ceil(
+            (robot.drives.delay + settings.variation.delay[1]) / settings.period - 1e-6
+        )
+        # The commands that may still be on their way, the latest first.
+        self._sent = field("sent", (len(COMMAND_FIELDS) * joints, max(waits, 1)))
         self._began = field("began", 2) if self.task.path else ca.SX.zeros(2)
         self._effort, variation = field("effort", joints), self.task.settings.variation
         self._scanner = Scanner(self.layout, robot, variation) if self.task.scans else None
@@ -162,7 +169,7 @@ class TaskProgram:
             **({"heights": self._scanner.heights} if self._scanner else {}),
         )
         cleared = "cell", "torques", "contact_forces", "push_force", *self.engine.warm_fields
-        cleared += (*COMMAND_FIELDS, "effort", "taken", "taken_before", "age", "success")
+        cleared += (*COMMAND_FIELDS, "effort", "taken", "taken_before", "age", "success", "sent")
         return draws, [
             (world.qpos, qpos),
             (world.qvel, qvel),
@@ -191,15 +198,19 @@ class TaskProgram:
 
     def _act(self) -> None:
         action = ca.fmin(ca.fmax(self._input, -1), 1)
-        command = self.task.safe_command(self._seen, action)
+        command = self.task.safe_command(known := self._seen.on(self.task.robot), action)
         self.substeps = self.task.substeps(command)
-        command = replace(command, kd=command.kd * self._randomisation.damping)
-        self._sent = self.layout.field("sent", len(COMMAND_FIELDS) * len(self.task.robot.joints))
+        varied = self._randomisation
+        command = replace(command, position=command.position + varied.centring, kd=command.kd * varied.damping)
+        latest = stacked({name: getattr(command, name) for name in COMMAND_FIELDS})
         self.acting.assign(
-            (self._sent, stacked({name: getattr(command, name) for name in COMMAND_FIELDS})),
+            (
+                self._sent,
+                ca.horzcat(latest, self._sent[:, :-1]) if self._sent.size2() > 1 else latest,
+            ),
             (self._action, action),
             (self._last_action, self._action),
-            *_changes("remember", self.task.remember(self._seen, action), self._memory),
+            *_changes("remember", self.task.remember(known, action), self._memory),
         )
 
     def _simulate(self) -> None:
@@ -211,15 +222,15 @@ class TaskProgram:
             (self._effort, 0 * self._effort),
         )
         with program.loop(count=world.substeps):
-            program.assign(
-                (held, ca.if_else(waiting > 0, held, self._sent)),
-                (waiting, waiting - world.constants.dt),
-            )
+            arrived = held
+            for age, sent in reversed(list(enumerate(ca.horzsplit(self._sent)))):
+                arrived = ca.if_else(waiting > age * self.task.settings.period, arrived, sent)
+            program.assign((held, arrived), (waiting, waiting - world.constants.dt))
             program.include(self.engine.substep)
             shares = self.layout["torques"] * (1 / self.task.torque_limits)
             program.assign((self._effort, self._effort + shares**2 * (1 / self.substeps)))
         program.include(self.engine.report)
-        program.assign((held, self._sent))
+        program.assign((held, self._sent[:, -1]))  # for as long as no later one has arrived
 
     def _sense(self, program: Program) -> None:
         now, seen = self.now, self._seen
@@ -241,7 +252,7 @@ class TaskProgram:
         if self._scanner and self.task.settings.perceptive:
             heights = self._scanner.read(Random(program, self._keys), now.qpos)
             program.assign((seen.heights, heights))
-        observed = checked("observe", self.task.observe(seen))
+        observed = checked("observe", self.task.observe(seen.on(self.task.robot)))
         privileged = checked("privileged", self.task.privileged(now))
         self.observations = {name: value.numel() for name, value in observed.items()}
         # The critic's part comes after the actor's, so that one copy takes both.

@@ -5,7 +5,7 @@ Vectors are columns. Anything about feet has one row for each leg, in the order 
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import casadi as ca
@@ -40,6 +40,15 @@ class Onboard:
     def up(self) -> Expr:
         """(3,): the vertical, in the base's axes."""
         return quat_to_rotmat(self.orientation)[2, :].T
+
+    def on(self, robot: Robot) -> "Onboard":
+        """Return this with constants in place of what a robot's servos do not tell."""
+        if not robot.drives.servo:
+            return self
+        unread = {"joint_velocities": ca.SX.zeros(len(robot.joints))}
+        if not robot.drives.tells_positions:
+            unread["joint_positions"] = constant(robot.standing_joints)
+        return replace(self, **unread)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

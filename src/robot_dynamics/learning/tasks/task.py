@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, TypeAlias, get_args
 
 import casadi as ca
@@ -26,6 +26,7 @@ from robot_dynamics.robot import Robot
 
 Terms: TypeAlias = dict[str, Expr]
 MAX_EPISODE_STEPS = 10**7
+_MAX_DELAY = 10  # periods
 _MAX_SUBSTEP = 0.005  # s
 
 
@@ -51,10 +52,10 @@ class TaskSettings(Settings):
         for name, weight in self.weights.items():
             if isinstance(weight, str | bool) or finite_array(f"weights.{name}", weight).ndim:
                 raise ConfigError(f"weights.{name} is {weight!r}; use a number.")
-        if self.variation.delay[1] > self.period:
+        if self.variation.delay[1] > (most := _MAX_DELAY * self.period):
             raise ConfigError(
-                f"variation.delay reaches {self.variation.delay[1]} s; use at most the period, "
-                f"{self.period} s."
+                f"variation.delay reaches {self.variation.delay[1]} s; use at most {most:g} s, "
+                f"which is {_MAX_DELAY} periods."
             )
 
 
@@ -94,6 +95,11 @@ class Task(ABC):
         if not isinstance(defaults := self.defaults(), TaskSettings):
             raise ConfigError("The task's defaults must give a TaskSettings, or a subclass of it.")
         self.settings: Any = defaults.updated(self.changes, "task.")
+        if self.settings.period < 1 / robot.drives.rate - 1e-9:
+            raise ConfigError(
+                f"task.period is {self.settings.period} s, and the servos take a command only "
+                f"every {1 / robot.drives.rate:g} s. Use at least that."
+            )
         if self.settings.perceptive and not robot.legs:
             raise ConfigError(f"Heights are read round feet, and {robot.name} has no legs.")
         self.torque_limits = constant(Motors(robot).torque_limits)
@@ -203,6 +209,11 @@ class Task(ABC):
                 f"The task's act must give a JointCommand whose values have 1 or {joints} numbers."
             )
         command = JointCommand(**{name: ca.SX.ones(joints) * part for name, part in parts.items()})
+        if self.robot.drives.servo:  # it limits its own torque, but would stall against a stop
+            lower, upper = (
+                constant(self.robot.joint_values(x).clip(-1e3, 1e3)) for x in ("lower", "upper")
+            )
+            return replace(command, position=ca.fmin(ca.fmax(command.position, lower), upper))
         return within_limits(
             command, seen.joint_positions, seen.joint_velocities, self.torque_limits
         )

@@ -11,7 +11,7 @@ from robot_dynamics.dynamics import constant
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.hardware import Noise
 from robot_dynamics.learning.tasks.random import Random
-from robot_dynamics.physics import World
+from robot_dynamics.physics import World, joint_figures
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +24,9 @@ class Variation(Settings):
     com: float = bounded(0.0, 0, 1)  # the base's centre of mass is off by up to this many heights
     strength: float = bounded(0.0, 0, 0.9)  # each motor's torque is off by up to this share
     damping: float = bounded(0.0, 0, 0.9)  # each motor's kd is off by up to this share
-    delay: tuple[float, float] = bounded((0.0, 0.0), 0, 1)  # s, from sensing to torque
+    joints: float = bounded(0.0, 0, 0.9)  # the same of each armature, damping and dry friction
+    centring: float = bounded(0.0, 0, 1)  # rad, by up to which each motor misses all its targets
+    delay: tuple[float, float] = bounded((0.0, 0.0), 0, 1)  # s more than the robot's own
     push: float = bounded(0.0, 0, 10)  # the largest change of speed along x and y, in √(g height)
     push_every: float = positive(3.0)  # s, on average
     orientation: Noise = field(default_factory=Noise)  # rad
@@ -50,6 +52,7 @@ class Variation(Settings):
             com=0.04,
             strength=0.1,
             damping=0.2,
+            joints=0.25,
             delay=(0.0, 0.015),
             push=0.25,
             orientation=Noise(0.02, 0.01),
@@ -68,6 +71,7 @@ class Randomisation:
         self._world, self._variation = world, variation
         layout, joints = world.layout, len(world.robot.joints)
         self.delay, self.damping = layout.field("delay"), layout.field("damping", joints)
+        self.centring = layout.field("centring", joints) if variation.centring else ca.SX(joints, 1)
         sizes = {"orientation": 3, "gyro": 3, "joint_positions": joints, "joint_velocities": joints}
         self._biases = {name: layout.field(f"{name}_bias", size) for name, size in sizes.items()}
 
@@ -84,7 +88,19 @@ class Randomisation:
             (world.com, constant(robot.bodies[0].inertia.com) + shift),
             (world.strength, 1 + random.around(variation.strength, len(robot.joints))),
             (self.damping, 1 + random.around(variation.damping, len(robot.joints))),
-            (self.delay, random.uniform(*variation.delay)),
+            *(
+                [(self.centring, random.around(variation.centring, len(robot.joints)))]
+                if variation.centring
+                else []
+            ),
+            (self.delay, robot.drives.delay + random.uniform(*variation.delay)),
+            *(
+                (
+                    world.layout[name],
+                    constant(own) * (1 + random.around(variation.joints * (own > 0))),
+                )
+                for name, own in joint_figures(robot).items()
+            ),
             *(
                 (bias, _error(random, getattr(variation, name).bias, bias.numel()))
                 for name, bias in self._biases.items()

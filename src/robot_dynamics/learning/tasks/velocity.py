@@ -116,7 +116,8 @@ class VelocityTask(LeggedTask):
         action = np.zeros(len(self.driven_joints()))
         memory = {"clock": 0, "trotting": 0, "action": action} | self._pacing.extra_memory()
         if steps := self.settings.history:
-            memory["history"] = np.zeros(steps * (3 + len(self._posed_joints) + len(action)))
+            offsets = len(self._posed_joints) * self.robot.drives.tells_positions
+            memory["history"] = np.zeros(steps * (3 + offsets + len(action)))
         if self.settings.perceptive:
             memory["rises"] = np.zeros(len(self.robot.legs))
         return memory
@@ -129,13 +130,13 @@ class VelocityTask(LeggedTask):
         """Tick the clock, and store this action."""
         changes = self._pacing.advanced(seen) | {"action": action}
         if self.settings.history:
-            offsets = (seen.joint_positions - self.standing)[self._posed_joints]
+            offsets = self._encoders(seen).get("joint_offsets", ca.SX(0, 1))
             past = seen.memory["history"]
             changes["history"] = column([seen.gyro, offsets, seen.memory["action"], past])[
                 : past.numel()
             ]
         if self.settings.perceptive:
-            clock = seen.memory["clock"] + _LEAD
+            clock = seen.memory["clock"] + self._lead
             changes["rises"] = Climbing(self.robot, self.settings, seen, clock).rises
         return changes
 
@@ -147,8 +148,7 @@ class VelocityTask(LeggedTask):
             "up": seen.up[:2],
             "command": self._pacing.normalised(seen.command + self._pacing.homing(seen.memory)),
             "clock": seen.memory["trotting"] * ca.vertcat(ca.sin(phase), ca.cos(phase), 1),
-            "joint_offsets": (seen.joint_positions - self.standing)[self._posed_joints],
-            "joint_velocities": seen.joint_velocities[self.driven_joints()],
+            **self._encoders(seen),
             "last_action": seen.memory["action"],
         } | self._pacing.odometry(seen)
         if self.settings.history:
@@ -158,6 +158,18 @@ class VelocityTask(LeggedTask):
             observed["rises"] = seen.memory["rises"] * (1 / self.robot.leg_length)
         return observed
 
+    def _encoders(self, seen: Onboard) -> Terms:
+        """Return those of the joints' offsets and speeds that the robot can tell."""
+        told = {"joint_offsets": (seen.joint_positions - self.standing)[self._posed_joints]}
+        if self.robot.drives.servo:
+            return told if self.robot.drives.tells_positions else {}
+        return told | {"joint_velocities": seen.joint_velocities[self.driven_joints()]}
+
+    @property
+    def _lead(self) -> float:
+        """The steps by which targets must run ahead of the clock."""
+        return _LEAD + self.robot.drives.delay / self.settings.period
+
     def act(self, seen: Onboard, action: Expr) -> JointCommand:
         """Return the PD targets, and the wheels' speeds."""
         robot, settings, stepping = self.robot, self.settings, self._pacing.stepping
@@ -166,7 +178,7 @@ class VelocityTask(LeggedTask):
             asked += ca.vertcat(seen.memory["trim"], 0)
         actions[self.driven_joints()] = action
         reaches = settings.action_scale * constant(np.where(self._is_aside, _ASIDE_REACH, 1))
-        clock, trotting = seen.memory["clock"] + _LEAD, seen.memory["trotting"]
+        clock, trotting = seen.memory["clock"] + self._lead, seen.memory["trotting"]
         if self._pacing.steps_when_shoved:  # or exploration alone would keep it stepping
             reaches *= _QUIET + (1 - _QUIET) * trotting
         targets = self.standing + reaches * self.radian * actions

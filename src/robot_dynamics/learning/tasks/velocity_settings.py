@@ -77,6 +77,26 @@ def is_trotter(robot: Robot) -> bool:
 
 def settings_for(robot: Robot, rise: float) -> VelocitySettings:
     """Return the settings that suit a robot, on ground with steps of `rise`, m."""
+    settings, drives = _for_body(robot, rise), robot.drives
+    period = max(settings.period, 1 / drives.rate)
+    # An actor must remember the actions that are still on their way.
+    settings = replace(settings, period=period, history=min(int(drives.delay / period + 0.5), 10))
+    if not drives.servo:
+        return settings
+    # A servo's own frame is not in step with the policy, and its legs tell no speed.
+    variation = {"delay": (0.0, min(1 / drives.rate, 0.02)), "centring": 0.02, "push": 0.15}
+    variation |= {"payload": (-0.1, 0.15), "orientation": {"noise": 0.02, "bias": 0.015}}
+    return replace(
+        settings,
+        variation=settings.variation.updated(variation),
+        stride=1.0,
+        odometry=False,
+        foot_placement=0.0,
+        history=max(settings.history, 2),
+    )
+
+
+def _for_body(robot: Robot, rise: float) -> VelocitySettings:
     size, speed, is_biped = stature(robot), natural_speed(robot), len(robot.legs) == 2
     swing = (0.08 if is_biped else 0.2) * size
     swing = round(swing + min(0.6 * rise, swing), 3)

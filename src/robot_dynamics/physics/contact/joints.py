@@ -56,7 +56,6 @@ class JointRows:
         self.warm_field = "warm_joints"
         self._impulses = program.layout.field(self.warm_field, len(joints))
         needs = {i: self._is_needed(i, joint) for i, joint in enumerate(joints)}
-        needs = {i: need for i, need in needs.items() if not need.is_zero()}
         sets = _independent_sets(world, list(needs)) if needs else []
         self._sets: list[tuple[Expr, dict[int, list[Expr]]]] = []
         for members in sets:
@@ -71,9 +70,7 @@ class JointRows:
             self._sets.append((is_on, rows))
 
     def _is_needed(self, index: int, joint: Joint) -> Expr:
-        if joint.friction or (
-            self._world.settings.clamp_speed and math.isfinite(joint.speed_limit)
-        ):
+        if self._world.settings.clamp_speed and math.isfinite(joint.speed_limit):
             return ca.SX(1)
         position, travel = (
             self._world.qpos[7 + index],
@@ -81,7 +78,13 @@ class JointRows:
         )
         ends = ((joint.lower, 1), (joint.upper, -1))
         rooms = [sign * (position + travel - end) for end, sign in ends if math.isfinite(end)]
-        return ca.mmin(ca.vertcat(*rooms)) < _NEAR[joint.kind] if rooms else ca.SX(0)
+        is_near = ca.mmin(ca.vertcat(*rooms)) < _NEAR[joint.kind] if rooms else 0
+        return ca.logic_or(is_near, self._friction(index) > 0)
+
+    def _friction(self, index: int) -> Expr:
+        """Return the most torque that dry friction gives, N·m."""
+        loss = self._world.robot.drives.gear_loss
+        return self._world.dry_friction[index] + loss * ca.fabs(self._motion.drive.torques[index])
 
     def _build(self, index: int, is_needed: Expr) -> list[Expr]:
         """Return a joint's row, its mobility, its mass, and the bounds on its final velocity."""
@@ -121,10 +124,9 @@ class JointRows:
             for i, (row, mobility, mass, least, most) in rows.items():
                 dofs = row.sparsity().row()
                 unforced = world.qvel[6 + i] - mobility * self._impulses[i]
-                wanted = free = dot(row[dofs], self._motion.change[dofs], unforced)
-                if friction := world.robot.joints[i].friction:
-                    braking = mobility * (friction * world.constants.dt)
-                    wanted = free - ca.fmin(ca.fmax(free, -braking), braking)
+                free = dot(row[dofs], self._motion.change[dofs], unforced)
+                braking = mobility * (self._friction(i) * world.constants.dt)
+                wanted = free - ca.fmin(ca.fmax(free, -braking), braking)
                 total = mass * (ca.fmin(ca.fmax(wanted, least), most) - free)
                 totals[i] = ca.if_else(is_unsettled, total, self._impulses[i])
             with self._program.when(is_on):

@@ -49,12 +49,16 @@ def _with_wiring(definition: Definition, robot: Robot | None) -> Definition:
     if robot:
         order, trained_R_base = trained.match(robot)
         real = replace(Fingerprint.of(robot), base_R_imu=trained_R_base @ robot.imu.rotation)
+        real = replace(real, standing_joints=trained.standing_joints[np.argsort(order)])
         real = real if len(trained.feet) else replace(real, feet=trained.feet)
     signs, offsets = ca.DM(real.signs), ca.DM(real.offsets)
 
     sizes = {**definition.inputs, "action": definition.actions}
     raw = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
-    state = signs * (raw["joint_positions"] - offsets), signs * raw["joint_velocities"]
+    state = (
+        signs * (raw.get("joint_positions", 0) - offsets),
+        signs * raw.get("joint_velocities", 0),
+    )
     seen = raw | {"joint_positions": state[0][order], "joint_velocities": state[1][order]}
     imu_quat_base = ca.DM(rotmat_to_quat(real.base_R_imu.T))
     seen["orientation"] = quat_multiply(raw["orientation"], imu_quat_base)
@@ -63,7 +67,7 @@ def _with_wiring(definition: Definition, robot: Robot | None) -> Definition:
 
     outputs = on_symbols(definition.act, seen)
     command = JointCommand(**{name: outputs[name][np.argsort(order)] for name in TARGETS})
-    if (real.torque_limits[order] < trained.torque_limits).any():
+    if (real.torque_limits[order] < trained.torque_limits).any() and not definition.is_for_servos:
         usable = (ca.if_else(ca.fabs(values) < 1e9, values, 0) for values in state)
         command = within_limits(command, next(usable), next(usable), ca.DM(real.torque_limits))
     outputs |= vars(command)

@@ -85,6 +85,18 @@ def _step(definition: Definition) -> str:
     )
 
 
+def _for_servos(definition: Definition) -> list[str]:
+    """Return what a program needs to stand a robot up on servos, and to see it fall."""
+    if not definition.is_for_servos:
+        return []
+    robot, is_blind = definition.robot, "joint_positions" not in definition.inputs
+    return [
+        *["#define POLICY_NEEDS_NO_JOINTS"] * is_blind,
+        _floats("standing", robot.signs * robot.standing_joints + robot.offsets) + " /* rad */",
+        _floats("up", robot.base_R_imu[2]) + " /* the base's, in the IMU's axes */",
+    ]
+
+
 def write(definition: Definition) -> bytes:
     """Return the header's text."""
     names, (inputs, targets) = definition.robot.joint_names, meanings(definition)
@@ -100,6 +112,7 @@ def write(definition: Definition) -> bytes:
         _struct("targets", targets, dict.fromkeys(TARGETS, len(names))),
         _struct("memory", {"values": "such as the gait's clock"}, {"values": size}),
         _list("char *const policy_joint_names", [string(name) for name in names]),
+        *_for_servos(definition),
         _floats("first_memory", definition.memory),
         *(_floats(name, values) for name, values in definition.network.arrays().items()),
         _LAYER.strip(),

@@ -23,6 +23,11 @@ _MEANINGS = {
     "kd": "N m s/rad",
     "torque": "N m",
 }
+_FOR_MOTORS = (
+    "Each motor's driver must give kp (position - its angle) + kd (velocity - its speed) + torque, "
+    "at 400 Hz or more, within its torque limit."
+)
+_FOR_SERVOS = "Send each servo its position alone, and switch it off where kp is 0."
 
 
 def meanings(definition: Definition) -> tuple[dict[str, str], dict[str, str]]:
@@ -43,9 +48,9 @@ def manual(definition: Definition, usage: str) -> str:
     """Return the text at the top of an export. No user's text is in it."""
     paragraphs: tuple[str, ...] = (
         "A trained policy, from raw sensors to joint targets. Written by robot-dynamics.",
-        f"{usage} Step every {definition.period:g} s, and send the targets at once. Each motor's "
-        "driver must give kp (position - its angle) + kd (velocity - its speed) + torque, at "
-        "400 Hz or more, within its torque limit. Joints are in the order of the joint names.",
+        f"{usage} Step every {definition.period:g} s, and send the targets at once. "
+        f"{_FOR_SERVOS if definition.is_for_servos else _FOR_MOTORS} Joints are in the order of "
+        "the joint names.",
         "Too much tilt, or an input that is not finite, stops the policy: from then until a reset "
         "its targets are damping alone. Walking in simulation is no proof that a robot will: "
         "first check every sign with its feet off the ground.",

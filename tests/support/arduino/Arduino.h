@@ -1,4 +1,4 @@
-// As much of the ESP32's Arduino core as the example sketch uses, round a still, leaning robot.
+// As much of the ESP32's Arduino core as the example sketches use.
 #pragma once
 #include <math.h>
 #include <stdint.h>
@@ -23,22 +23,10 @@ inline void timerAttachInterrupt(hw_timer_t *, void (*)()) {}
 inline void timerAlarm(hw_timer_t *, uint64_t, bool, uint64_t) {}
 
 inline struct {
-  const char *typed = "";
+  const char *typed = "", *said = "";
   void begin(int) {}
   int available() { return *typed; }
   int read() { return *typed++; }
-  void println(const char *) {}
+  void println(const char *text) { said = text; }
   void printf(const char *, double) {}
 } Serial;
-
-inline struct {
-  int16_t words[7] = {-1628, 0, 8029, 0, 131, -262, 65};  // 0.2 rad forward, and a biased gyro
-  int next = 0;
-  void begin() {}
-  void setClock(int) {}
-  void beginTransmission(uint8_t) {}
-  void write(uint8_t) {}
-  int endTransmission(bool = true) { return 0; }
-  int requestFrom(uint8_t, uint8_t count) { return next = 0, count; }
-  int read() { return next++, (uint16_t)words[(next - 1) / 2] >> (next % 2 * 8) & 255; }
-} Wire;
