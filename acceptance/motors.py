@@ -31,11 +31,18 @@ def fits_the_go2(data, scratch):
     (scratch / "plain.toml").write_text(_PLAIN_GO2)
     robot, start = load_robot(scratch / "plain.toml"), time.perf_counter()
     found = fit(robot, data / "logs/go2/traj_7.pt")
-    seconds, log = time.perf_counter() - start, read_log(data / "logs/go2/traj_0.pt", robot, True, {})
+    seconds, log = (
+        time.perf_counter() - start,
+        read_log(data / "logs/go2/traj_0.pt", robot, True, {}),
+    )
     targets, positions, kp, kd = (log.columns[x] for x in ("target", "position", "kp", "kd"))
     errors = [
         np.sqrt(np.mean((path - positions) ** 2))
-        for each, delay in ((robot, 0), (found.robot, found.delay), (load_robot("go2"), found.delay))
+        for each, delay in (
+            (robot, 0),
+            (found.robot, found.delay),
+            (load_robot("go2"), found.delay),
+        )
         for path in [replayed(each, log.time, targets, kp[0], kd[0], positions[0], delay)]
     ]
     text = "{:.1f} s; in MuJoCo {:.4f} rad before, {:.4f} after, and {:.4f} as the built-in"

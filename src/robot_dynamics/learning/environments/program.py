@@ -201,7 +201,9 @@ class TaskProgram:
         command = self.task.safe_command(known := self._seen.on(self.task.robot), action)
         self.substeps = self.task.substeps(command)
         varied = self._randomisation
-        command = replace(command, position=command.position + varied.centring, kd=command.kd * varied.damping)
+        command = replace(
+            command, position=command.position + varied.centring, kd=command.kd * varied.damping
+        )
         latest = stacked({name: getattr(command, name) for name in COMMAND_FIELDS})
         self.acting.assign(
             (
