@@ -9,8 +9,9 @@ FILES = {
     ".".join(path.relative_to(ROOT / "src").with_suffix("").parts).removesuffix(".__init__"): path
     for path in (ROOT / "src").rglob("*.py")
 }
-# Their package's `__init__` leaves these out, since each loads CasADi or Matplotlib.
+# Their package's `__init__` leaves these out, since each loads CasADi, Matplotlib or an extra.
 SIDE_DOORS = {"evaluation.report", "hardware.sensor_model", "policy.export", "policy.symbols"}
+SIDE_DOORS |= {"live.unitree"}
 
 
 def imports(path):

@@ -23,6 +23,7 @@ _COMMANDS = {
     "fit": "Fit a robot's motors and joints to logs of the real one",
     "sweep": "Search over robots, seeds and settings, and rank them",
     "export": "Write a policy as ONNX, C or Python",
+    "serve": "Simulate a robot that speaks Unitree's protocol, to rehearse with",
     "view": "Replay a run, or export it to GIF, MP4 or CSV",
 }
 _HELP = """usage: robodyn COMMAND [OPTIONS]

@@ -51,10 +51,9 @@ def run_with_messages(
     def announce(_: Measurement, phase: str) -> None:
         nonlocal last_phase
         if phase != last_phase:
-            print(
-                f"{(last_phase := phase).capitalize()}. Ctrl-C puts it into damping.",
-                file=sys.stderr,
-            )
+            is_hoisted = (last_phase := phase) == "rising" and not plant.robot.is_statically_stable
+            text = "Lower it onto its feet, and press Start" if is_hoisted else phase.capitalize()
+            print(f"{text}. Ctrl-C puts it into damping.", file=sys.stderr)
 
     try:
         return run_live(controller, plant, on_step=announce, **options), 0

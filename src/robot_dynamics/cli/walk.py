@@ -39,8 +39,8 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
     """Walk with this trained policy, in place of the MPC."""
     controller: Annotated[Path | None, arg(metavar="FILE.py")] = None
     """Walk with the controller that this file's make_controller(robot) returns."""
-    plant: Annotated[Path | None, arg(metavar="FILE.py")] = None
-    """Run against the wall clock, on the plant that this file's make_plant(robot) returns."""
+    plant: Annotated[Path | None, arg(metavar="FILE.py|unitree:INTERFACE[:DOMAIN]")] = None
+    """Run against the wall clock: on this file's make_plant(robot), or on a Unitree robot."""
     check_only: Annotated[bool, arg(name="check")] = False
     """Only read that plant, while you move it by hand to check its signs."""
     chirp: bool = False

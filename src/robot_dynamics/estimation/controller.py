@@ -8,6 +8,7 @@ from typing import Any
 from robot_dynamics._base.settings import to_table
 from robot_dynamics.errors import ConfigError, MeasurementError
 from robot_dynamics.estimation.estimator import Estimator
+from robot_dynamics.estimation.predictor import Predictor, is_worth_predicting
 from robot_dynamics.estimation.settings import EstimatorSettings
 from robot_dynamics.hardware import (
     BaseController,
@@ -43,6 +44,9 @@ class Estimated(BaseController):
         self.controller, self._robot, self._motors = controller, robot, Motors(robot)
         is_spared = self._inner.needs_only_readings and len(robot.feet) < 2
         self.estimator = None if is_spared else Estimator(robot, settings)
+        latency, self._predictor = self.estimator.settings.latency if self.estimator else 0, None
+        if self._inner.stance is not None and is_worth_predicting(robot, latency):
+            self._predictor = Predictor(robot, latency)
         self._clear_history()
 
     @property
@@ -83,6 +87,11 @@ class Estimated(BaseController):
         """Whether the controller takes the readings' height map."""
         return self._inner.is_perceptive
 
+    @property
+    def hangs(self) -> bool:
+        """Whether the controller is for a robot whose base is held."""
+        return self._inner.hangs
+
     def fit(self, robot: Robot) -> None:
         """Tell the controller the plant's robot."""
         self._inner.fit(robot)
@@ -119,6 +128,8 @@ class Estimated(BaseController):
     def _clear_history(self) -> None:
         if self.estimator:
             self.estimator.reset()
+        if self._predictor:
+            self._predictor.reset()
         self._sent: deque[tuple[float, JointCommand]] = deque(maxlen=None if self.estimator else 1)
         self._time, self._cadence = -math.inf, Cadence()
 
@@ -133,8 +144,12 @@ class Estimated(BaseController):
         if time < self._time:
             self._clear_history()
         self.estimate = self._estimated(time, readings)
+        if self._predictor:
+            self.estimate = self._predictor.ahead(self.estimate)
         if self._cadence.is_due(time, self._inner.period):
             sent.append((time, self._inner.step(self.estimate).copy()))
+            if self._predictor and (stance := self._inner.stance) is not None:
+                self._predictor.note(*sent[-1], stance)
         self._time = time
         return sent[-1][1]
 

@@ -19,6 +19,7 @@ from robot_dynamics.hardware.contract import (
     Controller,
     Plant,
     Posture as Posture,
+    Remote as Remote,
     assigned as assigned,
 )
 from robot_dynamics.hardware.delay import Cadence as Cadence, DelayLine as DelayLine
@@ -41,6 +42,7 @@ from robot_dynamics.hardware.sensors import (
     contact_fade,
 )
 from robot_dynamics.hardware.targets import Goal, Velocity, beyond_the_body as beyond_the_body
+from robot_dynamics.hardware.unitree import unitree_motors as unitree_motors
 from robot_dynamics.hardware.wiring import Wiring, base_rotation as base_rotation
 
 __all__ = [

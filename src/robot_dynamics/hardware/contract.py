@@ -57,6 +57,13 @@ class Posture(NamedTuple):
     drop: float  # of the base since the start, in standing heights; 0 for a robot with no feet
 
 
+class Remote(NamedTuple):
+    """A real robot's remote control."""
+
+    sticks: Array  # (3,) forward, left and turning left, from -1 to 1
+    says_go: bool  # a robot that was hoisted now stands on its feet
+
+
 class BaseController(ABC):
     """A `Controller` with a default for all that runs, the viewer and real robots may ask of it."""
 
@@ -68,6 +75,8 @@ class BaseController(ABC):
     can_get_up: Any = True  # so a run that starts fallen goes on
     needs_only_readings: Any = False  # and so neither the base's position nor its velocity
     is_perceptive: Any = False  # so simulated tests give it a height map
+    # (legs,) the feet that its last command stands on. With these, late estimates are predicted.
+    stance: Any = None
     hangs: Any = False  # it is for a robot whose base is held, which is then not stood up
 
     @property
@@ -127,6 +136,7 @@ class BasePlant(ABC):
     obstacles: Any = None  # its `Obstacles`
     is_simulated = False  # so `obstacles` are all that there are
     damping_command: JointCommand | None = None  # what `damp` sends; by default the joints' kd
+    longest_gap = 0.0  # s without a measurement that are usual for it, and so no reason to damp
 
     @abstractmethod
     def reset(self) -> Measurement:
@@ -139,6 +149,14 @@ class BasePlant(ABC):
     def read(self) -> Measurement:
         """Return a real robot's newest measurement at once, and send nothing."""
         raise NotImplementedError(f"{type(self).__name__} can only be stepped.")
+
+    def take_over(self) -> bool:
+        """Take a checked robot's motors from its maker, or raise. Return whether it has moved."""
+        return False
+
+    def remote(self) -> Remote | None:
+        """Return the state of its remote control, if it has one."""
+        return None
 
     @property
     def can_read(self) -> bool:

@@ -36,7 +36,7 @@ class TiltError(MeasurementError):
 class Loop:
     """The real-time loop. After `run`, `cause` is any error that ended it, in `phase`.
 
-    `is_damped` says whether the plant then took a command of damping without an error.
+    `is_damped` says whether the plant took the last command of damping without an error.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class Loop:
         self._plant, self._routine, self._settings = plant, routine, settings
         self._limits = Motors(plant.robot).torque_limits
         self._damping = plant.damping_command = routine.damping.per_joint(plant.robot)
-        self._stale = max(settings.stale, 2 * plant.timestep)
+        self._stale = max(settings.stale, 2 * plant.timestep, plant.longest_gap)
         self._using_plant, self._is_over = plant.call_lock, threading.Event()
         self.recorder, self.phase = recorder, PHASES[0]
         self.cause: BaseException | None = None
@@ -82,7 +82,7 @@ class Loop:
                     self._send(self._damping)
                     self.is_damped = True
                 except (Exception, SystemExit) as error:  # the next try may get through
-                    self.cause = self.cause or error
+                    self.cause, self.is_damped = self.cause or error, False
                     self._damp()
                 self._wait()
 

@@ -3,6 +3,7 @@
 import gc
 import math
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -19,7 +20,7 @@ from robot_dynamics.errors import ConfigError, InputError, InputWarning, Measure
 from robot_dynamics.estimation import Estimated, EstimatorSettings
 from robot_dynamics.hardware import Controller, Measurement, Plant, as_controller, as_plant
 from robot_dynamics.live.loop import Loop, TiltError
-from robot_dynamics.live.preflight import check_plant
+from robot_dynamics.live.preflight import check_plant, checked
 from robot_dynamics.live.routine import PHASES, Routine
 from robot_dynamics.live.settings import LiveSettings
 from robot_dynamics.robot import Robot
@@ -39,7 +40,13 @@ class Fault(RuntimeError):
 
 
 def load_plant(path: str | os.PathLike[str], robot: Robot) -> Plant:
-    """Run a Python file, and return the result of its `make_plant(robot)`."""
+    """Return a Python file's `make_plant(robot)`, or the plant of unitree:INTERFACE[:DOMAIN]."""
+    if (name := os.fspath(path)).partition(":")[0] == "unitree":
+        if not (found := re.fullmatch(r"unitree:([^:\0-\x1f]+)(?::([0-9]{1,9}))?", name)):
+            raise ConfigError(f"The plant is {name!r}. Write unitree:eth0, or unitree:lo:DOMAIN.")
+        from robot_dynamics.live.unitree import UnitreePlant
+
+        return UnitreePlant(robot, found[1], int(found[2] or 0))
     return call_factory(user_path(path), "plant", ("robot", "timestep", "reset", "step"), robot)
 
 
@@ -71,25 +78,25 @@ def run_live(
         warnings.warn(note, InputWarning, stacklevel=2)
     controller, plant = as_controller(controller), as_plant(plant)
     controller.fit(robot)
-    routine = Routine(controller, robot, seconds, settings)
+    routine = Routine(controller, plant, seconds, settings)
     is_on_feet = len(robot.feet) > 1 and not controller.hangs
     estimated = Estimated(routine, robot, estimator) if is_on_feet else None
+    if estimated and estimated.estimator:
+        routine.on_landing = estimated.estimator.reset
     controller.reset()
     # The robot's clock may run at half the wall's.
     steps = math.ceil(2 * (routine.longest + settings.damping_seconds) / plant.timestep)
     loop = Loop(plant, routine, settings, Recorder(steps, scratch))
 
     with _real_time(loop), controller.in_background():
-        check = check_plant(plant, settings)
-        if check.problems:
-            raise MeasurementError(
-                "\n".join(["The check failed; nothing was sent.", *check.problems])
-            )
-        outer = estimated if estimated and check.last.readings else routine
-        controller.step(check.last)  # a first call is often slow, so it is made and thrown away
+        first = _checked_start(plant, settings)
+        if plant.take_over():
+            first = _checked_start(plant, settings)
+        outer = estimated if estimated and first.readings else routine
+        controller.step(first)  # a first call is often slow, so it is made and thrown away
         controller.check_ready()
         outer.reset()
-        loop.run(outer, check.last, on_step)
+        loop.run(outer, checked(plant.read(), robot) if plant.can_read else first, on_step)
     routine.close()
 
     cause, result = loop.cause, None
@@ -103,14 +110,21 @@ def run_live(
     if loop.recorder.rows:
         given = {"seconds": seconds, "live": to_table(settings)}
         result = finished_run(outer, plant, rows := loop.recorder.finish(), given, own)
-        first, end = rows["phase"].searchsorted(PHASES.index("running") + np.array([0, 1]))
-        if end > first:
-            result.metrics.update(mean_speeds(rows["qpos"][first:end], rows["qvel"][first:end]))
+        start, end = rows["phase"].searchsorted(PHASES.index("running") + np.array([0, 1]))
+        if end > start:
+            result.metrics.update(mean_speeds(rows["qpos"][start:end], rows["qvel"][start:end]))
     if own["fault"] or not result:
         fault = Fault(own["fault"])
         fault.run = result
         raise fault from cause
     return result
+
+
+def _checked_start(plant: Plant, settings: LiveSettings) -> Measurement:
+    check = check_plant(plant, settings)
+    if check.problems:
+        raise MeasurementError("\n".join(["The check failed; nothing was sent.", *check.problems]))
+    return check.last
 
 
 def _describe(cause: BaseException) -> str:

@@ -149,6 +149,11 @@ class Mpc(BaseController):
         """Whether it takes the readings' height map."""
         return self.settings.perceptive
 
+    @property
+    def stance(self) -> Array:
+        """(legs,): 1 for each foot that the last command stands on."""
+        return self._wbc.contacts
+
     def seen_footholds(self) -> Array:
         """Return segments (n, 2, 3) that mark where a foot may stand on the present height map."""
         layers = self._planner.terrain and self._planner.terrain.layers
@@ -275,7 +280,7 @@ class Mpc(BaseController):
             self._active = self._delayed.popleft()
 
     def step(self, measurement: Measurement) -> JointCommand:
-        """Return finite joint torques within the motors' limits, solving first if it is due."""
+        """Return finite torques within the motors' limits, and gains. Solve first if that is due."""
         time = measurement.time
         measurement.check(self.robot)
         if self.plan and time - self._solved_at > _LONGEST_GAP:
@@ -299,9 +304,9 @@ class Mpc(BaseController):
             raise TimeoutError(f"The MPC has had no new plan for {age:.2f} s.")
         start = perf_counter()
         self._release(time)
-        torques = self._wbc.torques(measurement, self._active)
+        command = self._wbc.command(measurement, self._active)
         self._wbc_ms.add(1e3 * (perf_counter() - start))
-        return JointCommand(torque=torques)
+        return command
 
     def signals(self) -> dict[str, Any]:
         """Return what a run records at each step."""

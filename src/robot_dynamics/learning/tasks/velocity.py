@@ -91,6 +91,9 @@ class VelocityTask(LeggedTask):
             sizes = {"worlds": 512, "width": 96, "critic_width": 96}
             pace = {"learning_rate": 2e-3, "max_kl": 0.03, "discount": 0.98, "gae_lambda": 0.9}
             return sizes | pace
+        if self.robot.drives.servo:  # late and nearly blind, so an action pays off slowly
+            pace = {"learning_rate": 2e-3, "discount": 0.97, "gae_lambda": 0.9}
+            return pace | {"worlds": 256, "minibatch": 512, "width": 64, "critic_width": 64}
         if self._is_plain_trot and self.settings.stride:  # only small corrections are left to learn
             sizes = {"worlds": 128, "minibatch": 256, "width": 48, "critic_width": 48}
             pace = {"learning_rate": 3.5e-3, "discount": 0.94, "gae_lambda": 0.75}

@@ -89,6 +89,7 @@ def settings_for(robot: Robot, rise: float) -> VelocitySettings:
     return replace(
         settings,
         variation=settings.variation.updated(variation),
+        weights={**settings.weights, "speed": 3.0, "turn": 1.2, "saturation": -0.5},
         stride=1.0,
         odometry=False,
         foot_placement=0.0,

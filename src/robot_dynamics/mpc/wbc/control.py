@@ -47,6 +47,8 @@ class WholeBodyControl:
         self._qp = TorqueQp(self._batch, model) if wbc.method == "qp" else None
         self._touchdowns = TouchdownTracker(wbc, len(model.feet))
         self._motors, self._hold = Motors(model.robot, caps), JointCommand.standing(model.robot)
+        self._gains = np.array([self._hold.kp, self._hold.kd]) * np.c_[list(wbc.driver_shares)]
+        self._gains.flags.writeable = False
         self.contacts = self._batch.first("footfalls")[: len(model.feet)]
         self.forces = self._batch.first("forces").reshape(-1, 3)
         self.reset()
@@ -55,6 +57,19 @@ class WholeBodyControl:
         """Stand on all feet, and zero `fallbacks`, the count of steps where the method failed."""
         self._touchdowns.reset()
         self.fallbacks = 0
+
+    def command(self, measurement: Measurement, update: PlanUpdate | None) -> JointCommand:
+        """Return the torques, with a PD law about the state for which they were worked out.
+
+        The drivers then damp, with no delay, whatever the joints do that was not foreseen.
+        """
+        return JointCommand(
+            position=measurement.qpos[7:],
+            velocity=measurement.qvel[6:],
+            kp=self._gains[0],
+            kd=self._gains[1],
+            torque=self.torques(measurement, update),
+        )
 
     @np.errstate(over="ignore", invalid="ignore")  # these end in a fallback
     def torques(self, measurement: Measurement, update: PlanUpdate | None) -> Array:
