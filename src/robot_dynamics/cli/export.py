@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import tyro
 from tyro.conf import arg
@@ -14,8 +14,10 @@ class Export:
 
     policy: Annotated[tyro.conf.Positional[Path], arg(metavar="POLICY")]
     """A policy.npz, or the folder that holds it."""
-    to: Annotated[Path, arg(metavar="FILE.onnx|FILE.h|FILE.py")]
+    to: Annotated[Path, arg(metavar="FILE.onnx|FILE.h|FILE.py|DIR")]
     """The file to write. Its ending picks the kind."""
+    format: Literal["unitree"] | None = None
+    """Write a folder for the deploy program of Unitree's unitree_rl_lab."""
     robot: Annotated[str | None, arg(metavar="ROBOT")] = None
     """Use this robot's order of joints, signs, offsets and IMU, not those of the training."""
     overwrite: bool = False
@@ -30,7 +32,7 @@ class Export:
         from robot_dynamics.policy import load_policy
 
         policy = load_policy(self.policy, load_robot(self.robot) if self.robot else None)
-        policy.export(self.to, overwrite=self.overwrite)
+        policy.export(self.to, overwrite=self.overwrite, format=self.format)
         joints = policy.robot.joint_names if policy.robot else policy.joint_names
         if self.json:
             print_json({"file": str(self.to), "period": policy.period, "joints": joints})

@@ -36,7 +36,9 @@ class Train:
     robot: Annotated[tyro.conf.Positional[str | None], arg(metavar="[ROBOT]")] = None
     """A URDF, xacro or MJCF file, a robot TOML, or a built-in's name; go2, dog for goal and
     stand, or balancer."""
-    task: Annotated[str | None, arg(metavar="{velocity,goal,stand,balance,FILE.py}")] = None
+    task: Annotated[
+        str | None, arg(metavar="{velocity,run,getup,unitree,goal,stand,balance,FILE.py}")
+    ] = None
     """What to learn; by default velocity, or balance on wheels with no legs. A file is run as
     Python."""
     seconds: Annotated[float | None, arg(metavar="S")] = None
@@ -57,6 +59,8 @@ class Train:
     """Go on from the checkpoint in that folder, with its robot, task and settings."""
     overwrite: bool = False
     """Replace an earlier training in that folder."""
+    tensorboard: bool = False
+    """Also write the metrics to that folder's tensorboard/, as event files."""
     seed: Annotated[int | None, arg(metavar="N")] = None
     """The seed for the networks, the exploration and the worlds; 0, or a resumed training's own."""
     threads: Annotated[int | None, arg(metavar="N")] = None
@@ -72,7 +76,7 @@ class Train:
         from robot_dynamics.cli.training_display import display
         from robot_dynamics.learning import find_task, locating_errors
         from robot_dynamics.loading import load_robot
-        from robot_dynamics.training import PpoSettings, held_folder, train
+        from robot_dynamics.training import PpoSettings, event_log, held_folder, train
 
         file = SettingsFile(self.config, ("task", "ppo")) if self.config else None
         if file:
@@ -91,6 +95,12 @@ class Train:
             show = learning.enter_context(display())
             task = self._task(find_task(name), load(source), stored, file)
             is_tested = self._is_tested(task)
+            log = learning.enter_context(event_log(out, bool(stored))) if self.tensorboard else None
+
+            def on_progress(figures: dict[str, float]) -> bool:
+                if log:
+                    log(figures)
+                return bool(show(figures) or interrupted.is_set())
 
             @cache
             def examiner() -> "Examiner | None":
@@ -113,7 +123,7 @@ class Train:
                 threads=self.threads,
                 resume=self.resume,
                 overwrite=self.overwrite,
-                on_progress=lambda figures: show(figures) or interrupted.is_set(),
+                on_progress=on_progress,
                 started=clock.started(),
                 source=str(Path(source).resolve()) if os.path.isfile(source) else source,  # noqa: PTH113
                 until=tested.passes if self.until_pass and (tested := examiner()) else None,
@@ -139,7 +149,7 @@ class Train:
         if not examiner:
             return own_verdict(training)
         if not examiner.is_satisfied:
-            with progress("Taking the walking test"):
+            with progress("Testing it in MuJoCo"):
                 examiner.passes(training.policy)
         tested = examiner.verdict
         advice = "" if tested.is_done else f"To train for longer: {resume}"
@@ -154,7 +164,9 @@ class Train:
         return of_balance if is_earlier else usual
 
     def _is_tested(self, task: "Task") -> bool:
-        """Return whether the walking test suits the task."""
+        """Return whether a test in MuJoCo suits the task."""
+        if task.name == "getup":
+            return True
         if task.follows == "velocity" and len(task.robot.legs) > 1 and task.name != "balance":
             return True
         if self.until_pass:
@@ -221,6 +233,7 @@ class Train:
         print_report(out)
         checks = {"velocity": "walk --vx 0.3", "goal": "walk --goal 5 0"}
         check = "evaluate" if examiner else checks.get(follows, "walk")
+        check = "walk --start fallen" if training.policy.gets_up else check
         files = shlex.join([source, "--policy", policy.as_posix()])
         print_line(f"Try it in MuJoCo: robodyn {check} {files}")
 

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from robot_dynamics.robot import Robot
     from robot_dynamics.runs import Run
 
+_READ = {"foot_contact", "accelerometer"}  # inputs of a policy that take sensors
 _STEERED = 12.0  # m from the start, in any direction, that a steered robot is expected to go
 
 
@@ -37,6 +38,10 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
     """A URDF, xacro or MJCF file, a robot TOML, or a built-in's name; anymal_c, or the policy's."""
     policy: Annotated[Path | None, arg(metavar="FILE")] = None
     """Walk with this trained policy, in place of the MPC."""
+    getup: Annotated[Path | None, arg(metavar="FILE")] = None
+    """After a fall, get up with this policy, and walk on."""
+    start: Literal["standing", "fallen"] = "standing"
+    """How it starts. A fall is drawn from --seed."""
     controller: Annotated[Path | None, arg(metavar="FILE.py")] = None
     """Walk with the controller that this file's make_controller(robot) returns."""
     plant: Annotated[Path | None, arg(metavar="FILE.py|unitree:INTERFACE[:DOMAIN]")] = None
@@ -119,7 +124,11 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
             ("push", "payload", "engine", "terrain", "obstacles", "self_collision", "soil", "view"),
             ("sensors", "actuators", "physics"),
         )
-        self.refuse(flags, tables, "is for a simulation, and --plant takes its place. Remove it.")
+        self.refuse(
+            [*flags, "start", "getup"],
+            tables,
+            "is for a simulation, and --plant takes its place. Remove it.",
+        )
         if not (self.robot or policy):
             raise ConfigError("Say which robot the plant is: robodyn walk ROBOT --plant FILE.py.")
 
@@ -159,10 +168,12 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         from robot_dynamics.cli.output import progress
         from robot_dynamics.estimation import Estimated
         from robot_dynamics.hardware import as_controller
+        from robot_dynamics.policy import Recovering, load_policy
         from robot_dynamics.runs import count_steps, timestep_for
 
         period, make_controller = self._controller(robot, policy)
-        timestep = timestep_for(period, robot)
+        getup = self.getup and load_policy(self.getup, robot)
+        timestep = timestep_for(min(period, getup.period) if getup else period, robot)
         count_steps(self.duration, timestep)
         files = (file for file in (*robot.tuning, self.file) if file)
         is_perceptive = self.perceptive or any(x.table("mpc").get("perceptive") for x in files)
@@ -173,6 +184,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
         )
         with progress("Compiling"):
             controller = make_controller()
+            controller = Recovering(controller, getup, robot) if getup else controller
             plant = make_plant(as_controller(controller).robot or robot)
             if self.estimator:
                 controller = Estimated(controller, plant.robot, estimator)
@@ -217,7 +229,7 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
     def _plant_maker(
         self, robot: "Robot", timestep: float, policy: "Policy | None", is_perceptive: bool
     ) -> Callable[["Robot"], "Plant"]:
-        from robot_dynamics.runs import MujocoPlant, NativePlant
+        from robot_dynamics.runs import MujocoPlant, NativePlant, fallen_qpos
         from robot_dynamics.terrain import built_in_terrain
 
         options: dict[str, Any] = {
@@ -229,8 +241,12 @@ class Walk(WorldFlags, MpcFlags, RunFlags):
                 self.engine, self.seed, built_in_terrain(self.terrain, self.seed, self._way())
             ),
         }
-        needs_readings = self.controller or (policy and "foot_contact" in policy.definition.inputs)
-        needs_readings = needs_readings or is_perceptive
+        if self.start == "fallen":
+            options["start"] = fallen_qpos(robot, self.seed, options["terrain"])
+        if self.getup or (policy and policy.gets_up):  # as it was trained
+            options["self_collision"] = True
+        needs_readings = self.controller or is_perceptive
+        needs_readings = needs_readings or bool(policy and policy.definition.inputs.keys() & _READ)
         if self.estimator or needs_readings or (self.file and self.file.table("sensors")):
             options |= {"sensors": self.sensors(self.estimator, is_perceptive), "seed": self.seed}
         if self.engine == "native":

@@ -88,6 +88,11 @@ class Estimated(BaseController):
         return self._inner.is_perceptive
 
     @property
+    def recovers(self) -> bool:
+        """Whether the controller gets up after any fall."""
+        return self._inner.recovers
+
+    @property
     def hangs(self) -> bool:
         """Whether the controller is for a robot whose base is held."""
         return self._inner.hangs

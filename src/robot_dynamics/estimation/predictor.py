@@ -27,7 +27,11 @@ def is_worth_predicting(robot: Robot, latency: float) -> bool:
 def trace_predictor(robot: Robot, steps: int) -> Traced:
     """Return the program that takes a step for each command, with the standing feet planted."""
     layout, joints = Layout(lanes=1), len(robot.joints)
-    qpos, qvel, dt = layout.field("qpos", robot.nq), layout.field("qvel", robot.nv), layout.field("dt")
+    qpos, qvel, dt = (
+        layout.field("qpos", robot.nq),
+        layout.field("qvel", robot.nv),
+        layout.field("dt"),
+    )
     sent = layout.records("sent", 5 * joints + len(robot.legs), steps, "state")
     parts, stance = ca.vertsplit(sent.current[: 5 * joints], joints), sent.current[5 * joints :]
     command = JointCommand(**dict(zip(COMMAND_FIELDS, parts, strict=True)))
@@ -45,7 +49,10 @@ def trace_predictor(robot: Robot, steps: int) -> Traced:
     for index, contact in enumerate(leg.contact for leg in robot.legs):
         for point in contact.points:
             under = tree.point(contact.body, point) - contact.radius * up
-            jacobian, mass = tree.jacobian(contact.body, under), _PLANTED * robot.mass * stance[index]
+            jacobian, mass = (
+                tree.jacobian(contact.body, under),
+                _PLANTED * robot.mass * stance[index],
+            )
             inertia += mass * jacobian.T @ jacobian
             impulse -= mass * jacobian.T @ (jacobian @ velocity)
     velocity += solve_positive_definite(ca.sparsify(inertia), impulse)

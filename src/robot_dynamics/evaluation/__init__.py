@@ -12,6 +12,7 @@ from robot_dynamics.evaluation.folder import (
     run_folder as run_folder,
     write_folder as write_folder,
 )
+from robot_dynamics.evaluation.getting_up import getting_up as getting_up
 from robot_dynamics.evaluation.recipes import (
     MpcRecipe as MpcRecipe,
     PolicyRecipe as PolicyRecipe,

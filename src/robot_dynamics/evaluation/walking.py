@@ -19,6 +19,7 @@ from robot_dynamics.hardware import (
     beyond_the_body,
 )
 from robot_dynamics.orientation import heading_velocity, tilt_of
+from robot_dynamics.policy import Policy
 from robot_dynamics.robot import Robot, speed_factor, stature
 from robot_dynamics.runs import MujocoPlant, Run, run, timestep_for, verdict_of, with_verdict
 
@@ -104,7 +105,9 @@ def walking_test(
 
 
 def with_map(sensors: Sensors | None, controller: Any) -> Sensors | None:
-    """Return sensors that give a perceptive controller a map, which is perfect if they are."""
+    """Return sensors that give a controller all that it reads, which is perfect if they are."""
+    if isinstance(controller, Policy) and "accelerometer" in controller.definition.inputs:
+        sensors = sensors or Sensors()
     if not as_controller(controller).is_perceptive or (sensors and sensors.height_map):
         return sensors
     sensors = sensors or Sensors()

@@ -73,6 +73,7 @@ class BaseController(ABC):
     target: Any = None  # a `Velocity` or a `Goal`; None if it cannot be steered
     estimate: Measurement | None = None  # what it last took the state to be, if it estimates that
     can_get_up: Any = True  # so a run that starts fallen goes on
+    recovers: Any = False  # it gets up after any fall, so none ends a run
     needs_only_readings: Any = False  # and so neither the base's position nor its velocity
     is_perceptive: Any = False  # so simulated tests give it a height map
     # (legs,) the feet that its last command stands on. With these, late estimates are predicted.

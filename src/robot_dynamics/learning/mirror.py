@@ -13,7 +13,7 @@ _MAX_MISFIT = 0.03  # of an observation's range; a real robot's two sides are no
 _TRIALS = 16
 _INPUTS = (
     *("orientation", "gyro", "joint_positions", "joint_velocities", "foot_contact", "command"),
-    *("action", "ranges", "heights", "memory"),
+    *("action", "ranges", "heights", "accelerometer", "memory"),
 )
 
 
@@ -50,6 +50,7 @@ def task_mirrors(task: Task, traced: TracedPolicy) -> tuple[Mirror, Mirror] | No
             rng.uniform(0, beams.reach, beams.count) if (beams := traced.beams) else np.zeros(0)
         )
         angles, heights = standing + offsets, rng.uniform(0, robot.leg_length / 5, len(scan))
+        force = rng.uniform(-10, 10, 3)
         readings = (
             zyx_to_quat(turn),
             gyro,
@@ -60,6 +61,7 @@ def task_mirrors(task: Task, traced: TracedPolicy) -> tuple[Mirror, Mirror] | No
             action,
             ranges,
             heights,
+            force,
         )
         images = (
             zyx_to_quat(turn * ROTATION_FLIP),
@@ -71,6 +73,7 @@ def task_mirrors(task: Task, traced: TracedPolicy) -> tuple[Mirror, Mirror] | No
             actions(action),
             ranges[-np.arange(len(ranges))],
             heights[opposite],
+            force * VECTOR_FLIP,
         )
         sides = zip((readings, images), memories, strict=True)
         inputs = [dict(zip(_INPUTS, (*side, memory), strict=True)) for side, memory in sides]

@@ -1,5 +1,6 @@
 """An adapter for Stable-Baselines3, which has an interface of its own for vector environments."""
 
+import time
 from typing import Any
 
 import numpy as np
@@ -22,11 +23,14 @@ class Sb3VecEnv(VecEnv):  # type: ignore[misc]
             raise InputError("Give Sb3VecEnv an environment from gymnasium.make_vec, with our id.")
         self.env = env
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
+        self.metadata |= {"render_fps": env.metadata["render_fps"]}
+        self._totals, self._began = np.zeros((2, env.num_envs)), time.time()  # returns, lengths
 
     def reset(self) -> NDArray[Any]:
         """Start new episodes, from the seed if one was given since the last reset."""
         observations, _ = self.env.reset(seed=self._seeds[0])
         self._reset_seeds()
+        self._totals[:] = 0
         return observations
 
     def step_async(self, actions: NDArray[Any]) -> None:
@@ -34,15 +38,23 @@ class Sb3VecEnv(VecEnv):  # type: ignore[misc]
         self._actions = actions
 
     def step_wait(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any], list[dict[str, Any]]]:
-        """Step the worlds. A time-out is marked, so that its return is bootstrapped."""
+        """Step the worlds. A time-out is marked, and an episode's return is logged."""
         observations, rewards, terminated, truncated, info = self.env.step(self._actions)
-        ended = terminated | truncated
+        ended, (returns, lengths) = terminated | truncated, self._totals
+        returns += rewards
+        lengths += 1
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         for world in np.flatnonzero(ended):
             infos[world] = {
                 "terminal_observation": info["final_obs"][world],
                 "TimeLimit.truncated": bool(truncated[world]),
+                "episode": {
+                    "r": float(returns[world]),
+                    "l": int(lengths[world]),
+                    "t": time.time() - self._began,
+                },
             }
+        self._totals[:, ended] = 0
         return observations, rewards, ended, infos
 
     def close(self) -> None:

@@ -8,10 +8,11 @@ from typing import Any
 import casadi as ca
 import numpy as np
 
-from robot_dynamics._base.types import Array
+from robot_dynamics._base.types import Array, Expr
 from robot_dynamics.compiler import remembered
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.hardware import Beams
+from robot_dynamics.learning.tasks.checks import checked
 from robot_dynamics.learning.tasks.columns import column, stacked
 from robot_dynamics.learning.tasks.scan import scan_points
 from robot_dynamics.learning.tasks.state import Onboard, State
@@ -64,15 +65,31 @@ def _scan(task: Task) -> Array | None:
     return scan_points(task.robot).reshape(-1, 2) if task.settings.perceptive else None
 
 
-def _trace_policy(task: Task) -> tuple[Any, ...]:
-    """Return the observations' lengths, two graphs, and the initial memory and its mirror image."""
+def _symbols(task: Task) -> tuple[dict[str, Expr], dict[str, Expr]]:
+    """Return symbols for a policy's readings, and for its memory."""
     joints, beams = len(task.robot.joints), _beams(task)
     sizes = {"orientation": 4, "gyro": 3, "joint_positions": joints, "joint_velocities": joints}
-    sizes |= {"foot_contact": len(task.robot.legs), "command": 3}
+    sizes |= {"foot_contact": len(task.robot.legs), "command": 3, "accelerometer": 3}
     sizes |= {"ranges": beams.count} if beams else {}
     sizes |= {} if (scan := _scan(task)) is None else {"heights": len(scan)}
     readings = {name: ca.SX.sym(name, size) for name, size in sizes.items()}
-    memory = {name: ca.SX.sym(name, column(x).numel()) for name, x in task.memory().items()}
+    memory = checked("memory", task.memory())
+    return readings, {name: ca.SX.sym(name, x.numel()) for name, x in memory.items()}
+
+
+def reads_accelerometer(task: Task) -> bool:
+    """Return whether a task's policy does, since the others need not pay for simulating it."""
+    readings, memory = _symbols(task)
+    seen, action = Onboard(**readings, memory=memory), ca.SX.sym("a", len(task.driven_joints()))
+    tables = {"observe": task.observe(seen), "remember": task.remember(seen, action)}
+    parts = [stacked(checked(*pair)) for pair in tables.items()]
+    results = column([*parts, stacked(vars(task.safe_command(seen, action)))])
+    return ca.depends_on(results, readings["accelerometer"])
+
+
+def _trace_policy(task: Task) -> tuple[Any, ...]:
+    """Return the observations' lengths, two graphs, and the initial memory and its mirror image."""
+    (readings, memory), beams = _symbols(task), _beams(task)
     # A real sensor may see farther than the beams did in training.
     cut = {"ranges": ca.fmin(readings["ranges"], beams.reach)} if beams else {}
     seen, stopped, raw = (

@@ -280,7 +280,7 @@ class Mpc(BaseController):
             self._active = self._delayed.popleft()
 
     def step(self, measurement: Measurement) -> JointCommand:
-        """Return finite torques within the motors' limits, and gains. Solve first if that is due."""
+        """Return finite torques within the motors' limits, and gains. Solve first if due."""
         time = measurement.time
         measurement.check(self.robot)
         if self.plan and time - self._solved_at > _LONGEST_GAP:

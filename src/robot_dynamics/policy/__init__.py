@@ -10,5 +10,6 @@ from robot_dynamics.policy.definition import (
 )
 from robot_dynamics.policy.fingerprint import Fingerprint as Fingerprint
 from robot_dynamics.policy.graph import Graph as Graph
+from robot_dynamics.policy.recovery import Recovering
 
-__all__ = ["Policy", "load_policy"]
+__all__ = ["Policy", "Recovering", "load_policy"]

@@ -42,6 +42,7 @@ from robot_dynamics.robot import Robot, lowest_points
 
 _APPROACH = 2.0  # 1/s: the speed towards a goal, per distance left
 _ARRIVED = 0.05  # m, and rad
+_ON_ITS_BACK = 3.1  # rad
 _SAME_POSE = 0.05  # rad
 
 
@@ -98,18 +99,22 @@ class Policy(BaseController):
 
     def limitation(self) -> str | None:
         """Return a note if the target is faster than any that it was trained on."""
-        limits = np.ravel(self.definition.training.get("task_settings", {}).get("commands", ()))
+        settings = self.definition.training.get("task_settings", {})
+        limits = np.ravel(settings.get("commands", ()))
         if len(limits) == 2:  # wheels cannot go sideways
             limits = np.insert(limits, 1, 0)
         if not (isinstance(target := self._target, Velocity) and len(limits) == 3):
             return None
+        if target.vx > 0 and settings.get("top_speed"):
+            limits = np.r_[settings["top_speed"], limits[1:]]
         if (np.abs(astuple(target)) <= limits).all():
             return None
         if self.robot and (why := beyond_the_body(self.robot, target)):
             return f"{self.robot.name} cannot follow that command, and does what it can: {why}."
         return (
             f"The policy was trained up to {', '.join(map(str, limits))} in vx, vy and "
-            "yaw_rate, and goes no faster. For more, train it with higher task.commands."
+            "yaw_rate, and goes no faster. For more, train it with higher task.commands, or "
+            "with --task run."
         )
 
     @property
@@ -121,6 +126,13 @@ class Policy(BaseController):
     def can_get_up(self) -> bool:
         """Whether it is still in charge of the joints."""
         return not self.has_stopped
+
+    @property
+    def gets_up(self) -> bool:
+        """Whether it was trained to go on at any tilt, even on its back."""
+        return (
+            self.definition.training.get("task_settings", {}).get("cutoff_tilt", 0) > _ON_ITS_BACK
+        )
 
     @property
     def needs_only_readings(self) -> bool:
@@ -189,6 +201,7 @@ class Policy(BaseController):
             senses["orientation"], senses["gyro"] = base_rotation(
                 turn, senses["orientation"], senses["gyro"]
             )
+            senses["accelerometer"] = turn @ senses.get("accelerometer", np.zeros(3))
         self._command = self._aim(self._in_trained_base(measurement.qpos), height)
         self._is_fallen = None
         if self.definition.beams and "ranges" not in senses:
@@ -208,6 +221,11 @@ class Policy(BaseController):
     def _senses(self, measurement: Measurement) -> dict[str, Array]:
         qpos, qvel, readings = measurement.qpos, measurement.qvel, measurement.readings
         if not readings:
+            if "accelerometer" in self.definition.inputs:
+                raise MeasurementError(
+                    "This policy reads the accelerometer, and the measurement has no readings. "
+                    "Give a simulated plant `sensors`, such as Sensors()."
+                )
             senses = {"orientation": qpos[3:7], "gyro": qvel[3:6]}
             if "foot_contact" in self.definition.inputs:
                 soles = qpos[2] + self._sole_heights(qpos[3:7], qpos[7:])
@@ -224,7 +242,8 @@ class Policy(BaseController):
                 )
         mounting = self.robot.imu.rotation if self.robot else self.definition.robot.base_R_imu
         quat, gyro = base_rotation(mounting, readings.orientation, readings.gyro)
-        return senses | {"orientation": quat, "gyro": gyro}
+        force = mounting @ readings.accelerometer
+        return senses | {"orientation": quat, "gyro": gyro, "accelerometer": force}
 
     def _height(self, measurement: Measurement, senses: dict[str, Array]) -> float:
         """Return the base's height over the ground, m. On a slope, or if estimated, z is not it."""
@@ -291,15 +310,17 @@ class Policy(BaseController):
         """Write the policy file."""
         write_new_files({user_path(path): self.definition.to_bytes()}, overwrite)
 
-    def export(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    def export(
+        self, path: str | os.PathLike[str], *, overwrite: bool = False, format: str | None = None
+    ) -> None:
         """Write an .onnx, .h or .py file that goes from a real robot's sensors to its motors.
 
         The order of joints and the wiring are those of the robot that it is fitted to, if any.
+        With the `format` "unitree", the path is a folder for the deploy program of unitree_rl_lab.
         """
         from robot_dynamics.policy.export import exported
 
-        target = user_path(path)
-        write_new_files({target: exported(self.definition, target, self.robot)}, overwrite)
+        write_new_files(exported(self.definition, user_path(path), self.robot, format), overwrite)
 
 
 def load_policy(path: str | os.PathLike[str], robot: Robot | None = None) -> Policy:

@@ -72,6 +72,7 @@ class Definition:
         sizes = dict.fromkeys(("joint_positions", "joint_velocities", *TARGETS), joints)
         sizes["action"] = actions = self.actions
         sizes |= {"orientation": 4, "gyro": 3, "command": 3, "foot_contact": len(self.robot.feet)}
+        sizes["accelerometer"] = 3
         sizes |= {"memory": len(self.memory), "observation": sum(self.observations.values())}
         sizes |= {"ranges": self.beams.count} if self.beams else {}
         if self.scan is not None:

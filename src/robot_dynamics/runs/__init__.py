@@ -1,5 +1,6 @@
 """Running a controller on a plant, and what is kept of it."""
 
+from robot_dynamics.runs.fallen import fallen_qpos as fallen_qpos
 from robot_dynamics.runs.following import TargetLog as TargetLog
 from robot_dynamics.runs.judging import (
     judged as judged,

@@ -31,10 +31,14 @@ class FallWatch:
         self._is_down = bool(self._controller.has_fallen(posture))
         if self._is_down:
             self._down_at = now.time
-            self.is_over = self._was_up or not self._controller.can_get_up
+            is_final = self._was_up or not self._controller.can_get_up
+            self.is_over = is_final and not self._controller.recovers
         elif self._down_at is None or now.time > self._down_at + _STEADY:
             self._was_up = True
 
     def metrics(self) -> dict[str, Any]:
-        """Return whether it `fell`, and `got_up` as false if it lay there to the end."""
-        return {"fell": self._is_down} | ({"got_up": False} if self._is_down > self.is_over else {})
+        """Return whether it `fell`, and `got_up` as false if it never did; or when it did."""
+        if self._down_at is not None and not self._is_down:
+            return {"fell": False, "up_since": self._down_at}
+        never_rose = self._is_down and not (self.is_over or self._was_up)
+        return {"fell": self._is_down} | ({"got_up": False} if never_rose else {})

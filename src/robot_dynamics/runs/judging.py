@@ -50,6 +50,10 @@ def _judge(run: RunData) -> Verdict:
         return _failure(f"{name} fell{found[0].place} after {seconds}.", found, end)
 
     timestep = run.settings.get("timestep") or metrics["seconds"] / len(rows["time"])
+    if (up_since := metrics.get("up_since")) is not None:  # only the time since then is judged
+        count, last = metrics.get("recoveries", 1), int(rows["time"].searchsorted(up_since))
+        name += f" got up{f' {count} times, last' * (count > 1)} at {up_since:.2f} s, and then"
+        rows, seconds = {k: x[last:] for k, x in rows.items()}, f"{end - rows['time'][last]:.3g} s"
     result = following(run.robot, rows, timestep)
     if found := [*faults_of_design(run)]:
         return _failure(f"{name} is not balanced, though it did not fall in {seconds}.", found)

@@ -17,6 +17,7 @@ from robot_dynamics.estimation import Estimated
 from robot_dynamics.hardware import Controller, Goal, Measurement, Plant, Velocity, as_controller
 from robot_dynamics.mpc import Mpc
 from robot_dynamics.orientation import heading_velocity, quat_to_yaw
+from robot_dynamics.policy import Recovering
 from robot_dynamics.runs import (
     MAX_STEPS,
     EndRun,
@@ -87,6 +88,8 @@ class _Cockpit:
         self._controller: Any = (
             controller.controller if isinstance(controller, Estimated) else controller
         )
+        if isinstance(self._controller, Recovering):
+            self._controller = self._controller.walker
         self._scene, self._pushes = Scene(window, plant.robot, plant.terrain), plant.pushes
         add_obstacles(self._scene, plant.obstacles)
         is_soft = isinstance(plant, NativePlant) and plant.simulator.settings.soil
@@ -118,7 +121,9 @@ class _Cockpit:
         window, controller, robot = self._window, self._controller, self._plant.robot
         first = controller.target if isinstance(controller.target, Velocity) else Velocity()
         labels = {"vx": "Forward, m/s", "vy": "Left, m/s", "yaw_rate": "Turn, rad/s"}
-        for name, most in (("vx", 1.5), ("vy", 0.6), ("yaw_rate", 2.0)):
+        trained = getattr(controller, "definition", None)
+        top = trained and trained.training.get("task_settings", {}).get("top_speed")
+        for name, most in (("vx", top or 1.5), ("vy", 0.6), ("yaw_rate", 2.0)):
             value = getattr(first, name)
             most, is_possible = max(most, abs(value)), name != "vy" or robot.abilities.goes_sideways
             slider = window.gui.add_slider(

@@ -1,7 +1,7 @@
 """Tasks as Gymnasium environments: one world, or many in one compiled batch."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from typing import Any, TypeAlias
 
@@ -11,13 +11,16 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from robot_dynamics._base.settings import to_table
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.learning.environments.program import COUNTS, SANE
 from robot_dynamics.learning.environments.worlds import Floats, Worlds
 from robot_dynamics.learning.tasks.catalogue import find_task
 from robot_dynamics.learning.tasks.task import MAX_EPISODE_STEPS, Task
+from robot_dynamics.learning.tracing import TracedPolicy
 from robot_dynamics.loading import load_robot
+from robot_dynamics.policy import Network, Policy
 from robot_dynamics.robot import Robot
 
 Info: TypeAlias = dict[str, Any]
@@ -188,6 +191,16 @@ class TaskVectorEnv(_Base, VectorEnv[Floats, Floats, NDArray[Any]]):
         """(num_envs, nq): a copy of the positions, laid out as in MuJoCo."""
         return self._worlds.arrays.read("qpos").copy()
 
+    @property
+    def critic_observations(self) -> Floats:
+        """(num_envs, n): the observations, followed by what the task shows only to a critic."""
+        return self._worlds.view()
+
+    @property
+    def worlds(self) -> Worlds:
+        """The batch behind it, for this package's adapters."""
+        return self._worlds
+
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
         """Start new episodes: everywhere, or where `options["reset_mask"]` is true."""
         super().reset(seed=seed)
@@ -209,16 +222,42 @@ class TaskVectorEnv(_Base, VectorEnv[Floats, Floats, NDArray[Any]]):
                 reward[due] = terminated[due] = truncated[due] = False
             self._ended = terminated | truncated
         elif mode == AutoresetMode.SAME_STEP and (ended := terminated | truncated).any():
-            final = np.zeros((worlds.count, worlds.observed), np.float32)
-            final[ended] = worlds.final_view(np.flatnonzero(ended))[:, : worlds.observed]
+            final = np.zeros((worlds.count, worlds.viewed), np.float32)
+            final[ended] = worlds.final_view(np.flatnonzero(ended))
             last = figures | dict.fromkeys((f"_{name}" for name in figures), ended)
             info |= {
-                "final_obs": final,
+                "final_obs": final[:, : worlds.observed],
+                "final_critic_obs": final,
+                "_final_critic_obs": ended,
                 "_final_obs": ended,
                 "final_info": last,
                 "_final_info": ended,
             }
         return worlds.view(worlds.observed), reward.copy(), terminated, truncated, info
+
+    def policy(
+        self, layers: Sequence[tuple[Any, Any]], mean: Any = 0.0, scale: Any = 1.0
+    ) -> Policy:
+        """Return a policy from your own learner's actor, to run, test, save or export.
+
+        The actor is `layers` of `x @ weights + biases`, with ReLU between, after
+        `(observation - mean) * scale`.
+        """
+        ones = np.ones(self._worlds.observed, np.float32)
+        numbers = [(np.array(x, np.float32), np.array(y, np.float32)) for x, y in layers]
+        record = {"task_settings": to_table(self.task.settings)}
+        try:
+            means, scales = (ones * np.array(x, np.float32).ravel() for x in (mean, scale))
+            network = Network(means, scales, numbers)
+            traced = TracedPolicy(self.task, self._worlds.falls)
+            policy = Policy(traced.definition(network, record))
+        except (ValueError, LookupError) as error:
+            raise ConfigError(
+                f"That actor does not suit the task: {error}. Give layers from {len(ones)} "
+                f"observations to {self._worlds.actions} actions, with weights (inputs, outputs)."
+            ) from None
+        policy.fit(self.task.robot)
+        return policy
 
     def render(self) -> Any:
         """Return a picture of each world."""

@@ -11,7 +11,7 @@ from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler import KEY_RANGE, Program, Traced
 from robot_dynamics.errors import ConfigError, suggest
 from robot_dynamics.hardware import COMMAND_FIELDS, Actuators, contact_fade
-from robot_dynamics.learning.environments.checks import checked, scalars, sized
+from robot_dynamics.learning.tasks.checks import checked, scalars, sized
 from robot_dynamics.learning.tasks.clutter import STARTS, ObstacleField
 from robot_dynamics.learning.tasks.columns import column, stacked
 from robot_dynamics.learning.tasks.random import Random
@@ -19,7 +19,7 @@ from robot_dynamics.learning.tasks.scan import Scanner
 from robot_dynamics.learning.tasks.state import Onboard, State
 from robot_dynamics.learning.tasks.task import Task
 from robot_dynamics.learning.tasks.variation import Randomisation
-from robot_dynamics.learning.tracing import fall_graph
+from robot_dynamics.learning.tracing import fall_graph, reads_accelerometer
 from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.orientation import quat_multiply
 from robot_dynamics.physics import Engine
@@ -99,7 +99,10 @@ class TaskProgram:
     def _declare(self) -> None:
         field, robot = self.layout.field, self.task.robot
         joints, legs = len(robot.joints), len(robot.legs)
-        self._randomisation = Randomisation(self._world, self.task.settings.variation)
+        is_felt = reads_accelerometer(self.task)
+        self._randomisation = Randomisation(self._world, self.task.settings.variation, is_felt)
+        # The base's velocity before the last substep, for the accelerometer.
+        self._before = field("before", 6) if is_felt else None
         self._keys = field("keys", 3)  # two for the world, and a count of its draws
         self._age, self._ended = field("age"), field("ended")
         self._level, self._success = field("level"), field("success")
@@ -121,6 +124,8 @@ class TaskProgram:
             command=field("seen.command", 3),
             memory=self._memory,
         )
+        force = field("seen.accelerometer", 3) if is_felt else ca.SX(3, 1)
+        self._seen = replace(self._seen, accelerometer=force)
         if obstacle_settings := self.task.settings.obstacles:
             self._seen = replace(self._seen, ranges=field("seen.ranges", obstacle_settings.beams))
         settings = self.task.settings
@@ -177,6 +182,7 @@ class TaskProgram:
             *((variables[name], value) for name, value in given.items()),
             *((self._memory[name], value) for name, value in self._first_memory.items()),
             *self._randomisation.drawn(random),
+            *([] if self._before is None else [(self._before, qvel[:6])]),
             *([(self._began, qpos[:2])] if self.task.path else []),
             *([self._scanner.drawn(random)] if self._scanner else []),
         ]
@@ -228,6 +234,8 @@ class TaskProgram:
             for age, sent in reversed(list(enumerate(ca.horzsplit(self._sent)))):
                 arrived = ca.if_else(waiting > age * self.task.settings.period, arrived, sent)
             program.assign((held, arrived), (waiting, waiting - world.constants.dt))
+            if self._before is not None:
+                program.assign((self._before, world.qvel[:6]))
             program.include(self.engine.substep)
             shares = self.layout["torques"] * (1 / self.task.torque_limits)
             program.assign((self._effort, self._effort + shares**2 * (1 / self.substeps)))
@@ -249,6 +257,9 @@ class TaskProgram:
             ),
             (seen.command, sized("command gives", self.task.command(now), 3)),
         )
+        if self._before is not None:
+            force = now.specific_force((now.qvel[:6] - self._before) / self._world.constants.dt)
+            program.assign((seen.accelerometer, force + errors["accelerometer"]))
         if self._obstacle_field:
             program.assign((seen.ranges, self._obstacle_field.ranges(program, now.qpos)))
         if self._scanner and self.task.settings.perceptive:
@@ -331,7 +342,7 @@ class TaskProgram:
             where_ended((world.qpos[2], world.qpos[2] + ca.mmax(self._grounds)))
             # Sensing again must leave the other lanes as they are, even with stale readings.
             sensed = ca.vertcat(*(x for x in vars(self._seen).values() if isinstance(x, ca.SX)))
-            sensed = ca.vertcat(sensed, self._view, self._is_finite)
+            sensed = ca.vertcat(*sensed.nonzeros(), self._view, self._is_finite)
             [before] = program.keep(sensed)
             program.include(self._sensing)
             program.assign((sensed, ca.if_else(ended, sensed, before)))

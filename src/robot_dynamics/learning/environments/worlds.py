@@ -11,8 +11,8 @@ from robot_dynamics._base.types import Array
 from robot_dynamics.compiler import KEY_RANGE, Batch, Device, Kernel, compiled
 from robot_dynamics.errors import InputError
 from robot_dynamics.jobs import usable_cpus
-from robot_dynamics.learning.environments.checks import symbols_are_not_numbers
 from robot_dynamics.learning.environments.program import COUNTS, scattered_for, trace_task
+from robot_dynamics.learning.tasks.checks import symbols_are_not_numbers
 from robot_dynamics.learning.tasks.task import Task
 from robot_dynamics.obstacles import Obstacles
 from robot_dynamics.physics import Arrays, Sizes

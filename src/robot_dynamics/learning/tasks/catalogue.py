@@ -8,12 +8,16 @@ from pathlib import Path
 from robot_dynamics._base import user_code
 from robot_dynamics.errors import ConfigError, suggest
 from robot_dynamics.learning.tasks.balance import BalanceTask
+from robot_dynamics.learning.tasks.getup import GetUpTask
 from robot_dynamics.learning.tasks.goal import GoalTask, StandTask
+from robot_dynamics.learning.tasks.running import RunTask
 from robot_dynamics.learning.tasks.task import Task
+from robot_dynamics.learning.tasks.unitree import UnitreeTask
 from robot_dynamics.learning.tasks.velocity import VelocityTask
 
 TASKS: dict[str, type[Task]] = {
-    task.name: task for task in (VelocityTask, GoalTask, StandTask, BalanceTask)
+    task.name: task
+    for task in (VelocityTask, RunTask, UnitreeTask, GetUpTask, GoalTask, StandTask, BalanceTask)
 }
 _MODULE = "robodyn_user_task"
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import casadi as ca
 import numpy as np
+from numpy.typing import ArrayLike
 
 from robot_dynamics._base.types import Expr
 from robot_dynamics.compiler import Program
@@ -43,6 +44,12 @@ class Random:
         numbers = layout.field(f"random{len(layout.fields)}", span.numel(), "local")
         self._program.draw(self._keys, numbers)
         return column(low) + span * numbers
+
+    def row_of(self, table: ArrayLike) -> Expr:
+        """Return one row of a table of numbers, as a column."""
+        rows = self._program.layout.table(table)
+        [index] = self._program.keep(ca.fmin(ca.floor(self.uniform(0, rows.count)), rows.count - 1))
+        return self._program.gather(rows, index)
 
     def around(self, spread: Expr, size: Any = 1) -> Expr:
         """Return numbers between -`spread` and `spread`."""

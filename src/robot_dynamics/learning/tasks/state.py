@@ -35,6 +35,8 @@ class Onboard:
     ranges: Expr = field(default_factory=lambda: ca.SX(0, 1))  # (beams,) m, if there are obstacles
     # m: the ground's height over the base at each of the scan's points, if the task is perceptive
     heights: Expr = field(default_factory=lambda: ca.SX(0, 1))
+    # (3,) m/s², in the base's axes, at the IMU; at rest it points up
+    accelerometer: Expr = field(default_factory=lambda: ca.SX.zeros(3))
 
     @property
     def up(self) -> Expr:
@@ -119,6 +121,12 @@ class State:
         cosine, sine = ca.vertsplit(forward * (1 / ca.sqrt(ca.sumsqr(forward) + 1e-12)))
         x, y, z = ca.vertsplit(vector)
         return ca.vertcat(cosine * x + sine * y, cosine * y - sine * x, z)
+
+    def specific_force(self, acceleration: Expr) -> Expr:
+        """Return what the accelerometer feels (3,), m/s², given the rate of `qvel[:6]`."""
+        arm, upward = constant(self.robot.imu.position), constant([0, 0, self.robot.gravity])
+        turning = ca.cross(acceleration[3:], arm) + ca.cross(self.spin, ca.cross(self.spin, arm))
+        return self._tree.world_R_base.T @ (acceleration[:3] + upward) + turning
 
     @property
     def velocity(self) -> Expr:

@@ -1,5 +1,6 @@
 """A clocked gait: when each leg swings, and the joint motion that lifts and carries its foot."""
 
+import copy
 import itertools
 import math
 from functools import cached_property
@@ -41,9 +42,17 @@ class Stepping:
     def __init__(self, robot: Robot, steps: int, period: float, height: float) -> None:
         self.steps, self._seconds, self._robot = steps, steps * period, robot
         self._gait = robot.stepping_gait
+        self._duties = constant(self._gait.duties)
         # Joint offsets a s + b s² raise a foot by a share s of the height.
         raised = foot_offsets(robot, np.outer((0.5, 1.0), height * UP))
         self._lifts = (raised @ [[4, -4], [-1, 2]]).round(4)
+
+    def hurried(self, cadence: Expr, duty: float, share: Expr) -> "Stepping":
+        """Return the gait with a quicker clock, and a `share` of the way to another duty."""
+        other = copy.copy(self)
+        other._seconds = self._seconds / cadence
+        other._duties = self._duties + share * (duty - self._duties)
+        return other
 
     @property
     def mirror_lag(self) -> int:
@@ -56,8 +65,8 @@ class Stepping:
         phase = clock * (2 * math.pi / self.steps)
         lags = np.exp(2j * np.pi * np.array(self._gait.phases)).round(12)
         waves = constant(lags.real) * ca.sin(phase) - constant(lags.imag) * ca.cos(phase)
-        lift_off = -np.cos(np.pi * np.array(self._gait.duties)).round(12)
-        return (waves - constant(lift_off)) * constant(1 / (1 - lift_off))
+        lift_off = ca.sin(math.pi * (self._duties - 0.5))
+        return (waves - lift_off) * (1 / (1 - lift_off))
 
     def lift(self, shares: Expr) -> Expr:
         """Return the joint offsets that raise each foot by a share (legs,) of the height."""
@@ -87,11 +96,10 @@ class Stepping:
 
         A foot leaves the ground and meets it at rest, so that it does not scuff.
         """
-        duties = np.array(self._gait.duties)
-        lift_offs = np.array(self._gait.phases) + (2 * duties - 1) / 4
-        since = (clock + 1e-3) / self.steps - constant(lift_offs)  # never on the edge
+        lift_offs = constant(self._gait.phases) + (2 * self._duties - 1) / 4
+        since = (clock + 1e-3) / self.steps - lift_offs  # never on the edge
         since -= ca.floor(since)
-        swung = ca.fmin(since / constant(1 - duties), 1)
+        swung = ca.fmin(since / (1 - self._duties), 1)
         return since, swung**2 * (3 - 2 * swung)
 
     @cached_property
@@ -112,7 +120,7 @@ class Stepping:
         """
         robot, (since, stepped) = self._robot, self._progress(clock)
         x, y, _ = contact_centers(robot, robot.body_poses(robot.standing_joints)).round(4).T
-        travel = self._seconds * (stepped - since - constant(self._gait.duties) / 2)
+        travel = self._seconds * (stepped - since - self._duties / 2)
         ahead = travel * (command[0] - command[2] * constant(y)) * bool(robot.feet)
         aside = travel * (command[1] + command[2] * constant(x))
         return self.moved(ahead, aside) + constant(self._shoulders()) @ ahead
@@ -123,7 +131,7 @@ class Stepping:
         `excess` (2,) is the speed beyond the command, m/s. `up` is the vertical in the base's axes.
         """
         robot, (since, stepped) = self._robot, self._progress(clock)
-        height, duties = robot.standing_height, constant(self._gait.duties)
+        height, duties = robot.standing_height, self._duties
         shift = _CAPTURE * math.sqrt(height / robot.gravity) * excess
         shift -= _UPRIGHT * robot.leg_length * up[:2]
         shift = ca.fmin(ca.fmax(shift, -_LONGEST_CATCH * height), _LONGEST_CATCH * height)

@@ -31,6 +31,7 @@ class Variation(Settings):
     push_every: float = positive(3.0)  # s, on average
     orientation: Noise = field(default_factory=Noise)  # rad
     gyro: Noise = field(default_factory=Noise)  # rad/s
+    accelerometer: Noise = field(default_factory=Noise)
     joint_positions: Noise = field(default_factory=Noise)  # rad
     joint_velocities: Noise = field(default_factory=Noise)  # rad/s
     map_noise: float = bounded(0.0, 0, 1)  # m, the deviation of each height that is seen
@@ -59,6 +60,7 @@ class Variation(Settings):
             gyro=Noise(0.1, 0.01),
             joint_positions=Noise(0.005, 0.005),
             joint_velocities=Noise(0.5),
+            accelerometer=Noise(0.4, 0.2),
             map_noise=0.006,
             map_shift=0.018,
         )
@@ -67,12 +69,13 @@ class Variation(Settings):
 class Randomisation:
     """The fields that hold a world's random parameters, and the expressions that draw them."""
 
-    def __init__(self, world: World, variation: Variation) -> None:
+    def __init__(self, world: World, variation: Variation, has_accelerometer: bool) -> None:
         self._world, self._variation = world, variation
         layout, joints = world.layout, len(world.robot.joints)
         self.delay, self.damping = layout.field("delay"), layout.field("damping", joints)
         self.centring = layout.field("centring", joints) if variation.centring else ca.SX(joints, 1)
         sizes = {"orientation": 3, "gyro": 3, "joint_positions": joints, "joint_velocities": joints}
+        sizes |= {"accelerometer": 3} if has_accelerometer else {}
         self._biases = {name: layout.field(f"{name}_bias", size) for name, size in sizes.items()}
 
     def drawn(self, random: Random) -> list[tuple[Expr, Expr]]:

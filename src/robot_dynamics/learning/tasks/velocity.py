@@ -146,14 +146,17 @@ class VelocityTask(LeggedTask):
     def observe(self, seen: Onboard) -> Terms:
         """Return what the IMU, the encoders, the command and the memory say."""
         phase = seen.memory["clock"] * (2 * math.pi / self._pacing.stepping.steps)
+        command = self._pacing.paced(seen.command, seen.memory)
         observed = {
             "gyro": seen.gyro,
             "up": seen.up[:2],
-            "command": self._pacing.normalised(seen.command + self._pacing.homing(seen.memory)),
+            "command": self._pacing.normalised(command + self._pacing.homing(seen.memory)),
             "clock": seen.memory["trotting"] * ca.vertcat(ca.sin(phase), ca.cos(phase), 1),
             **self._encoders(seen),
             "last_action": seen.memory["action"],
         } | self._pacing.odometry(seen)
+        if self.settings.top_speed:
+            observed["hurry"] = self._pacing.hurry(seen.memory)
         if self.settings.history:
             observed["history"] = seen.memory["history"]
         if self.settings.perceptive:
@@ -175,13 +178,14 @@ class VelocityTask(LeggedTask):
 
     def act(self, seen: Onboard, action: Expr) -> JointCommand:
         """Return the PD targets, and the wheels' speeds."""
-        robot, settings, stepping = self.robot, self.settings, self._pacing.stepping
+        robot, settings, stepping = self.robot, self.settings, self._pacing.stepping_at(seen.memory)
         actions, asked = ca.SX.zeros(len(robot.joints)), self._pacing.asked(seen)
         if "trim" in seen.memory:
             asked += ca.vertcat(seen.memory["trim"], 0)
         actions[self.driven_joints()] = action
         reaches = settings.action_scale * constant(np.where(self._is_aside, _ASIDE_REACH, 1))
-        clock, trotting = seen.memory["clock"] + self._lead, seen.memory["trotting"]
+        clock = seen.memory["clock"] + self._lead * self._pacing.cadence(seen.memory)
+        trotting = seen.memory["trotting"]
         if self._pacing.steps_when_shoved:  # or exploration alone would keep it stepping
             reaches *= _QUIET + (1 - _QUIET) * trotting
         targets = self.standing + reaches * self.radian * actions
@@ -243,12 +247,16 @@ class VelocityTask(LeggedTask):
         """Change the command now and then."""
         is_due = random.chance(self.settings.period / self.settings.command_every)
         command = self._new_command(random, lambda: now.position)
-        changes = {"command": ca.if_else(is_due, command, self.command(now))}
+        changes = {"command": ca.if_else(is_due, command, now.variables["command"])}
         return changes | ({"motion": self._motion(now)} if self.settings.odometry else {})
 
     def command(self, now: State) -> Expr:
         """Return the forward and leftward speeds and the yaw rate that are asked for."""
         return now.variables["command"]
+
+    def _wanted(self, now: State) -> Expr:
+        """Return the command that is paid for, which a runner has time to come up to."""
+        return self._pacing.paced(self.command(now), now.memory)
 
     def _motion(self, now: State) -> Expr:
         """Return the forward and leftward speeds and the yaw rate that are paid for."""
@@ -260,16 +268,17 @@ class VelocityTask(LeggedTask):
 
     def _errors(self, now: State) -> tuple[Expr, Expr]:
         """Return the errors of speed, m/s, and of yaw rate, rad/s."""
-        error = self._motion(now) - self.command(now) - self._pacing.homing(now.memory)
+        error = self._motion(now) - self._wanted(now) - self._pacing.homing(now.memory)
         return ca.norm_2(error[:2]), ca.fabs(error[2])
 
     def _following(self, now: State) -> Terms:
         """Return how closely the command is followed, from 0 to 1."""
-        (speed_error, turn_error), pace = self._errors(now), self._natural_speed
+        speed_error, turn_error = self._errors(now)
+        pace = self._natural_speed * (1 + 0.5 * self._pacing.hurry(now.memory))
         speed = _closeness(speed_error / (0.3 * pace))
         if not self.settings.odometry:
             return {"speed": speed, "turn": _closeness(turn_error / 0.4)}
-        error = ca.vertcat(now.velocity[:2], now.yaw_rate) - self.command(now)
+        error = ca.vertcat(now.velocity[:2], now.yaw_rate) - self._wanted(now)
         pairs = {
             "speed": (speed, _closeness(ca.norm_2(error[:2]) / (0.4 * pace))),
             "turn": (_closeness(turn_error / 0.35), _closeness(ca.fabs(error[2]) / 0.6)),
@@ -278,8 +287,9 @@ class VelocityTask(LeggedTask):
 
     def rewards(self, now: State) -> Terms:
         """Return the reward terms, each independent of the robot's size."""
-        robot, pace, trotting = self.robot, self._natural_speed, now.memory["trotting"]
-        swing = trotting * self._pacing.stepping.swing(now.memory["clock"])
+        robot, trotting = self.robot, now.memory["trotting"]
+        pace = self._natural_speed * (1 + self._pacing.hurry(now.memory))
+        swing = trotting * self._pacing.stepping_at(now.memory).swing(now.memory["clock"])
         lifts = now.foot_clearance / self.settings.swing_height
         forces, effort = now.foot_forces, now.effort[self.driven_joints()]
         sideways = ca.sum2(forces[:, :2] ** 2) - (2 * forces[:, 2]) ** 2
@@ -327,11 +337,11 @@ class VelocityTask(LeggedTask):
             "clearance": now.foot_clearance,
             "loaded": now.loaded,
             "ground": now.foot_ground - now.ground,
-        } | ({"motion": self._motion(now) - self.command(now)} if self.settings.odometry else {})
+        } | ({"motion": self._motion(now) - self._wanted(now)} if self.settings.odometry else {})
 
     def measures(self, now: State) -> Terms:
         """Return the speed along the command, the speed asked for, and the errors."""
-        asked, (speed_error, turn_error) = self.command(now)[:2], self._errors(now)
+        asked, (speed_error, turn_error) = self._wanted(now)[:2], self._errors(now)
         size = ca.norm_2(asked)
         speed = ca.dot(now.velocity[:2], asked) / ca.fmax(size, 1e-6)
         is_following = speed_error < 0.15 * self._natural_speed + 0.25 * size

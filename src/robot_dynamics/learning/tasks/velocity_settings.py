@@ -49,6 +49,9 @@ class VelocitySettings(TaskSettings):
     standing_share: float = bounded(0.1, 0, 1)  # of the commands, which are zero
     gait_period: float = positive(0.44, 5)  # s, rounded to an even number of steps
     swing_height: float = positive(0.07, 2)  # m
+    top_speed: float | None = positive(None, 20)  # m/s forward, if it runs beyond its commands
+    cadence: float = bounded(1.0, 0.5, 3)  # times the walk's, at the top speed
+    running_duty: float = bounded(0.4, 0.2, 0.8)  # a foot's share of time on the ground, there
     foot_lift: bool = True  # lift the feet by the clock, under the policy's own targets
     stride: float = bounded(0.0, 0, 2)  # the share of the commanded stride that is fed forward
     foot_placement: float = bounded(0.0, 0, 3)  # how far a swinging foot is moved to stop a fall
@@ -63,6 +66,10 @@ class VelocitySettings(TaskSettings):
         super().__post_init__()
         if not any(self.commands):
             raise ConfigError(f"commands is {list(self.commands)}; make one of them more than 0.")
+        if self.top_speed and not self.top_speed > self.commands[0] > 0:
+            raise ConfigError(
+                f"top_speed is {self.top_speed}; use more than the first of commands."
+            )
         if self.foot_placement and not self.odometry:
             raise ConfigError("odometry is false, but foot_placement needs it; set that to 0.")
 

@@ -150,7 +150,9 @@ class Server:
             "commands": self._counts.pop("taken", 0),
             "refused": dict(self._counts),
             "released": not self._has_own_controller,
-            "damping": bool(np.all(command.kd) and not (np.any(command.kp) or np.any(command.torque))),
+            "damping": bool(
+                np.all(command.kd) and not (np.any(command.kp) or np.any(command.torque))
+            ),
             "travel": (qpos[:2] - self._start[:2]).tolist(),
             "highest": float(self._highest),
             "height": float(qpos[2]),

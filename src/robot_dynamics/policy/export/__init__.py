@@ -24,14 +24,21 @@ from robot_dynamics.robot import WHOLE_TURN, Robot
 _WRITERS = {".onnx": "onnx_model", ".h": "c_header", ".py": "python_module"}
 
 
-def exported(definition: Definition, path: Path, robot: Robot | None) -> bytes:
-    """Return the content of a file of the kind that a path's ending asks for."""
-    if not (writer := _WRITERS.get(path.suffix.lower())):
+def exported(
+    definition: Definition, path: Path, robot: Robot | None, form: str | None
+) -> dict[Path, bytes]:
+    """Return the files of a named form, or else the one that a path's ending asks for."""
+    if form not in (None, "unitree"):
+        raise InputError(f"The format is {form!r}. Use unitree, or leave it to the file's ending.")
+    if not (writer := form or _WRITERS.get(path.suffix.lower())):
         raise InputError(f"{path} is of no known kind. End its name in {', '.join(_WRITERS)}.")
     if doubts := robot.doubtful_wiring if robot else _stored_doubts(definition):
         later = "" if robot else "\nThen export with --robot and that TOML."
         raise InputError(f"Nothing is exported while its wiring is in doubt. {doubts[0]}{later}")
-    return import_module(f"{__name__}.{writer}").write(_with_wiring(definition, robot))
+    write, wired = import_module(f"{__name__}.{writer}").write, _with_wiring(definition, robot)
+    if form:
+        return {path / name: content for name, content in write(wired, definition).items()}
+    return {path: write(wired)}
 
 
 def _stored_doubts(definition: Definition) -> list[str]:
@@ -62,8 +69,8 @@ def _with_wiring(definition: Definition, robot: Robot | None) -> Definition:
     seen = raw | {"joint_positions": state[0][order], "joint_velocities": state[1][order]}
     imu_quat_base = ca.DM(rotmat_to_quat(real.base_R_imu.T))
     seen["orientation"] = quat_multiply(raw["orientation"], imu_quat_base)
-    if "gyro" in raw:
-        seen["gyro"] = ca.sparsify(ca.DM(real.base_R_imu)) @ raw["gyro"]
+    for name in raw.keys() & {"gyro", "accelerometer"}:
+        seen[name] = ca.sparsify(ca.DM(real.base_R_imu)) @ raw[name]
 
     outputs = on_symbols(definition.act, seen)
     command = JointCommand(**{name: outputs[name][np.argsort(order)] for name in TARGETS})

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from robot_dynamics.errors import needing_extra
-from robot_dynamics.policy.definition import Definition
+from robot_dynamics.policy.definition import Definition, Network
 from robot_dynamics.policy.export.source import manual
 from robot_dynamics.policy.graph import Graph
 
@@ -73,30 +73,43 @@ class _Writer:
             self.node("Concat", *full, axis=1, name=names.get(name, name))
 
 
-def write(definition: Definition) -> bytes:
-    """Return the model's bytes."""
-    writer, network = _Writer(), definition.network
-    writer.graph(definition.observe, {})
+def _model(observe: Graph, network: Network, act: Graph, batch: str | int, text: str) -> Any:
+    writer = _Writer()
+    writer.graph(observe, {})
     centered = writer.node("Sub", "observation", writer.constant(network.mean))
     values = writer.node("Mul", centered, writer.constant(network.scale))
     for layer in network.layers[:-1]:
         values = writer.node("Relu", writer.node("Gemm", values, *map(writer.constant, layer)))
     writer.node("Gemm", values, *map(writer.constant, network.layers[-1]), name="action")
     renamed = {"memory": "next_memory"}
-    writer.graph(definition.act, renamed)
+    writer.graph(act, renamed)
 
-    sizes = {renamed.get(name, name): len(x) for name, x in definition.act.outputs.items()}
+    given = {
+        name: size for name, size in {**observe.inputs, **act.inputs}.items() if name != "action"
+    }
+    sizes = {renamed.get(name, name): len(x) for name, x in act.outputs.items()}
     inputs, outputs = (
-        [helper.make_tensor_value_info(k, TensorProto.FLOAT, ["batch", n]) for k, n in side.items()]
-        for side in (definition.inputs, sizes)
+        [helper.make_tensor_value_info(k, TensorProto.FLOAT, [batch, n]) for k, n in side.items()]
+        for side in (given, sizes)
     )
-    model = helper.make_model(
+    return helper.make_model(
         helper.make_graph(writer.nodes, "policy", inputs, outputs, writer.constants),
         opset_imports=[helper.make_opsetid("", _OPSET)],
         ir_version=_IR_VERSION,
         producer_name="robot-dynamics",
-        doc_string=manual(definition, _USAGE),
+        doc_string=text,
     )
+
+
+def write_stateless(observe: Graph, network: Network, act: Graph) -> bytes:
+    """Return the bytes of a model with no memory, for a batch of one."""
+    return _model(observe, network, act, 1, "").SerializeToString()
+
+
+def write(definition: Definition) -> bytes:
+    """Return the model's bytes."""
+    parts = definition.observe, definition.network, definition.act
+    model = _model(*parts, "batch", manual(definition, _USAGE))
     facts = {
         "robot": definition.robot.name,
         "joint_names": definition.robot.joint_names,

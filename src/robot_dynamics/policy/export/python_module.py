@@ -22,6 +22,8 @@ _TEMPLATES = {
     "eq": "float({} == {})",
     "if_else_zero": "{1} if {0} else 0.0",
 }
+_USUAL_ORDER = "orientation", "gyro", "joint_positions", "joint_velocities", "command"
+_OTHERS = "accelerometer", "foot_contact", "heights", "ranges"
 _USAGE = "Make a Policy with the robot standing, and then call its step."
 _CODE = '''class Policy:
     def __init__(self):
@@ -35,13 +37,27 @@ _CODE = '''class Policy:
     def has_stopped(self):
         return bool(self.memory[-1])
 
-    def step(self, {names}):
+    def step(self, *in_order, **by_name):
         """Return a dictionary of lists, one number for each joint: {targets}.
+
+        Call step(orientation, gyro, joint_positions, joint_velocities, command), and give any other
+        input by name. Or give the INPUTS alone, in their order. This policy uses:
 
 {inputs}
         """
+        names, sizes = list(INPUTS), list(INPUTS.values())[: len(in_order)]
+        if list(map(len, in_order)) != sizes or set(names[len(sizes) :]) != set(by_name):
+            names = _USUAL_ORDER
+        given = dict(zip(names, in_order), **by_name)
+        if len(given) != len(in_order) + len(by_name) or not set(given) <= set(_KNOWN):
+            raise TypeError(f"Give each of these once: {{', '.join(INPUTS)}}.")
         inputs = {{"memory": self.memory}}
-        for (name, size), values in zip(INPUTS.items(), ({names},)):
+        for name, size in INPUTS.items():
+            if name not in given and name not in _STAND_INS:
+                raise TypeError(f"The input {{name}} is missing.")
+            if name not in given:
+                warnings.warn(f"With no {{name}}, each is taken to be {{_STAND_INS[name]}}.")
+            values = given[name] if name in given else [_STAND_INS[name]] * size
             if len(values) != size:
                 raise ValueError(f"{{name}} has {{len(values)}} numbers; give {{size}}.")
             inputs[name] = [float(value) for value in values]
@@ -78,15 +94,19 @@ def write(definition: Definition) -> bytes:
     """Return the module's text."""
     network, (inputs, targets) = definition.network, meanings(definition)
     sizes = {name: definition.inputs[name] for name in inputs}
+    stand_ins = {"foot_contact": 1.0, "heights": 0.0}  # on all feet, and on level ground
+    stand_ins |= {"ranges": definition.beams.reach} if definition.beams else {}
     code = _CODE.format(
-        names=", ".join(inputs),
         targets=", ".join(targets),
         inputs="\n".join(f"        {name}: {meaning}" for name, meaning in inputs.items()),
     )
     parts = [
-        f'"""{manual(definition, _USAGE)}\n"""\n\nimport math\nimport operator',
+        f'"""{manual(definition, _USAGE)}\n"""\n\nimport math\nimport operator\nimport warnings',
         f"ROBOT = {definition.robot.name!a}\nJOINT_NAMES = {definition.robot.joint_names!a}\n"
         f"PERIOD = {definition.period}  # s\nINPUTS = {sizes}",
+        _assignment("_USUAL_ORDER", _USUAL_ORDER),
+        _assignment("_KNOWN", sorted({*_USUAL_ORDER, *_OTHERS})),
+        _assignment("_STAND_INS", stand_ins),
         code,
         _function("_observe", definition.observe),
         _function("_act", definition.act),

@@ -14,6 +14,7 @@ _COMMANDS = {
 _MEANINGS = {
     "orientation": "the IMU's quaternion (w, x, y, z), from its axes to a world whose z is up",
     "gyro": "rad/s, in the IMU's axes",
+    "accelerometer": "m/s^2, in the IMU's axes; at rest it points up",
     "joint_positions": "rad, as the encoders read",
     "joint_velocities": "rad/s",
     "foot_contact": "left front, right front, left hind, right hind: 1 down, 0 from 5 cm up",
