@@ -25,12 +25,14 @@ from quadrupeds import dog_trots, pass_walking_test, quadrupeds
 from realtime import live_checks
 from robot_files import REFERENCE_FILES
 from scenarios import SCENARIOS, walker
+from skills import skill_checks
 from spoiling import walks_or_is_named
 from terrains import terrain_checks
 from trainings import learning_checks
 from verdicts import check_verdict, random_run
 from walkers import walker_checks
 from watching import holds_real_time, report_is_small
+from wire import wire_checks
 from worlds import keeps_itself_apart
 
 from robot_dynamics import load_robot
@@ -83,8 +85,13 @@ def checks(data):
         yield "viewer report of 60 s", partial(report_is_small, Path(scratch))
         for name, check in terrain_checks(data, Path(scratch)):
             yield f"terrain {name}", check
-        for name, check in motor_checks(data, Path(scratch)):
-            yield f"motors {name}", check
+        for group, each in {
+            "motors": motor_checks,
+            "wire": wire_checks,
+            "skills": skill_checks,
+        }.items():
+            for name, check in each(data, Path(scratch)):
+                yield f"{group} {name}", check
     yield "verdicts of 200 runs", verdicts_agree
     yield "viewer real time", holds_real_time
     for name, check, arguments in live_checks():

@@ -61,15 +61,18 @@ def trace_estimator(robot: Robot, given: EstimatorSettings) -> Traced:
 
     offsets, rolls, velocities = filters.leg_odometry(tree, velocity, world_R_base)
     acceleration = world_R_base @ force - ca.vertcat(0, 0, robot.gravity)
-    trust = contacts * ca.if_else(has_torques, load_trust, 1)
+    bearing = contacts * ca.if_else(has_torques, load_trust, 1)
     expected = mean[VELOCITY, :].T + dt * acceleration
-    trust = filters.innovation_gate(trust, velocities, expected, settings.slip_speed)
+    trust = filters.innovation_gate(bearing, velocities, expected, settings.slip_speed)
     # The bias is fixed in the robot, so it turns with it.
     mean = ca.SX(mean)
     mean[BIAS, :] = mean[BIAS, :] @ quat_to_rotmat(quat) @ world_R_base.T
     both = filters.predict(mean, covariance, acceleration, rolls, trust, dt, settings)
     mean, covariance = filters.correct(*both, offsets, velocities, trust, dt, settings)
+    band = settings.level_band * robot.standing_height
+    mean, levels = filters.levelled(mean, layout.field("levels", legs), bearing, dt, band)
     program.stage(
+        levels=levels,
         quat=turned,
         rates=rates,
         loads=loads,
@@ -150,4 +153,5 @@ class Estimator:
         points = np.array([robot.imu.position, *soles]) @ quat_to_rotmat(fields["quat"]).T
         points[:, 2] -= (points[1:, 2] - [leg.contact.radius for leg in robot.legs]).min()
         fields["mean"][:] = np.vstack([points[0], np.zeros((2, 3)), points[1:]]).T.ravel()
+        fields["levels"][:] = points[1:, 2]
         fields["covariance"][:] = np.diag(np.pad(_INITIAL_VARIANCES, (0, len(soles)))).ravel()

@@ -19,6 +19,7 @@ from robot_dynamics.orientation import quat_multiply
 # so they share one covariance matrix.
 POSITION, VELOCITY, BIAS, FEET = 0, 1, 2, 3
 _SWING_SLIP = 1.0  # m/√s
+_LEVELLING = 0.05  # s
 _MIN_TRUST = 1e-4  # enough to keep the estimate still when the robot lies on its belly
 
 
@@ -114,3 +115,17 @@ def correct(
             mean += (cross_covariance / variance) @ (value[foot, :] - jacobian @ mean)
             covariance -= (cross_covariance @ cross_covariance.T) / variance
     return mean, (covariance + covariance.T) / 2
+
+
+def levelled(mean: Expr, levels: Expr, bearing: Expr, dt: Expr, band: Expr) -> tuple[Expr, Expr]:
+    """Return the mean with its drift in height taken out, and the level on which each foot stands.
+
+    Ground gives a little under every step, which would add up. So a foot that lands within `band`,
+    m, of its last level is taken to be on that level.
+    """
+    errors, is_down = mean[FEET:, 2] - levels, bearing > 0.5
+    is_same = ca.fabs(errors) < band
+    drift = ca.sum1(is_down * is_same * errors) / ca.fmax(ca.sum1(is_down), 1)
+    shifted = ca.SX(mean)
+    shifted[[POSITION, *range(FEET, mean.size1())], 2] -= drift * dt / (dt + _LEVELLING)
+    return shifted, levels + is_down * (1 - is_same) * errors

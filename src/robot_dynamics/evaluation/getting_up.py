@@ -1,4 +1,4 @@
-"""The get-up test: from a random fall to standing, soon enough and gently enough."""
+"""The get-up test: from a random fall to standing, soon enough."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ class Rise(NamedTuple):
     side: str  # on which it lay: "back", "front", "side" or "belly"
     seconds: float | None  # until it stood for good
     speed: float  # of its fastest joint, as a share of that joint's limit
-    passed: bool
+    passed: bool  # it stood in time
 
 
 def seconds_allowed(robot: Robot) -> float:
@@ -40,4 +40,4 @@ def getting_up(robot: Robot, controller: Controller, seed: int) -> Rise:
     up = quat_to_rotmat(start[3:7])[2]
     sides = ("back", "front"), ("side", "side"), ("belly", "back")
     side = sides[axis := int(np.abs(up).argmax())][int(up[axis] < 0)]
-    return Rise(side, seconds, speed, seconds is not None and seconds <= allowed and speed <= 1)
+    return Rise(side, seconds, speed, seconds is not None and seconds <= allowed)

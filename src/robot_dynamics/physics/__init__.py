@@ -5,7 +5,11 @@ from robot_dynamics.physics.arrays import Arrays as Arrays
 from robot_dynamics.physics.collision.ground import Ground as Ground
 from robot_dynamics.physics.collision.spatial_hash import SpatialHash as SpatialHash
 from robot_dynamics.physics.engine import Engine as Engine
-from robot_dynamics.physics.falling import SETTLING as SETTLING, dropped as dropped
+from robot_dynamics.physics.falling import (
+    SETTLING as SETTLING,
+    crouching as crouching,
+    dropped as dropped,
+)
 from robot_dynamics.physics.formulas import gravity_factor, spring_damper_force
 from robot_dynamics.physics.one_world import PhysicsEngine
 from robot_dynamics.physics.quaternion import Quaternion

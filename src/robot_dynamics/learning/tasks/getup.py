@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import casadi as ca
@@ -18,14 +18,18 @@ from robot_dynamics.learning.tasks.random import Random
 from robot_dynamics.learning.tasks.state import Onboard, State
 from robot_dynamics.learning.tasks.task import TaskSettings, Terms
 from robot_dynamics.learning.tasks.variation import Variation
-from robot_dynamics.physics import SETTLING, PhysicsSettings, Simulator, dropped
+from robot_dynamics.physics import SETTLING, PhysicsSettings, Simulator, crouching, dropped
 from robot_dynamics.robot import Robot
 
 _BANK = 768  # fallen states
+_TOPPLING = 0.4  # s between looks at one that topples
 _HASTY = 0.6  # of a joint's speed limit
 _UP_TILT, _UP_HEIGHT = 0.4, 0.8  # rad; of the standing height
 _WEIGHTS = {"upright": 1.0, "height": 2.0, "pose": 2.0, "quiet": 1.0, "feet": 0.5}
 _WEIGHTS |= {"haste": -3.0, "jerk": -0.3, "effort": -0.5, "limits": -0.5}
+# A biped that is paid to be upright only sits up. It must get its hips up, and over its feet.
+_BALANCING = {"upright": 0.25, "rising": 2.0, "poised": 1.0, "feet": 0.0, "quiet": 2.0}
+_BALANCING |= {"haste": -4.0, "effort": -0.2, "limits": -0.1}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +39,9 @@ class GetUpSettings(TaskSettings):
     action_scale: float = positive(0.5, 10)  # rad from a joint's present angle, at an action of 1
     gain_scale: float = positive(1.0, 10)  # on the robot's kp and kd
     standing_share: float = bounded(0.1, 0, 1)  # of the episodes, which start on their feet
+    halfway_share: float = bounded(0.0, 0, 1)  # of the others, which start part of the way up
     lift: float = bounded(0.0, 0, 1)  # of the weight, that helps at first and is then withdrawn
-    lift_until: float = positive(0.6, 1)  # of the training
+    lift_until: float = positive(0.5, 1)  # of the training
 
 
 def fallen_states(robot: Robot, physics: PhysicsSettings) -> Array:
@@ -45,6 +50,17 @@ def fallen_states(robot: Robot, physics: PhysicsSettings) -> Array:
     sim.qpos = np.vstack([dropped(robot, random, _BANK // 3, x) for x in (0, 0.5, 0.9)])
     sim.step(JointCommand(kd=robot.joint_values("kd")), round(SETTLING / sim.dt))
     return np.c_[np.zeros((_BANK, 2)), sim.qpos[:, 2:]].round(4)
+
+
+def halfway_states(robot: Robot, physics: PhysicsSettings) -> Array:
+    """Return `qpos` (n, nq) of robots that crouch, and of the same as they topple over."""
+    sim = Simulator(robot, _BANK // 3, settings=physics)
+    sim.qpos = start = crouching(robot, np.random.default_rng(0), _BANK // 3)
+    states, holding = [start, start], replace(JointCommand.standing(robot), position=start[:, 7:])
+    for _ in range(3):
+        sim.step(holding, round(_TOPPLING / sim.dt))
+        states.append(sim.qpos.copy())
+    return np.pad(np.vstack(states)[:, 2:], ((0, 0), (2, 0))).round(4)
 
 
 class GetUpTask(LeggedTask):
@@ -63,17 +79,22 @@ class GetUpTask(LeggedTask):
 
     def defaults(self) -> GetUpSettings:
         """Return the settings. A body that must balance gets longer, and a lift at first."""
-        balances, seconds = not self.robot.is_statically_stable, 3.0
+        balances, period = (
+            not self.robot.is_statically_stable,
+            max(0.02, 1 / self.robot.drives.rate),
+        )
         return GetUpSettings(
-            period=max(0.02, 1 / self.robot.drives.rate),
-            episode_steps=round(seconds * (1 + balances) / 0.02),
+            period=period,
+            episode_steps=round((5 if balances else 3) / period),
             exploration=0.5,
             cutoff_tilt=math.pi,
-            weights=_WEIGHTS,
+            weights=_WEIGHTS | (_BALANCING if balances else {"rising": 0.0, "poised": 0.0}),
+            standing_share=0.05 if balances else 0.1,
+            halfway_share=0.5 * balances,
             variation=Variation.realistic().updated({"push": 0.1, "payload": (-0.05, 0.1)}),
             physics=PhysicsSettings(self_collision=True),
             gain_scale=1.5 if balances else 1.0,
-            lift=0.6 * balances,
+            lift=0.7 * balances,
         )
 
     def ppo_defaults(self) -> Mapping[str, Any]:
@@ -121,13 +142,16 @@ class GetUpTask(LeggedTask):
     def reset(self, random: Random) -> Terms:
         """Start from a fall, or now and then standing."""
         fallen = random.row_of(fallen_states(self.robot, self.settings.physics))
+        if share := self.settings.halfway_share:
+            halfway = random.row_of(halfway_states(self.robot, self.settings.physics))
+            fallen = ca.if_else(random.chance(share), halfway, fallen)
         is_standing = random.chance(self.settings.standing_share)
         return {"qpos": ca.if_else(is_standing, constant(self.robot.standing_qpos), fallen)}
 
     def force(self, now: State) -> Expr:
         """Return a lift for a trunk that is upright, which fades as training goes on."""
         share = self.settings.lift * ca.fmax(1 - now.progress / self.settings.lift_until, 0)
-        return ca.vertcat(0, 0, share * self.robot.weight * _ramp(now.up[2], 0.3, 0.8))
+        return ca.vertcat(0, 0, share * self.robot.weight * _ramp(now.up[2], -0.6, 0.4))
 
     def rewards(self, now: State) -> Terms:
         """Pay for being upright, then high, and then for standing still in the standing pose."""
@@ -140,12 +164,17 @@ class GetUpTask(LeggedTask):
         lower, upper = (constant(robot.joint_values(x).clip(-1e3, 1e3)) for x in ("lower", "upper"))
         room = ca.fmin(now.joint_positions - lower, upper - now.joint_positions)
         motion = ca.sumsqr(now.joint_velocities) / joints + ca.sumsqr(now.spin)
+        under = ca.sum1(now.foot_positions[:, :2]).T / len(robot.legs) - now.position[:2]
+        apart = ca.sqrt(ca.sumsqr(under) + 1e-6) / robot.standing_height
+        planted = (1 - _ramp(now.foot_clearance / robot.leg_length, 0, 0.15)) * (1 - now.sole_tilts)
         return {
             "upright": (1 + now.up[2]) / 2 + ca.exp(-4 * (1 - now.up[2])),
             "height": upright * ca.fmin(height / 0.95, 1),
             "pose": is_up * ca.exp(-3 * ca.norm_2(offsets) / math.sqrt(joints)),
             "quiet": is_up / (1 + motion + 10 * ca.sumsqr(now.qvel[:3])),
             "feet": upright * ca.sum1(now.loaded * (1 - now.sole_tilts)) / len(robot.legs),
+            "rising": ca.fmin(height / 0.95, 1),
+            "poised": ca.exp(-4 * apart) * ca.sum1(planted) / len(robot.legs),
             "haste": ca.sum1(ca.fmin(ca.fmax(speeds - _HASTY, 0), 1)),
             "jerk": ca.sumsqr(now.action - now.last_action) / joints,
             "effort": ca.sum1(now.effort) / joints,

@@ -1,7 +1,11 @@
 """DDS, by CycloneDDS. Messages of fixed size pass as bytes, since its own packing is slow."""
 
+import os
+import socket
+import sys
 from collections.abc import Callable, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
@@ -72,6 +76,19 @@ Request = _api("Request", header=RequestHeader, parameter=str, binary=_BYTES)
 Response = _api("Response", header=ResponseHeader, data=str, binary=_BYTES)
 
 
+def _descriptors() -> set[int]:
+    """Return the numbers of this process's sockets, on Linux."""
+    links = Path("/proc/self/fd").glob("*")
+    return {int(link.name) for link in links if link.is_socket()}
+
+
+def _keep_to_loopback(number: int) -> None:
+    """Deafen a socket to other interfaces. CycloneDDS listens on all, whatever it is told."""
+    with socket.socket(fileno=os.dup(number)) as twin:
+        if sys.platform == "linux" and twin.family == socket.AF_INET:
+            twin.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"lo")
+
+
 class Bus:
     """A participant on one interface, which does not hear itself. On loopback, it stays there."""
 
@@ -79,6 +96,7 @@ class Bus:
         if not 0 <= domain <= MAX_DOMAIN:
             raise ConfigError(f"The DDS domain is {domain}; use from 0 to {MAX_DOMAIN}.")
         body = _ALONE if interface in LOOPBACK else _ON.format(quoteattr(interface))
+        before = _descriptors()
         try:
             self._domain = Domain(domain, f"<CycloneDDS><Domain>{body}</Domain></CycloneDDS>")
             self._participant = DomainParticipant(domain)
@@ -87,6 +105,8 @@ class Bus:
                 f"DDS could not start on {interface!r}, domain {domain}. Give the network "
                 "interface that is wired to the robot, and open each domain only once."
             ) from error
+        for number in _descriptors() - before if interface in LOOPBACK else ():
+            _keep_to_loopback(number)
         self._topics: dict[str, Any] = {}
 
     def _topic(self, name: str, kind: Any) -> Any:
