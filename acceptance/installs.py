@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-EXTRAS = "learn", "view", "cluster", "sb3"
+EXTRAS = "learn", "view", "cluster", "sb3", "bags", "rsl-rl", "tensorboard"
 SHOWN = "numpy", "casadi", "llvmlite", "mujoco", "onnx", "viser", "ray"
 LOOPBACK_ONLY = "unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && "$@"', "sh"
 ON_A_CLUSTER = """
@@ -149,7 +149,7 @@ def compiles_for_apple(release, python):
 def resolves_to_wheels(release, platform, python):
     flags = f"--python-platform={platform}", f"--python-version={python}", "--only-binary=:all:"
     counts = {}
-    for extra in (None, *EXTRAS):
+    for extra in (None, *EXTRAS, *["unitree"] * (python != "3.14")):  # CycloneDDS has none for it
         pins = release.pins(*flags, *[f"--extra={extra}"] * bool(extra))
         counts[extra or "base"] = len(pins.splitlines())
     return ", ".join(f"{name} {count}" for name, count in counts.items()) + " packages"

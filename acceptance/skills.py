@@ -10,9 +10,8 @@ import numpy as np
 from robot_files import REFERENCE_BODIES
 from trainings import train, walking_figures
 
-from robot_dynamics import Mpc, MujocoPlant, Push, Velocity, run
+from robot_dynamics import Mpc, MujocoPlant, Push, Recovering, Velocity, run
 from robot_dynamics.evaluation import getting_up
-from robot_dynamics.policy import Recovering
 from robot_dynamics.runs import fallen_qpos
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -42,9 +41,10 @@ def learns_to_run(source, speed, seconds, scratch):
     )
     text += f"air for {(forces == 0).all(axis=(1, 2)).mean():.0%}"
     assert not record.fell and abs(made - speed) < 0.1 and fastest.max() <= 1, text
-    if len(robot.legs) == 2:
-        assert (share := flights_between_steps(forces)) == 1, share
-    assert (walk := walking_figures(policy))["passes"] == 8, walk
+    share = flights_between_steps(forces) if len(robot.legs) == 2 else 1
+    assert share == 1, share
+    walk = walking_figures(policy)
+    assert walk["passes"] == 8, walk
     return f"{text}; {facts['steps'] / 1e6:.0f} M steps; {walk}"
 
 

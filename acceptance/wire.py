@@ -32,8 +32,8 @@ def walks_over_dds(robot, *flags, faults=()):
     assert robot == "g1" or facts["height"] < 0.5 * facts["highest"], facts
     rate = facts["commands"] / (metrics["seconds"] + 1)  # with the second of damping
     return (
-        f"{np.hypot(*facts['travel']):.2f} m, tilt {facts['most_tilt']:.2f} rad; {rate:.0f} commands "
-        f"a second; {metrics['late_steps']} late steps, {metrics['dropouts']} dropouts"
+        f"{np.hypot(*facts['travel']):.2f} m, tilt {facts['most_tilt']:.2f} rad; {rate:.0f} "
+        f"commands a second; {metrics['late_steps']} late steps, {metrics['dropouts']} dropouts"
     )
 
 

@@ -11,6 +11,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 # Their `__all__` serves the rest of the library alone.
 INTERNAL = {f"robot_dynamics.{x}" for x in ("compiler", "loading", "mpc.wbc", "policy")}
+NEEDS = {"sb3": "stable_baselines3", "rsl_rl": "rsl_rl", "unitree": "cyclonedds"}
 
 
 def documented():
@@ -42,11 +43,11 @@ def test_the_page_lists_exactly_what_each_module_exports():
 
 @pytest.mark.parametrize(
     "name",
-    [pytest.param(x, marks=[pytest.mark.slow] * x.endswith("sb3")) for x in ENTRIES],
+    [pytest.param(x, marks=[pytest.mark.slow] * (x.split(".")[-1] in NEEDS)) for x in ENTRIES],
 )
 def test_each_name_exists_and_takes_the_arguments_shown(name):
-    if name.endswith("sb3"):
-        pytest.importorskip("stable_baselines3")
+    if needed := NEEDS.get(name.split(".")[-1]):
+        pytest.importorskip(needed)
     for entry in ENTRIES[name]:
         path, _, arguments = entry.partition("(")
         value = import_module(name)

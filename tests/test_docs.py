@@ -20,6 +20,7 @@ PAGES = {
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.M | re.S)
 # These pages compile, train or evaluate many times.
 LONG = "README", "getting-started", "mpc", "training", "sweeps", "perception", "gpu"
+LONG += "motors", "unitree"
 RUNNABLE = [
     pytest.param(page, id=page.stem, marks=[pytest.mark.long] * (page.stem in LONG))
     for page, text in PAGES.items()

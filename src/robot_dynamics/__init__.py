@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from robot_dynamics.hardware import Controller, Goal, JointCommand, Measurement, Plant, Velocity
     from robot_dynamics.loading import load_robot
     from robot_dynamics.mpc import Mpc
-    from robot_dynamics.policy import Policy, load_policy
+    from robot_dynamics.policy import Policy, Recovering, load_policy
     from robot_dynamics.robot import Robot
     from robot_dynamics.runs import MujocoPlant, NativePlant, Push, Run, load_run, run
 
@@ -29,6 +29,7 @@ __all__ = [
     "Plant",
     "Policy",
     "Push",
+    "Recovering",
     "Robot",
     "Run",
     "Velocity",
@@ -45,7 +46,7 @@ _EXPORTS = {
     "hardware": ("Controller", "Goal", "JointCommand", "Measurement", "Plant", "Velocity"),
     "loading": ("load_robot",),
     "mpc": ("Mpc",),
-    "policy": ("Policy", "load_policy"),
+    "policy": ("Policy", "Recovering", "load_policy"),
     "robot": ("Robot",),
     "runs": ("MujocoPlant", "NativePlant", "Push", "Run", "load_run", "run"),
 }

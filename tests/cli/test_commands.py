@@ -16,6 +16,8 @@ from robot_dynamics.runs import report
 from robot_dynamics.viewer.window import Window
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
+# These train for a minute. The long checks run them, and tests/learning compiles them.
+EXAMPLES = [x for x in EXAMPLES if x.stem not in ("handstand", "jump", "with_rsl_rl")]
 
 
 def test_walk_saves_a_run_and_prints_only_json(data, tmp_path, capfd):

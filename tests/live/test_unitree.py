@@ -131,8 +131,7 @@ def test_on_loopback_no_socket_hears_another_interface():
 def test_a_policy_stands_a_go2_up_over_a_bad_link_and_the_sticks_steer_it(flags):
     faults = "--drop", 0.05, "--reorder", 0.05, "--corrupt", 0.02, "--gap", 0.057
     with served("go2", *faults, "--sticks", 0.6, 0, 0) as server:
-        with walking(server, "go2", *flags, "--seconds", 2) as walk:
-            _, said = walk.communicate()
+        _, said = (walk := walking(server, "go2", *flags, "--seconds", 2)).communicate()
     assert walk.returncode == 0, said
     facts = server.facts
     assert facts["released"] and facts["damping"] and [*facts["refused"]] == ["CRC"]
@@ -143,19 +142,18 @@ def test_a_policy_stands_a_go2_up_over_a_bad_link_and_the_sticks_steer_it(flags)
 @pytest.mark.parametrize("fault", ["kill", "ctrl-c", "button", "second commander"])
 def test_a_fault_ends_in_damping_or_says_to_cut_the_power(go2, flags, fault):
     with served("go2", *["--damp-after", 2.5] * (fault == "button")) as server:
-        with walking(server, "go2", *flags, "--seconds", 30) as walk:
-            until(walk, "Running")
-            if fault == "kill":
-                server.kill()
-            if fault == "ctrl-c":
-                walk.send_signal(signal.SIGINT)
-            if fault == "second commander":
-                with closing(bus.Bus("lo", server.domain)) as link:
-                    send = link.writer(codec.COMMANDS, messages.GO_COMMAND)
-                    for _ in range(30):
-                        send(codec.Codec(go2).write_command(JointCommand(kd=1), 0))
-                        time.sleep(0.02)
-            _, said = walk.communicate()
+        until(walk := walking(server, "go2", *flags, "--seconds", 30), "Running")
+        if fault == "kill":
+            server.kill()
+        if fault == "ctrl-c":
+            walk.send_signal(signal.SIGINT)
+        if fault == "second commander":
+            with closing(bus.Bus("lo", server.domain)) as link:
+                send = link.writer(codec.COMMANDS, messages.GO_COMMAND)
+                for _ in range(30):
+                    send(codec.Codec(go2).write_command(JointCommand(kd=1), 0))
+                    time.sleep(0.02)
+        _, said = walk.communicate()
     words = {"kill": "CUT THE POWER", "ctrl-c": "interrupted", "button": "L2 + B"}
     assert words.get(fault, "Something else") in said and walk.returncode in (1, 130)
     assert fault == "kill" or (server.facts["damping"] and "CUT THE POWER" not in said)

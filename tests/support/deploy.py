@@ -1,4 +1,4 @@
-"""The deploy program of unitree_rl_lab, as its sources describe it. It uses none of the export's code."""
+"""The deploy program of unitree_rl_lab, as its sources describe it, with none of our code."""
 
 import numpy as np
 import onnxruntime

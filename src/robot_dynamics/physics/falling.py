@@ -12,8 +12,8 @@ _CANDIDATES = 6  # crouches that are drawn, for each that is kept
 
 def _anywhere(robot: Robot, random: np.random.Generator, count: int) -> Array:
     """Return offsets (count, joints) from the standing pose, within the joints' limits."""
-    ends = (robot.joint_values(x) - robot.standing_joints for x in ("lower", "upper"))
-    return random.uniform(*(x.clip(-2, 2) for x in ends), (count, len(robot.joints)))
+    lower, upper = (robot.joint_values(x) - robot.standing_joints for x in ("lower", "upper"))
+    return random.uniform(lower.clip(-2, 2), upper.clip(-2, 2), (count, len(lower)))
 
 
 def _on_the_floor(robot: Robot, qpos: Array, gap: float) -> Array:
