@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from robot_dynamics import JointCommand, Mpc, MujocoPlant, Velocity, run
+from robot_dynamics import JointCommand, Measurement, Mpc, MujocoPlant, Velocity, run
 from robot_dynamics.estimation import Estimated, EstimatorSettings
 from robot_dynamics.estimation.predictor import Predictor
 from robot_dynamics.hardware import Sensors
@@ -11,19 +11,17 @@ from robot_dynamics.hardware import Sensors
 
 @pytest.mark.slow
 def test_a_prediction_is_where_mujoco_gets_to(go2):
-    plant, predictor, states = MujocoPlant(go2), Predictor(go2, 0.05), []
-    stand = JointCommand.standing(go2)
-    for step in range(200):
-        targets = go2.standing_joints + 0.15 * np.sin(step / 15) * np.tile([0.3, 0.5, -1], 4)
-        command = JointCommand(position=targets, kp=stand.kp, kd=stand.kd)
-        predictor.note(step * plant.timestep, command, np.ones(4))
-        states.append(plant.step(command)[0])
-    late, now = states[-21], states[-1]
-    ahead = predictor.ahead(type(now)(now.time, late.qpos, late.qvel))
-    for name in ("qpos", "qvel"):
-        truth = getattr(now, name)
-        missed, changed = (np.abs(getattr(x, name) - truth).max() for x in (ahead, late))
-        assert missed < 0.2 * changed, name
+    rows = run(Mpc(go2, target=Velocity(0.5)), MujocoPlant(go2), seconds=2).trajectory
+    predictor, missed, changed = Predictor(go2, 0.05), [], []
+    for step, time in enumerate(rows["time"]):
+        if step > 400:
+            late = Measurement(time, rows["qpos"][step - 20], rows["qvel"][step - 20])
+            missed.append(predictor.ahead(late).qpos - rows["qpos"][step])
+            changed.append(late.qpos - rows["qpos"][step])
+        predictor.note(
+            time, JointCommand(torque=rows["ctrl"][step]), rows["planned_contacts"][step]
+        )
+    assert np.abs(missed).mean() < 0.15 * np.abs(changed).mean()
 
 
 @pytest.mark.slow

@@ -120,11 +120,11 @@ def correct(
 def levelled(mean: Expr, levels: Expr, bearing: Expr, dt: Expr, band: Expr) -> tuple[Expr, Expr]:
     """Return the mean with its drift in height taken out, and the level on which each foot stands.
 
-    Ground gives a little under every step, which would add up. So a foot that lands within `band`,
-    m, of its last level is taken to be on that level.
+    Ground gives a little under every step, which would add up. So a foot that lands up to `band`,
+    m, below its last level, or half that above, is taken to be on that level.
     """
     errors, is_down = mean[FEET:, 2] - levels, bearing > 0.5
-    is_same = ca.fabs(errors) < band
+    is_same = (errors > -band) * (errors < band / 2)
     drift = ca.sum1(is_down * is_same * errors) / ca.fmax(ca.sum1(is_down), 1)
     shifted = ca.SX(mean)
     shifted[[POSITION, *range(FEET, mean.size1())], 2] -= drift * dt / (dt + _LEVELLING)

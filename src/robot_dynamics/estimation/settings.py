@@ -22,5 +22,5 @@ class EstimatorSettings(Settings):
     leg_position_noise: float = positive(3e-4)  # m·√s, of a foot as seen from the base
     leg_velocity_noise: float = positive(0.01)  # m/√s, likewise
     slip_speed: float = positive(0.2)  # m/s: a foot that seems to slip faster is trusted less
-    # Of the standing height: a foot that lands this near its last level is taken to be on it.
-    level_band: float = bounded(0.025, 0, 1)
+    # Of the standing height: a foot that lands this far below its last level is still on it.
+    level_band: float = bounded(0.04, 0, 1)

@@ -112,7 +112,7 @@ class Recovering(BaseController):
         depths = -lowest_points(robot, robot.body_poses(now.qpos[7:]), up) @ up
         height = depths.max() / robot.standing_height
         if not self.is_getting_up:
-            if tilt > _DOWN_TILT or height < _DOWN_HEIGHT or not self._inner.can_get_up:
+            if tilt > _DOWN_TILT or height < _DOWN_HEIGHT:
                 self._switch(True)
             return
         is_up = tilt < _UP_TILT and height > _UP_HEIGHT and abs(now.qvel[3:6]).max() < _UP_SPIN
