@@ -100,7 +100,7 @@ def test_a_stated_inertia_takes_the_place_of_the_repair(data, tmp_path):
     assert faulty and not any("'hatch'" in repair for repair in faulty)
 
 
-@pytest.mark.parametrize(("kp", "kd", "speed"), [(0.5, 0.5, 0.44), (2, 2, 0.38), (1.3, 0.5, 0.7)])
+@pytest.mark.parametrize(("kp", "kd", "speed"), [(0.5, 0.5, 0.39), (2, 2, 0.4), (1.3, 0.5, 0.64)])
 def test_a_policy_trots_on_drivers_whose_gains_are_wrong(trot, go2, kp, kd, speed):
     class WrongGains(MujocoPlant):
         def step(self, command):

@@ -12,6 +12,7 @@ FILES = {
 # Their package's `__init__` leaves these out, since each loads CasADi, Matplotlib or an extra.
 SIDE_DOORS = {"evaluation.report", "hardware.sensor_model", "policy.export", "policy.symbols"}
 SIDE_DOORS |= {"live.unitree"}
+SIDE_DOORS |= {"terrain.boxes"}  # the `__init__` offers this module whole
 
 
 def imports(path):

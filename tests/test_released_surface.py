@@ -62,7 +62,9 @@ def test_names_and_arguments(module):
         name: broken_call(old, today[name]) for name, old in released.items() if old is not None
     }
     # An Mpc's default gait is now the body's own, which for the released bodies is still a trot.
-    assert not {name: x for name, x in calls.items() if x and (name, x) != ("Mpc", "gait")}
+    # A live run now waits longer for a measurement, since a real Go2 pauses for 57 ms.
+    new_defaults = {("Mpc", "gait"), ("LiveSettings", "grace")}
+    assert not {name: x for name, x in calls.items() if x and (name, x) not in new_defaults}
 
 
 def test_a_quadrupeds_mpc_still_takes_a_gait_and_trots_by_default(anymal):

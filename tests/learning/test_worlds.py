@@ -212,7 +212,7 @@ def test_stiff_gains_get_more_substeps(go2):
     [
         ({"weights": {"sped": 1}}, "Did you mean 'speed'"),
         ({"weights": {"speed": "2"}}, "weights.speed is '2'"),
-        ({"variation": {"delay": [0, 0.03]}}, "at most the period"),
+        ({"variation": {"delay": [0, 0.3]}}, "which is 10 periods"),
         ({"variation": {"friction": [2, 1]}}, "smaller number first"),
         ({"foot_lift": 0}, "use true or false"),
     ],

@@ -28,7 +28,8 @@ def thrash(sim, calls=40, seed=0):
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 2e-5), (np.float64, 1e-11)])
 def test_flight_matches_mujoco(go2, dtype, tolerance):
-    bodies = [replace(b, joint=b.joint and replace(b.joint, damping=0.3)) for b in go2.bodies]
+    smooth = {"damping": 0.3, "friction": 0.0}  # MuJoCo's dry friction creeps, and ours does not
+    bodies = [replace(b, joint=b.joint and replace(b.joint, **smooth)) for b in go2.bodies]
     robot, rng = replace(go2, bodies=tuple(bodies)), np.random.default_rng(0)
     sim, torques = Simulator(robot, 5, dtype=dtype), rng.normal(0, 0.3, (5, 12))
     quats = rng.normal(size=(5, 4))

@@ -1,5 +1,7 @@
 """Soft ground, obstacles and self-collision, in running worlds."""
 
+from dataclasses import replace
+
 import mujoco
 import numpy as np
 import pytest
@@ -169,6 +171,9 @@ def test_legs_that_are_driven_together_stay_apart(go2):
 
 
 def test_self_collision_conserves_momentum(go2):
+    free = {"damping": 0.0, "friction": 0.0}  # so that the legs coast until they meet
+    bodies = [replace(b, joint=b.joint and replace(b.joint, **free)) for b in go2.bodies]
+    go2 = replace(go2, bodies=tuple(bodies))
     sim = Simulator(go2, dt=0.0005, settings=PhysicsSettings(gravity=0, self_collision=True))
     sim.qpos[:, 2] = 5
     inwards = [-np.sign(body.offset[1]) * (body.parent == 0) for body in go2.bodies[1:]]

@@ -149,6 +149,10 @@ def test_the_python_file_is_for_3_8_and_imports_nothing_from_outside(trot, tmp_p
     trot.export(tmp_path / "p.py")
     tree = ast.parse((tmp_path / "p.py").read_text("ascii"), feature_version=(3, 8))
     imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
-    assert [ast.unparse(node) for node in imports] == ["import math", "import operator"]
+    assert {ast.unparse(node).removeprefix("import ") for node in imports} == {
+        "math",
+        "operator",
+        "warnings",
+    }
     with pytest.raises(InputError, match=r"End its name in \.onnx"):
         trot.export(tmp_path / "p.pt")

@@ -51,6 +51,8 @@ class Plan:
         self._file = file = SettingsFile(path, (*_LISTS, "suite", "samples", "search", *tables))
         self._lists = {name: self._list(name, kind) for name, kind in _LISTS.items()}
         self._fixed = {name: file.content[name] for name in tables if name in file.content}
+        if not isinstance(file.content.get("robot", {}), dict):
+            raise file.error("robot does not belong here. Did you mean 'robots'?")
         if not self._lists["robots"]:
             raise ConfigError(f'{path} names no robot. Put robots = ["go2"] at its top.')
         self._changed = cache(self._robot)
