@@ -24,6 +24,7 @@ from robot_dynamics.robot import Robot
 _BANK = 768  # fallen states
 _TOPPLING = 0.4  # s between looks at one that topples
 _HASTY = 0.6  # of a joint's speed limit
+_STOOP = 1 - math.cos(0.2)  # at this tilt, in rad, standing has lost a third of its pay
 _UP_TILT, _UP_HEIGHT = 0.4, 0.8  # rad; of the standing height
 _WEIGHTS = {"upright": 1.0, "height": 2.0, "pose": 2.0, "quiet": 1.0, "feet": 0.5}
 _WEIGHTS |= {"haste": -3.0, "jerk": -0.3, "effort": -0.5, "limits": -0.5}
@@ -158,6 +159,7 @@ class GetUpTask(LeggedTask):
         robot, joints = self.robot, len(self.robot.joints)
         height, upright = now.height / robot.standing_height, _ramp(now.up[2], 0, 0.9)
         is_up = _ramp(now.up[2], 0.7, 0.95) * _ramp(height, 0.6, 0.9)
+        is_up *= 0.5 + 0.5 * ca.exp((now.up[2] - 1) / _STOOP)  # or a biped stays bent forward
         is_posed = constant([joint.role != "wheel" for joint in robot.joints])
         offsets = is_posed * (now.joint_positions - self.standing) / self.radian
         speeds = ca.fabs(now.joint_velocities) * constant(1 / robot.joint_values("speed_limit"))
