@@ -45,6 +45,9 @@ class RunTask(VelocityTask):
         weights = {**settings.weights, "bounce": -0.2, "flight": 1.0}
         if is_trotter(robot):
             weights |= {"speed": 3.0, "turn": 1.2, "saturation": -0.7, "pose": -0.05}
+            # On grippy ground it learns a stride that slides, and loses speed, on any other.
+            variation = settings.variation.updated({"friction": (0.4, 1.1)})
+            settings = replace(settings, variation=variation)
         gait: dict[str, Any] = {
             "cadence": 1.35 if len(robot.feet) > 2 else 1.0,
             "running_duty": 0.36,

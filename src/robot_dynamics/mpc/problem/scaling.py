@@ -83,7 +83,10 @@ def derive_settings(robot: Robot) -> tuple[MpcSettings, WbcSettings]:
     wbc = WbcSettings()
     if not robot.is_statically_stable:
         mpc = _on_two_legs(mpc, model)
-        wbc = WbcSettings(base_kp=180, base_kd=35, swing_kp=300, swing_kd=50)
+        # The drivers' gains drag on a swing, which on two legs spoils the landing on a stair.
+        wbc = WbcSettings(
+            base_kp=180, base_kd=35, swing_kp=300, swing_kd=50, driver_shares=(0, 0.1)
+        )
     powers = {"kp": 2, "kd": 1, "rate": 1}  # of 1/s, by the last word of a setting's name
     wbc = wbc.updated(
         {
