@@ -6,7 +6,9 @@ import shutil
 from functools import partial
 from pathlib import Path
 
+import manual
 import pytest
+from robot_files import REFERENCE_BODIES
 
 from robot_dynamics import evaluation
 from robot_dynamics.cli import main
@@ -19,8 +21,8 @@ PAGES = {
 }
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.M | re.S)
 # These pages compile, train or evaluate many times.
-LONG = "README", "getting-started", "mpc", "training", "sweeps", "perception", "gpu"
-LONG += "motors", "unitree"
+LONG = "README", "quadruped", "mpc", "training", "sweeps", "perception", "gpu"
+LONG += "motors", "unitree", "humanoid", "servo-dog", "learner"
 RUNNABLE = [
     pytest.param(page, id=page.stem, marks=[pytest.mark.long] * (page.stem in LONG))
     for page, text in PAGES.items()
@@ -49,6 +51,7 @@ def test_its_commands_and_programs_run(page, data, stored, tmp_path, monkeypatch
     shutil.copytree(data / "ocs2/anymal_c", "config")
     shutil.copy("config/anymal.urdf", ".")
     shutil.copy(data / "robots/a1_urdf/a1.urdf", "my_dog.urdf")
+    shutil.copy(data / REFERENCE_BODIES["t1"][0], "my_humanoid.urdf")
     sweep = 'robots = ["go2"]\n[train]\nsteps = 1\n[search]\nppo.worlds = [16]'
     Path("examples/sweep.toml").write_text(sweep)
     if not re.search(r"robodyn train .*--out go2\b", PAGES[page]):
@@ -83,3 +86,7 @@ def test_its_links_lead_somewhere(page):
         assert not anchor or anchor in (
             re.sub(r"[^\w -]", "", x.lower()).replace(" ", "-") for x in headings
         ), anchor
+
+
+def test_the_page_of_flags_is_what_the_code_says():
+    assert PAGES[manual.PAGE] == manual.flags_page(), "Run python tests/support/manual.py"

@@ -44,7 +44,7 @@ class RunTask(VelocityTask):
         top = max(min(top, _FASTEST_JOINT * slowest * robot.leg_length), 1.2 * settings.commands[0])
         weights = {**settings.weights, "bounce": -0.2, "flight": 1.0}
         if is_trotter(robot):
-            weights |= {"speed": 3.0, "turn": 1.2, "saturation": -0.7, "pose": -0.05}
+            weights |= {"speed": 3.0, "turn": 1.2, "saturation": -0.7, "pose": -0.05, "slip": -4.0}
             # On grippy ground it learns a stride that slides, and loses speed, on any other.
             variation = settings.variation.updated({"friction": (0.4, 1.1)})
             settings = replace(settings, variation=variation)
