@@ -50,6 +50,13 @@ def test_robot_tomls(stored):
     assert (balancer.mass, balancer.standing_height) == pytest.approx((0.9, 0.04))
 
 
+def test_a_fit(stored):
+    robot = load_robot(stored / "fit_v1/robot.toml")
+    facts = json.loads((stored / "fit_v1/fit.json").read_text("utf-8"))
+    assert robot.drives.delay == facts["delay"] == 0.004296
+    assert robot.joints[0].friction == pytest.approx(0.156, abs=0.001)
+
+
 def test_settings(stored):
     tables = open_settings(stored / "settings_v1.toml")
     assert (tables["mpc"].swing.height, tables["wbc"].method) == (0.06, "rnea")

@@ -10,14 +10,14 @@ _MOST_POINTS = 3000
 
 
 def replay_plots(time: Array, logged: Array, before: Array, after: Array) -> Figure:
-    """Return a joint's logged angle with those of two models, and their errors, rad."""
+    """Return a joint's logged angle with those of two models, and their errors."""
     figure, (angles, errors) = panels(2, 3.6)
     angles.plot(time, logged, color="black", lw=2, label="log")
     for label, path, color in (("before", before, "C1"), ("after", after, "C0")):
         angles.plot(time, path, color=color, lw=0.9, label=label)
-        errors.plot(time, path - logged, color=color, lw=0.9)
+        errors.plot(time, 1e3 * (path - logged), color=color, lw=0.9)
     angles.set_ylabel("angle (rad)")
-    errors.set_ylabel("error (rad)")
+    errors.set_ylabel("error (mrad)")
     legend(angles)
     return figure
 
