@@ -131,7 +131,7 @@ class Hanging(BasePlant):
 @pytest.mark.slow
 def test_a_chirp_on_a_plant_is_a_log_to_fit(go2, tmp_path):
     truth, quick = altered(go2, 4), LiveSettings(stale=0.5, halt_seconds=0.1, damping_seconds=0.1)
-    record = run_live(Chirp(go2, 6), Hanging(go2, truth), seconds=6, settings=quick)
+    record = run_live(Chirp(go2, 20), Hanging(go2, truth), seconds=20, settings=quick)
     rows = record.trajectory
     assert np.abs(rows["qvel"][:, 6:]).max() < 7 and np.abs(rows["ctrl"]).max() < 8
     assert np.allclose(go2.mirror(rows["command"][:, 0]), rows["command"][:, 0], atol=0.02)
