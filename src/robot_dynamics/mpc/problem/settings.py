@@ -166,7 +166,7 @@ class WbcSettings(Settings):
     torque_limits: tuple[float, ...] | None = positive(None)
     joint_kp: float = bounded(400.0, 0)  # 1/s², for `rnea`, `jacobian` and joints outside legs
     joint_kd: float = bounded(40.0, 0)  # 1/s
-    driver_shares: tuple[float, float] = bounded((0.3, 1.0), 0, 10)  # of the robot's kp and kd
+    driver_shares: tuple[float, float] = bounded((0.0, 0.25), 0, 10)  # of the robot's kp and kd
     # The rest are for `qp`.
     base_kp: float = bounded(100.0, 0)  # 1/s²
     base_kd: float = bounded(20.0, 0)  # 1/s
