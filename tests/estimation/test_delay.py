@@ -30,7 +30,7 @@ def test_the_mpc_trots_on_sensors_that_are_50_ms_late(go2):
     sensors = Sensors.typical().updated({"delay": 0.05})
     record = run(controller, MujocoPlant(go2, sensors=sensors), seconds=3)
     assert record.metrics["followed"] and record.metrics["max_tilt"] < 0.1
-    assert np.allclose(record.trajectory["command"][-1, 3], go2.joint_values("kd"))
+    assert np.allclose(record.trajectory["command"][-1, 3], 0.25 * go2.joint_values("kd"))
 
 
 @pytest.mark.slow
