@@ -14,6 +14,7 @@ from robot_dynamics._base.files import temporary_beside, write_new_files
 from robot_dynamics.cli import main
 from robot_dynamics.jobs.parcel import CodeBundle
 from robot_dynamics.runs import report
+from robot_dynamics.training.events import event_log
 from robot_dynamics.training.folder import FILES, Folder
 
 resource = pytest.importorskip("resource")
@@ -157,3 +158,11 @@ def test_an_export_that_does_not_fit_is_explained(stored, tmp_path, monkeypatch,
         status = main([*words, "--overwrite"])
     assert status == 2 and f"{words[-1]}: File too large" in capsys.readouterr().err
     assert contents(tmp_path) == before
+
+
+def test_a_full_disk_under_tensorboards_events_is_an_error_and_no_wait(tmp_path):
+    pytest.importorskip("tensorboardX")
+    with event_log(tmp_path, False) as log, room_for(3000):
+        log({"steps": 1, "reward": 1.0})
+        with pytest.raises(InputError, match="--resume"):
+            log({"steps": 2} | {f"reward.term{i}": 1.0 for i in range(300)})
