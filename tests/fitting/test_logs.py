@@ -81,6 +81,7 @@ SPOILED = {
         k.replace("FL_calf", "FL_shin"): v for k, v in x.items()
     },
     r"csv:3: the time goes back": scaled("time", -1),
+    "the column target.RL_hip_joint holds no number": scaled("target.RL_hip", np.nan),
     "Record at least 1 s": lambda x: {k: v[:0] for k, v in x.items()},
 }
 
@@ -89,6 +90,15 @@ SPOILED = {
 def test_a_fault_is_named(go2, columns, tmp_path, message):
     with pytest.raises(InputError, match=message):
         read(go2, as_csv(SPOILED[message](columns)), tmp_path)
+
+
+def test_reading_stops_where_a_log_gets_too_long(go2, columns, tmp_path):
+    long = {name: np.resize(values, 6100) for name, values in columns.items()}
+    text = as_csv(long | {"time": 1000 + np.arange(6100) / 20})
+    with pytest.raises(InputError, match="csv:6003: it lasts over 300 s"):
+        read(go2, text + "\nnot,a,number", tmp_path)
+    with pytest.raises(InputError, match="over 1,000,000 lines"):
+        read(go2, as_csv(columns) + "\n" * 10**6, tmp_path)
 
 
 def test_cells_that_are_no_numbers(go2, columns, tmp_path):

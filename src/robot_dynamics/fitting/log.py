@@ -15,6 +15,7 @@ from robot_dynamics.robot import WHOLE_TURN, Robot
 
 MAX_SECONDS = 300.0  # of all the logs of one fit
 MAX_BYTES = 128 * 2**20  # of one log
+MAX_ROWS = 10**6  # of one log: its lines, or its messages
 _SHORTEST, _SLOWEST = 1.0, 0.1  # s, of a log and between its rows
 _BEYOND_LIMITS = 0.5  # rad, which only a wrong sign, offset or unit explains
 
@@ -76,10 +77,15 @@ def joint_indices(path: Path, names: Sequence[str], robot: Robot) -> list[int]:
     return indices
 
 
+def are_whole(rows: Array) -> NDArray[np.bool_]:
+    """Return which rows (..., values) have a usable number in every place."""
+    return np.asarray((np.abs(rows) < 1e30).all(axis=-1))
+
+
 def in_order(log: Log) -> Log:
     """Return a log without its incomplete and repeated rows, or refuse its clock."""
     parts = [log.time[:, None], *log.columns.values(), *([] if log.base is None else [log.base])]
-    is_whole = (np.abs(np.hstack(parts)) < 1e30).all(axis=1)
+    is_whole = are_whole(np.hstack(parts))
     if not is_whole.all():
         note = f"{log.path}: left out {np.sum(~is_whole)} rows that lack a number."
         warnings.warn(note, InputWarning, stacklevel=2)
@@ -104,7 +110,11 @@ def in_order(log: Log) -> Log:
         )
     if steps.sum() < _SHORTEST:
         raise log.error(f"it holds {steps.sum():.2g} s. Record at least {_SHORTEST:g} s.")
-    return replace(log, time=log.time - log.time[0])
+    time = log.time - log.time[0]
+    if time[-1] > MAX_SECONDS:
+        row = int(np.argmax(time > MAX_SECONDS))
+        raise log.error(f"it lasts over {MAX_SECONDS:.0f} s. Cut it shorter.", row)
+    return replace(log, time=time)
 
 
 def check_angles(log: Log, robot: Robot) -> None:

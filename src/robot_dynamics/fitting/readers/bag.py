@@ -8,13 +8,12 @@ import numpy as np
 
 from robot_dynamics._base.types import Array
 from robot_dynamics.errors import InputError, needing_extra
-from robot_dynamics.fitting.log import Log, joint_indices
+from robot_dynamics.fitting.log import MAX_ROWS, Log, joint_indices
 from robot_dynamics.robot import Robot
 
 _KIND = "sensor_msgs/msg/JointState"
 _COMMANDS = re.compile("command|cmd|target|desired|goal|setpoint|reference", re.I)
 _FIELDS = "position", "velocity", "effort"
-_MOST_MESSAGES = 10**6
 
 
 def read(path: Path, robot: Robot) -> Log:
@@ -69,8 +68,8 @@ def _topics(path: Path, connections: list[Any]) -> list[list[Any]]:
             f"{path} needs two topics of {_KIND}: one of states, and one with a word such as "
             f"command or target in its name. It has: {found}."
         )
-    if sum(x.msgcount for x in ours) > _MOST_MESSAGES:
-        raise InputError(f"{path} has over {_MOST_MESSAGES:,} such messages. Cut it shorter.")
+    if sum(x.msgcount for x in ours) > MAX_ROWS:
+        raise InputError(f"{path} has over {MAX_ROWS:,} such messages. Cut it shorter.")
     return groups
 
 

@@ -10,7 +10,14 @@ import numpy as np
 
 from robot_dynamics._base.files import DECIMAL, read_text
 from robot_dynamics.errors import InputError
-from robot_dynamics.fitting.log import MAX_BYTES, Log, joint_indices
+from robot_dynamics.fitting.log import (
+    MAX_BYTES,
+    MAX_ROWS,
+    MAX_SECONDS,
+    Log,
+    are_whole,
+    joint_indices,
+)
 from robot_dynamics.robot import Robot
 
 _NEEDED, _OPTIONAL = ("position", "target"), ("velocity", "kp", "kd")
@@ -22,7 +29,9 @@ _FORM = "It needs the columns time, position.JOINT and target.JOINT."
 
 def read(path: Path, robot: Robot) -> Log:
     """Read the columns time, position.JOINT and target.JOINT, and any that may come with them."""
-    lines = read_text(path, InputError, MAX_BYTES).split("\n")
+    lines = read_text(path, InputError, MAX_BYTES).split("\n", MAX_ROWS + 1)
+    if len(lines) > MAX_ROWS + 1:
+        raise InputError(f"{path} has over {MAX_ROWS:,} lines. Cut it shorter.")
     headers = ((i, _HEADER.search(line)) for i, line in enumerate(lines[:_LONGEST_TITLE]))
     start, found = next(((i, x) for i, x in headers if x), (0, None))
     if not found:
@@ -31,6 +40,7 @@ def read(path: Path, robot: Robot) -> Log:
     header = next(rows)[1]
     joints, places = _places(f"{path}:{start + 1}", header, robot)
     wanted, numbers, table = [i for each in places.values() for i in each], [], []
+    began = math.inf
     for number, cells in rows:
         if cells == header:
             continue
@@ -46,7 +56,16 @@ def read(path: Path, robot: Robot) -> Log:
                 raise InputError(f"{path}:{number}: {header[i]} is {cells[i]!r}; give a number.")
         numbers.append(number)
         table.append(np.array([math.nan if x.lower() in _BLANKS else float(x) for x in texts]))
+        if are_whole(table[-1]):
+            began = min(began, table[-1][0])
+            if table[-1][0] - began > MAX_SECONDS:
+                break  # its clock will be refused, whatever follows
     values = np.reshape(table, (-1, len(wanted)))
+    if table and (is_empty := np.isnan(values).all(axis=0)).any():
+        raise InputError(
+            f"{path}: the column {header[wanted[is_empty.argmax()]]} holds no number. Fill it, or "
+            "remove the columns of that joint or of that kind."
+        )
     columns = dict(zip([*places][1:], np.hsplit(values[:, 1:], len(places) - 1), strict=True))
     return Log(path=path, time=values[:, 0], joints=joints, columns=columns, lines=numbers)
 
