@@ -62,7 +62,7 @@ def with_wheel_motor(robot: Robot, description: Description) -> tuple[Robot, Des
     """Give the wheels' joints the limits of the description's motor, unless they have their own."""
     if not (motor := description.wheel_motor):
         return robot, description
-    if robot.kind != "balancer":
+    if not robot.balances:
         raise robot.tuning[-1].error(
             f"motor is for a robot on two wheels, which {robot.name} is not. Set a joint's limits "
             "in a table [joint.NAME]."
