@@ -10,7 +10,7 @@ import manual
 import pytest
 from robot_files import REFERENCE_BODIES
 
-from robot_dynamics import evaluation
+from robot_dynamics import evaluation, sweeps  # noqa: F401 (before its imports are patched)
 from robot_dynamics.cli import main
 from robot_dynamics.evaluation import walking
 from robot_dynamics.viewer.window import Window
