@@ -1,4 +1,8 @@
-"""Checking settings dataclasses, and changing them from tables such as a TOML file's."""
+"""Checking settings dataclasses, and changing them from tables such as a TOML file's.
+
+No library does this, since our messages give the file's line and the likeliest name, and a command
+starts sooner without another import.
+"""
 
 import math
 import numbers

@@ -1,6 +1,12 @@
 """The hardware between a balancer's controller and its body: sensors, drivers, motors and gears.
 
 These are traced, so that MuJoCo, the model and the batch all simulate the same hardware.
+
+- The accelerometer gives its mean over a period. Encoders count on the rotor's side of the gears.
+- A DC motor's torque is in proportion to the volts beyond the dead band, less back-EMF. Within the
+  backlash it only speeds up the rotor, which hands its momentum over when the teeth meet. The
+  rotor's inertia stays on the wheel meanwhile, so rattling is understated.
+- A stepper's field drags the rotor by a damped spring, and slips beyond 71% of the holding torque.
 """
 
 import math
@@ -26,7 +32,7 @@ _STEPPER_DAMPING = 0.35  # of the critical, with the wheel in the air
 
 @dataclass(frozen=True, kw_only=True)
 class ImuErrors(Settings):
-    """The table [sensors]. The default is a cheap IMU on a shaking frame, after calibration."""
+    """A balancer's IMU. The default is a cheap one on a shaking frame, after calibration."""
 
     gyro: Noise = field(default_factory=lambda: Noise(0.005, 0.005))  # rad/s
     accelerometer: Noise = field(default_factory=lambda: Noise(0.1, 0.05))  # m/s²

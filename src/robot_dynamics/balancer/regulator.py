@@ -4,6 +4,7 @@ The two inputs are `drive` and `steer`: the left wheel gets drive - steer, and t
 A motor's command is not its torque, which back-EMF and damping take from as the wheel turns. So
 the input is the mean torque over a period, and the command that gives it is worked out afterwards.
 A delay does not change the gain: it acts on the state predicted for when the command arrives.
+A stepper counts as a motor with a heavy rotor, and so much back-EMF that it turns as it is told.
 """
 
 import math

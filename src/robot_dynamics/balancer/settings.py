@@ -28,7 +28,7 @@ class Tolerances(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class LqrSettings(Settings):
-    """The table [lqr]."""
+    """A balancer's controller."""
 
     rate: float = bounded(200.0, 20, 5000)  # Hz
     delay: float = bounded(0.0, 0, 1)  # s, from the motion that is sensed to the motors' response

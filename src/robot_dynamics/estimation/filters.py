@@ -1,4 +1,10 @@
-"""The estimator's maths, on symbols: orientation, the feet's loads, and the Kalman filter."""
+"""The estimator's maths, on symbols: orientation, the feet's loads, and the Kalman filter.
+
+Inverse dynamics gives the force on each foot that explains its leg's motion under the torques that
+were sent. So contact needs no gait schedule, and serves any controller. The Kalman filter has the
+IMU's position and velocity, the accelerometer's bias, and the soles. A foot is trusted by its load,
+and less when it disagrees with the accelerometer.
+"""
 
 from typing import Any
 

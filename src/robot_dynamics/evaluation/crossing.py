@@ -42,7 +42,7 @@ LADDERS = {
 
 @dataclass(frozen=True, kw_only=True)
 class CrossingSettings(Settings):
-    """The size of the suite. A size counts if every try crosses it."""
+    """The terrain suite. A size counts if every try crosses it."""
 
     tries: int = bounded(3, 1, 100)  # from starts, and with sensors' errors, that differ
     speed: float = positive(0.4, 2)  # m/s, scaled as in the walking test

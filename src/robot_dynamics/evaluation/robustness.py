@@ -21,7 +21,7 @@ UNDISTURBED = "none"
 
 @dataclass(frozen=True, kw_only=True)
 class RobustnessSettings(Settings):
-    """The size of the suite. Each seed takes one trial, and four more for each disturbance."""
+    """The robustness suite. Each seed takes one trial, and four more for each disturbance."""
 
     seeds: int = bounded(5, 2, 1000)
     seconds: float = bounded(6.0, 4, 10)  # of each trial

@@ -24,7 +24,7 @@ POWER_HEADER = "vx, vy, turn", "W", "minutes"
 
 @dataclass(frozen=True, kw_only=True)
 class SizingSettings(Settings):
-    """The table [sizing]."""
+    """What `--suite sizing` assumes."""
 
     battery: float | None = positive(None, 1e6)  # W·h that can be used; by default 15 for each kg
     electronics: float = bounded(0.0, 0, 1e5)  # W, drawn whatever the motors do

@@ -65,7 +65,10 @@ class HeightMap:
 
 @dataclass(frozen=True, kw_only=True)
 class Mapper(Settings):
-    """How a simulation makes height maps. The default has no errors, which are deviations in m."""
+    """How a simulation makes height maps. Errors are deviations in m.
+
+    The default has none.
+    """
 
     rate: float = positive(10.0, 1000)  # Hz
     noise: float = bounded(0.0, 0, 1)  # of each cell's height

@@ -2,6 +2,12 @@
 
 The three curves have the shapes and default constants of MuJoCo's muscle model. They take numbers,
 arrays or CasADi symbols, and give force as a share of the muscle's peak isometric force.
+
+Excitation u is `cocontraction` plus the command's torque in the muscle's direction, as a share of
+the torque limit; it does not make up for the curves. Activation follows da/dt = (u - a) / τ, solved
+exactly over a step, and unlike MuJoCo's, τ does not vary with a. Length is 1 in the standing pose,
+and changes by 0.2 from there to the joint's farther stop, or over half a turn if that is less. A
+joint that lacks a stop keeps a length of 1. Velocity is a share of the joint's speed limit.
 """
 
 import math
@@ -27,9 +33,8 @@ class Muscles(Settings):
 
     rise_time: float = bounded(0.01, 1e-6, 1)  # s, the time constant of activation
     fall_time: float = bounded(0.04, 1e-6, 1)  # s, the time constant of relaxation
-    # The least excitation of every muscle. It damps the joints, explicitly: above the bound a
-    # light shank chatters at steps of 5 ms.
-    cocontraction: float = bounded(0.05, 0, 0.4)
+    # It damps the joints explicitly: above the bound a light shank chatters at steps of 5 ms.
+    cocontraction: float = bounded(0.05, 0, 0.4)  # the least excitation of every muscle
 
     @staticmethod
     def force_length(length: Expr) -> Expr:

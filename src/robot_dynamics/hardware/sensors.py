@@ -32,7 +32,10 @@ class Noise(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class Sensors(Settings):
-    """The errors of each of the `Readings`, and how old they all are. The default is perfect."""
+    """The errors of each of the `Readings`, and how old they all are.
+
+    The default is perfect.
+    """
 
     orientation: Noise = field(default_factory=Noise)  # rad, about each axis
     gyro: Noise = field(default_factory=Noise)

@@ -1,4 +1,7 @@
-"""A user's Python file with all that it needs, for a process that cannot see the user's disk."""
+"""A user's Python file with all that it needs, for a process that cannot see the user's disk.
+
+The code travels as files, since the libraries that send code use pickles.
+"""
 
 import hashlib
 import sys

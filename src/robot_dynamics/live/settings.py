@@ -18,6 +18,5 @@ class LiveSettings(Settings):
     hoist_seconds: float = positive(60.0, 600)  # to lower a hoisted robot, and press its button
     halt_seconds: float = positive(2.0, 60)  # for the controller to stop, before lying down
     damping_seconds: float = positive(1.0, 60)
-    # Both multiply the robot's own gains.
-    stiffness: float = positive(2.0, 100)  # kp, while rising or lying down
-    damping: float = positive(2.0, 100)  # kd, while rising, lying down or damping
+    stiffness: float = positive(2.0, 100)  # times kp, while rising or lying down
+    damping: float = positive(2.0, 100)  # times kd, while rising, lying down or damping

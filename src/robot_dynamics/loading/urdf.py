@@ -1,4 +1,7 @@
-"""The URDF reader."""
+"""The URDF reader.
+
+It parses with lxml, because errors need line numbers.
+"""
 
 import math
 from dataclasses import replace

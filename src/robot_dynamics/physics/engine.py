@@ -1,4 +1,11 @@
-"""One step of the world, as a program: the table of contents of the engine."""
+"""One step of the world, as a program: the table of contents of the engine.
+
+Motors give torques, and the articulated dynamics give the motion without contact. Points that are
+near the ground, or will be after the step, become contacts. Sweeps of sequential impulses, started
+from the last step's, solve each contact's normal and friction together, so three or four are usual.
+Semi-implicit Euler integrates, but a fast spin's gyroscopic term takes the midpoint rule, so that a
+tumbling body keeps its energy and momentum.
+"""
 
 import casadi as ca
 import numpy as np

@@ -46,23 +46,26 @@ class Soil(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class PhysicsSettings(Settings):
-    """Gravity and contact. Stiffness and damping are those of each point of contact."""
+    """Gravity and contact. Stiffness and damping are each point's, and any value is stable.
+
+    A world stops its sweeps once one changes its motion by less energy than the robot has at
+    4 mm/s. With n `sweeps` over 10, that speed is divided by (n / 10)⁴. Kinetic friction takes
+    over between 2 and 10 mm/s of slip.
+    """
 
     gravity: float | None = bounded(None, 0, 1000)  # m/s²; by default the robot's
     sweeps: int = bounded(10, 1, 1000)  # of the contact solver in each step, at most
     friction: float = bounded(FLOOR_FRICTION, 0, 100)  # static
     kinetic_friction: float | None = bounded(None, 0)  # while sliding; by default the static one
-    restitution: float = bounded(0.0, 0, 1)
+    restitution: float = bounded(0.0, 0, 1)  # of impacts over 0.2 m/s, which are then rigid
     stiffness: float | None = positive(None)  # N/m; by default the weight per half millimetre
     damping: float | None = bounded(None, 0)  # N·s/m; by default twice the critical
-    max_depth: float | None = positive(
-        None
-    )  # m: where soft ground meets ground of the default kind
+    max_depth: float | None = positive(None)  # m, at which a weak spring meets firm ground
     contact_fade: float = positive(CONTACT_FADE)  # m, the clearance at which foot contact is zero
     contact_gravity: bool = False  # scale gravity by `gravity_factor`, which is not physical
     clamp_speed: bool = False  # clamp joints to their speed limits, with no fade of torque
     soil: Soil | None = None  # soft ground
-    self_collision: bool = False
+    self_collision: bool = False  # keep the legs apart, and off the trunk
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -28,9 +28,9 @@ class PpoSettings(Settings):
     width: int = bounded(64, 2, 2048)  # of the actor's hidden layers
     critic_width: int = bounded(64, 1, 2048)
     depth: int = bounded(2, 1, 8)  # hidden layers in each network
-    # The bounds on the actions' deviation, in units of the task's `exploration`.
-    deviations: tuple[float, float] = positive((0.3, 1.5))  # at the start
-    final_deviations: tuple[float, float] = positive((0.15, 1.5))
+    # The bounds on the actions' deviation at the start, in units of the task's `exploration`.
+    deviations: tuple[float, float] = positive((0.3, 1.5))
+    final_deviations: tuple[float, float] = positive((0.15, 1.5))  # and at the end
     symmetry: bool = True  # make the actor left-right symmetric, if the robot and the task allow
 
     def __post_init__(self) -> None:

@@ -23,7 +23,10 @@ _JOINT_TRAVEL = 0.1  # rad by which an action of 1 moves a joint that is not a w
 
 @dataclass(frozen=True, kw_only=True)
 class BalanceSettings(TaskSettings):
-    """`BalanceTask.defaults` scales these to a robot."""
+    """For `balance`.
+
+    `BalanceTask.defaults` scales these to a robot.
+    """
 
     commands: tuple[float, float] = positive((0.6, 1.5), 20)  # the largest: m/s and rad/s
     command_every: float = positive(4.0)  # s, on average

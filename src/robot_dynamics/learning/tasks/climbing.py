@@ -1,4 +1,8 @@
-"""How a perceptive velocity policy's feet follow the ground, and what it is asked on a path."""
+"""How a perceptive velocity policy's feet follow the ground, and what it is asked on a path.
+
+A swinging foot rises over what lies on its way, and a standing one keeps to its tread. A trunk on
+four legs or more pitches with the stairs, and a biped crouches on them.
+"""
 
 import math
 

@@ -31,8 +31,8 @@ class ObstacleSettings(Settings):
     density: float = positive(0.25, 4)  # per m²
     size: tuple[float, float] = bounded((0.2, 0.6), 0.01, 10)  # m, of sides, diameters and heights
     seed: int = bounded(0, 0)
-    beams: int = bounded(16, 1, MAX_BEAMS)
-    reach: float = positive(2.0, MAX_REACH)  # m
+    beams: int = bounded(16, 1, MAX_BEAMS)  # level: one ahead, and the rest evenly to the left
+    reach: float = positive(2.0, MAX_REACH)  # m, which a beam that meets nothing reads
     drop: float | None = bounded(None, -10, 10)  # m below the base; by default half its height
 
     def __post_init__(self) -> None:

@@ -35,7 +35,10 @@ _BALANCING |= {"haste": -4.0, "effort": -0.2, "limits": -0.1}
 
 @dataclass(frozen=True, kw_only=True)
 class GetUpSettings(TaskSettings):
-    """`GetUpTask.defaults` scales these to a robot."""
+    """For `getup`.
+
+    `GetUpTask.defaults` scales these to a robot.
+    """
 
     action_scale: float = positive(0.5, 10)  # rad from a joint's present angle, at an action of 1
     gain_scale: float = positive(1.0, 10)  # on the robot's kp and kd

@@ -1,4 +1,12 @@
-"""The goal task: step to one goal after another, by torques alone. And `stand`, with no goal."""
+"""The goal task: step to one goal after another, by torques alone. And `stand`, with no goal.
+
+`proximity` is measured from the goal's circle, since from its centre the two near bands could never
+be earned. `progress` and `goal` together make going on pay more than waiting at the edge.
+
+The plain rewards alone leave a robot standing, kneeling or skating, so others shape its way. With
+less pay for `stable`, a clumsy robot learns to fall to end its penalties. Without `lean`, any
+stable tilt is as good as level. Without `haste`, it bounds until it is exhausted.
+"""
 
 import math
 from collections.abc import Mapping
@@ -62,7 +70,10 @@ class Stamina(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class GoalSettings(TaskSettings):
-    """`GoalTask.defaults` scales these to a robot."""
+    """For `goal` and `stand`.
+
+    `GoalTask.defaults` scales these to a robot.
+    """
 
     exploration: float = positive(0.4, 1)
     start_height: float = positive(_START)  # m

@@ -35,11 +35,11 @@ class TaskSettings(Settings):
     """The settings that every task has."""
 
     period: float = bounded(0.02, 0.001, 0.2)  # s between actions
-    substeps: int | None = bounded(None, 1, 1000)  # by default, enough to be stable
-    episode_steps: int = bounded(500, 1, MAX_EPISODE_STEPS)
+    substeps: int | None = bounded(None, 1, 1000)  # in a period; by default, enough to be stable
+    episode_steps: int = bounded(500, 1, MAX_EPISODE_STEPS)  # actions in an episode
     exploration: float = positive(0.3, 1)  # the actions' standard deviation when training starts
     cutoff_tilt: float = positive(1.0, math.pi)  # rad, at which a trained policy goes limp
-    weights: Mapping[str, float] = field(default_factory=dict)  # of reward terms; 1 if not named
+    weights: Mapping[str, float] = field(default_factory=dict)  # of reward terms; 0 is off
     variation: Variation = field(default_factory=Variation)
     physics: PhysicsSettings = field(default_factory=PhysicsSettings)
     obstacles: ObstacleSettings | None = None

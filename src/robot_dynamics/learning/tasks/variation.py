@@ -16,7 +16,10 @@ from robot_dynamics.physics import World, joint_figures
 
 @dataclass(frozen=True, kw_only=True)
 class Variation(Settings):
-    """What is drawn anew for each episode, uniformly. The default varies nothing."""
+    """What is drawn anew for each episode, uniformly.
+
+    The default varies nothing.
+    """
 
     friction: tuple[float, float] = bounded((1.0, 1.0), 0, 100)  # times the ground's
     mass: float = bounded(0.0, 0, 0.9)  # each body's is off by up to this share

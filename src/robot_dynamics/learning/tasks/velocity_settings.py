@@ -40,7 +40,10 @@ _GUIDED_WEIGHTS |= {"prancing": -0.5}
 
 @dataclass(frozen=True, kw_only=True)
 class VelocitySettings(TaskSettings):
-    """`VelocityTask.defaults` scales these to a robot."""
+    """For `velocity`, `run` and `unitree`.
+
+    `VelocityTask.defaults` scales these to a robot.
+    """
 
     exploration: float = positive(0.2, 1)
     variation: Variation = field(default_factory=Variation.realistic)

@@ -1,4 +1,10 @@
-"""Which way a legged robot's file points: where up and forward are, and the middle of the trunk."""
+"""Which way a legged robot's file points: where up and forward are, and the middle of the trunk.
+
+Up is the side of the hips' plane that the legs point away from. With legs under the trunk, forward
+is at right angles to the knees' axes, and knees that can only point one way point back. With
+splayed legs it is along the line about which they pair up; of several, the trunk's longest. A
+biped on balls keeps the file's +x if z is up, and else faces away from its knees.
+"""
 
 from itertools import combinations
 

@@ -1,4 +1,9 @@
-"""Choosing where feet land. Points on the map are complex numbers, x + iy."""
+"""Choosing where feet land. Points on the map are complex numbers, x + iy.
+
+A foothold is near the place under the hip at mid-stance, away from edges, close to the last choice,
+and with room for the shin. It is fixed at lift-off. A biped's is past its capture point, and within
+a step of its other foot. Far from any edge, a foot lands where the plan wants, as on flat ground.
+"""
 
 import cmath
 import math

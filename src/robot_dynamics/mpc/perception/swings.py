@@ -1,4 +1,7 @@
-"""Swings that clear the ground between two footholds."""
+"""Swings that clear the ground between two footholds.
+
+Going up, a foot rises before it moves on. Going down, it arrives over its foothold first.
+"""
 
 from typing import Any
 

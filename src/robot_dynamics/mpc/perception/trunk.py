@@ -1,4 +1,8 @@
-"""The trunk's reference over ground that is seen."""
+"""The trunk's reference over ground that is seen.
+
+It follows a smoothed floor that bridges gaps. On two legs it stays upright, and low enough to reach
+the lower foothold.
+"""
 
 import numpy as np
 

@@ -128,7 +128,8 @@ def _on_two_legs(mpc: MpcSettings, model: CentroidalModel) -> MpcSettings:
     """Return the settings of a body that must step to balance, from a quadruped's of its size.
 
     It has to sway, so its position, its pitching joints and its inputs weigh less, and its speed
-    and heading more. It crouches a little, to lengthen its stride, and lands softly.
+    and heading more. It crouches a little, to lengthen its stride, and lands softly. The factors
+    come from a search on G1, T1 and Talos at their top speeds, and on G1 under pushes.
     """
     robot, time = model.robot, mpc.horizon
     joints = (robot.joints[index] for index in model.joints)

@@ -23,11 +23,15 @@ MAX_INTERVALS = 5000
 
 @dataclass(frozen=True, kw_only=True)
 class SqpSettings(Settings):
-    """The multiple-shooting solver. One iteration per call is a real-time iteration."""
+    """The multiple-shooting solver, and its filter line search.
+
+    Nodes land on every change of mode. An iteration linearises all intervals, eliminates their
+    equalities, and solves what is left with one Riccati sweep. Each call starts from the last plan.
+    """
 
     dt: float = bounded(0.015, 1e-4)  # s, between nodes
     integrator: Literal["euler", "rk2", "rk4"] = "rk2"
-    iterations: int = bounded(1, 1, 10_000)
+    iterations: int = bounded(1, 1, 10_000)  # in a call; 1 is a real-time iteration
     step_tolerance: float = bounded(1e-4, 0)  # stop when the state and input steps are smaller
     cost_tolerance: float = bounded(1e-4, 0)  # or when a feasible plan's cost changes by less
     high_violation: float = bounded(1e-2, 0)  # above it, a step must reduce the violation
@@ -40,7 +44,12 @@ class SqpSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class SwingSettings(Settings):
-    """The path of a swinging foot."""
+    """The path of a swinging foot.
+
+    `landing_weight` adds ½ weight s¹⁶ v², where s is the share of the swing that has passed and v
+    the foot's speed along the ground. OCS2 has no such term, so its feet land at twice the robot's
+    speed and skid. `lift_off_weight` does the same with 1 - s.
+    """
 
     height: float = bounded(0.1, 0)  # m
     lift_off_speed: float = 0.2  # m/s, upwards
@@ -54,7 +63,11 @@ class SwingSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class StepSettings(Settings):
-    """How a perceptive MPC steps on the ground that it sees."""
+    """How a perceptive MPC steps on the ground that it sees.
+
+    The solver never sees the map: each foot's step enters as a few numbers, so the problem keeps
+    its size. `swing_share` is low so that a high swing does not throw the trunk.
+    """
 
     weight: float = bounded(300.0, 0)  # on a foot's velocity, from that which leads to its foothold
     height_gain: float = bounded(10.0, 0)  # 1/s, pulls a swinging foot to its height
@@ -62,7 +75,7 @@ class StepSettings(Settings):
     crouch: float = bounded(0.2, 0, 1)  # leg lengths by which the trunk is lowered, per unit slope
     pitching: float = bounded(0.8, 0, 1)  # the share of the floor's slope that the trunk takes
     highest: float = positive(0.38)  # leg lengths: it stops before a higher step
-    longest: float = positive(0.7)  # leg lengths: or where footholds are farther apart
+    longest: float = positive(0.7)  # leg lengths: it stops where footholds are farther apart
     stale: float = positive(0.5)  # s after which a map is no longer used
 
 
@@ -81,15 +94,15 @@ class FrictionSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class MpcSettings(Settings):
-    """The optimal control problem. Start from `derive_settings` or `read_ocs2`.
+    """The optimal control problem. Q and R take one number, a diagonal or a whole matrix.
 
-    Each of the weights is one number, a diagonal or a whole matrix. Joints are in the order of
+    Start from `derive_settings` or `read_ocs2`. Joints are in the order of
     `CentroidalModel.joint_names`, and feet in the order of `Robot.legs`.
     """
 
     legs: int = bounded(4, 2, MAX_LEGS)  # the robot's, which the sizes below must fit
     joints: int = bounded(12, 2, 1000)  # in those legs
-    model: Literal["srbd", "full"] = "srbd"
+    model: Literal["srbd", "full"] = "srbd"  # a single rigid body, or the true inertia
     horizon: float = positive(1.0, 100)  # s
     rate: float = positive(50.0)  # Hz, of solving
     delay: float = bounded(0.0, 0)  # s, from a measurement to the first use of its plan
@@ -101,9 +114,9 @@ class MpcSettings(Settings):
     swing: SwingSettings = field(default_factory=SwingSettings)
     friction: FrictionSettings = field(default_factory=FrictionSettings)
 
-    state_weights: Any  # 12 states, and the legs' joints
-    force_weights: Any = 1e-3  # 3 for each foot
-    foot_velocity_weights: Any = 5.0  # 3 for each foot, relative to the base
+    state_weights: Any  # Q: 12 states, and the legs' joints
+    force_weights: Any = 1e-3  # R: 3 for each foot
+    foot_velocity_weights: Any = 5.0  # R: 3 for each foot, relative to the base
     joint_velocity_weight: float = bounded(0.0, 0)  # for legs with more joints than that needs
     moment_weight: float = positive(0.01)  # on the moments of a line or a sole
     slip_weight: float = bounded(1000.0, 0)  # on a stance foot's motion that no joint can stop
@@ -118,7 +131,8 @@ class MpcSettings(Settings):
     acceleration: float = positive(1.0)  # m/s², at which the reference changes speed
     leash: float = positive(0.25)  # m, the most that the reference gets ahead of the robot
 
-    gaits: Mapping[str, Gait] = field(default_factory=lambda: dict(GAITS))
+    gaits: Mapping[str, Gait] = field(default_factory=lambda: dict(GAITS))  # by name
+    # The `event_times` and `modes` with which a run starts.
     opening: ModeSchedule = field(default_factory=lambda: ModeSchedule([0.5], ["STANCE"] * 2))
     transition_stance: float = bounded(0.4, 0)  # s on all feet, between two gaits
 
@@ -158,7 +172,15 @@ class MpcSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class WbcSettings(Settings):
-    """From the plan to joint torques. Gains act on acceleration, so they suit any mass."""
+    """From the plan to joint torques. Gains act on acceleration, so they suit any mass.
+
+    All from `base_kp` on are for `qp`. Each weight multiplies a squared acceleration in m/s². A
+    force counts as the acceleration that it would give the whole robot, and a rotation as that of a
+    point at the base's height.
+
+    `driver_shares` sets a PD law about the state for which the torques were worked out. Targets
+    from the plan itself slide more when the delay is not known.
+    """
 
     method: Literal["qp", "rnea", "jacobian"] = "qp"
     rate: float = bounded(400.0, 10, 20_000)  # Hz
@@ -167,24 +189,20 @@ class WbcSettings(Settings):
     joint_kp: float = bounded(400.0, 0)  # 1/s², for `rnea`, `jacobian` and joints outside legs
     joint_kd: float = bounded(40.0, 0)  # 1/s
     driver_shares: tuple[float, float] = bounded((0.0, 0.25), 0, 10)  # of the robot's kp and kd
-    # The rest are for `qp`.
     base_kp: float = bounded(100.0, 0)  # 1/s²
     base_kd: float = bounded(20.0, 0)  # 1/s
     swing_kp: float = bounded(400.0, 0)  # 1/s²
     swing_kd: float = bounded(40.0, 0)  # 1/s
     stance_kd: float = bounded(20.0, 0)  # 1/s, stops a foot that slips or lands late
-    # With estimated contacts: the share of a swing after which a foot that touches stays down; how
-    # long an overdue foot may push on nothing; and how fast it then reaches down.
+    # With estimated contacts: the share of a swing after which a foot that touches stays down.
     early_touchdown: float = bounded(0.75, 0, 1)
-    late_touchdown: float = bounded(0.03, 0)  # s
-    reach_speed: float = positive(1.0)  # m/s
-    # Each weight multiplies a squared acceleration in m/s². A force counts as the acceleration
-    # that it would give the whole robot, and a rotation as that of a point at the base's height.
+    late_touchdown: float = bounded(0.03, 0)  # s for which an overdue foot may push on nothing
+    reach_speed: float = positive(1.0)  # m/s, at which it then reaches down
     base_weight: float = bounded(3.0, 0)
     swing_weight: float = positive(10.0)
     stance_weight: float = positive(100.0)
     force_weight: float = positive(1.0)
-    friction: float = positive(0.55)  # bounds each tangential force, as a share of the normal one
+    friction: float = positive(0.55)  # of a pyramid, whose corners stay within a cone of 0.8
     sole_share: float = positive(0.9, 1)  # of a line or a sole, for the centre of pressure
     hand_weight: float = bounded(10.0, 0)
 

@@ -1,4 +1,8 @@
-"""Runs the chosen method, and makes sure that what comes out is safe to apply."""
+"""Runs the chosen method, and makes sure that what comes out is safe to apply.
+
+Every method takes a swinging foot's height from the swing curve and the ground, not from the plan,
+whose errors would add up from one solve to the next.
+"""
 
 import math
 
