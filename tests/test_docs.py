@@ -88,5 +88,6 @@ def test_its_links_lead_somewhere(page):
         ), anchor
 
 
-def test_the_page_of_flags_is_what_the_code_says():
-    assert PAGES[manual.PAGE] == manual.flags_page(), "Run python tests/support/manual.py"
+@pytest.mark.parametrize("page", manual.GENERATED, **by_name)
+def test_a_generated_page_is_what_the_code_says(page):
+    assert PAGES[page] == manual.GENERATED[page](), "Run python tests/support/manual.py"

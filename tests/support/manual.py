@@ -1,6 +1,6 @@
-"""The manual's page of flags, from the commands' own help.
+"""The manual's pages of flags and of settings, from the code's own docstrings and comments.
 
-`python tests/support/manual.py` rewrites it.
+`python tests/support/manual.py` rewrites them.
 """
 
 import ast
@@ -11,16 +11,20 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal, get_args, get_origin, get_type_hints
 
+from settings_page import settings_page
+
 from robot_dynamics.cli import _COMMANDS
 
-PAGE = Path(__file__).parents[2] / "docs/flags.md"
+DOCS = Path(__file__).parents[2] / "docs"
 _HEAD = """# Flags
 
-<!-- Written by tests/support/manual.py. Change the commands' docstrings, and run that. -->
+<!-- Written by tests/support/manual.py, from the commands' docstrings. -->
 
-This is what `robodyn COMMAND --help` prints, with defaults other than 0 in brackets.
-[Commands](commands.md) has what each gives back.
+This is `robodyn COMMAND --help`, with defaults other than 0 in brackets. `ROBOT` is a URDF, xacro
+or MJCF file, a robot TOML, or a built-in's name. With `--json`, any command prints one JSON object
+and nothing else. [Commands](commands.md) has what each gives back.
 """
+_ROBOT = "A URDF, xacro or MJCF file, a robot TOML, or a built-in's name"
 
 
 def _helps(kind):
@@ -44,14 +48,14 @@ def _row(kind, field, text):
     is_positional = any("Positional" in repr(x) for x in marks)
     usage = value if is_positional else f"{flag} {value or ''}".strip()
     is_told = type(field.default) in (int, float, str) and field.default not in (0, float("inf"))
-    cells = f"`{usage}`", text + f" ({field.default})" * is_told
-    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+    text = text.removeprefix(f"{_ROBOT}.").replace(f"{_ROBOT};", "By default")
+    return f"- `{usage}`: {text}" + f" ({field.default})" * is_told if text else f"- `{usage}`"
 
 
-def _table(kind):
+def _list(kind):
     helps = _helps(kind)
-    rows = [_row(kind, x, helps[x.name]) for x in fields(kind) if x.name in helps]
-    return "\n".join(["| Flag | Meaning |", "|---|---|", *rows])
+    shown = (x for x in fields(kind) if x.name in helps and x.name != "json")
+    return "\n".join(_row(kind, x, helps[x.name]) for x in shown)
 
 
 def flags_page():
@@ -59,13 +63,16 @@ def flags_page():
     sections, shared = [_HEAD], {}
     for name in _COMMANDS:
         kind = getattr(import_module(f"robot_dynamics.cli.{name}"), name.capitalize())
-        sections.append(f"## {name}\n\n{kind.__doc__}\n\n{_table(kind)}\n")
+        sections.append(f"## {name}\n\n{kind.__doc__}\n\n{_list(kind)}\n")
         for base in kind.__mro__[1:-1]:
             shared.setdefault(base, []).append(f"`{name}`")
     for base, names in shared.items():
-        sections.append(f"## {base.__doc__[:-1]}\n\nFor {' and '.join(names)}.\n\n{_table(base)}\n")
+        sections.append(f"## {base.__doc__[:-1]}\n\nFor {' and '.join(names)}.\n\n{_list(base)}\n")
     return "\n".join(sections)
 
 
+GENERATED = {DOCS / "flags.md": flags_page, DOCS / "settings.md": settings_page}
+
 if __name__ == "__main__":
-    PAGE.write_text(flags_page(), "utf-8")
+    for path, page in GENERATED.items():
+        path.write_text(page(), "utf-8")
