@@ -36,6 +36,15 @@ def test_a_preset_follows_its_datasheet_and_the_voltage(tmp_path):
             changed(tmp_path, text, "dog")
 
 
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [("stall_torque = 0.05", "use stronger servos"), ("no_load_speed = 0.17", "1.05 / t rad/s")],
+)
+def test_weak_servos_are_not_mended_by_raising_the_joints_limits(tmp_path, line, advice):
+    problems = " ".join(changed(tmp_path, f"[servo]\n{line}").problems)
+    assert advice in problems and "_limit" not in problems
+
+
 def test_the_mpc_refuses_servos():
     with pytest.raises(ModelError, match="take only positions"):
         Mpc(load_robot("pup"))

@@ -166,7 +166,14 @@ def _weak_motors(robot: Robot) -> Iterator[Doubt]:
         for index, lever in zip(leg.joints, foot_jacobian(robot, leg, poses)[2], strict=True)
         if (need := abs(lever) * load) > robot.joints[index].torque_limit
     }
-    if needs:
+    if needs and (servo := robot.drives.servo):
+        yield Doubt(
+            "torques",
+            f"The servos stall at {servo.stall_torque:.3g} N m, and walking takes up to "
+            f"{max(needs.values()):.3g} N m at {listing(needs)}. Check the robot's mass of "
+            f"{robot.mass:.3g} kg, or use stronger servos.",
+        )
+    elif needs:
         yield Doubt(
             "torques",
             f"The torque limits of {listing(needs)} are too low to walk, which takes up to "
@@ -192,7 +199,13 @@ def _slow_motors(robot: Robot) -> Iterator[Doubt]:
         for j, rate in _rates(robot).items()
         if robot.joints[j].speed_limit < max(_SLOWEST, _SLOWEST_FOR_SIZE * rate)
     }
-    if slow:
+    if slow and (servo := robot.drives.servo):
+        yield Doubt(
+            "speeds",
+            f"The servos' no_load_speed, {servo.no_load_speed:.3g} rad/s, is too slow to walk. A "
+            "datasheet's t seconds for 60 degrees are 1.05 / t rad/s.",
+        )
+    elif slow:
         yield Doubt(
             "speeds",
             f"The speed limit of {listing(x.name for x in slow)}, "
