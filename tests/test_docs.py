@@ -22,7 +22,7 @@ PAGES = {
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.M | re.S)
 # These pages compile, train or evaluate many times.
 LONG = "README", "quadruped", "mpc", "training", "sweeps", "perception", "gpu"
-LONG += "motors", "unitree", "humanoid", "servo-dog", "learner"
+LONG += "logs", "motors", "unitree", "humanoid", "servo-dog", "learner"
 RUNNABLE = [
     pytest.param(page, id=page.stem, marks=[pytest.mark.long] * (page.stem in LONG))
     for page, text in PAGES.items()
@@ -36,7 +36,8 @@ def shortened(words):
     if "--seconds" in words:
         del words[words.index("--seconds") : words.index("--seconds") + 2]
     briefly = ["--seconds", "0.3"]
-    more = {"train": ["--steps", "1"], "walk": briefly, "balance": briefly}.get(words[0], [])
+    walk = [] if words[-1] == "log" else briefly  # a fit needs all of it
+    more = {"train": ["--steps", "1"], "walk": walk, "balance": briefly}.get(words[0], [])
     return [*words, *more, *["--port", "0"] * ("--view" in words or words[0] == "view")]
 
 
