@@ -149,7 +149,9 @@ def compiles_for_apple(release, python):
 def resolves_to_wheels(release, platform, python):
     flags = f"--python-platform={platform}", f"--python-version={python}", "--only-binary=:all:"
     counts = {}
-    for extra in (None, *EXTRAS, *["unitree"] * (python != "3.14")):  # CycloneDDS has none for it
+    # CycloneDDS has no wheel for Python 3.14, and a Mac has no CUDA.
+    some = ["unitree"] * (python != "3.14") + ["cuda"] * ("apple" not in platform)
+    for extra in (None, *EXTRAS, *some):
         pins = release.pins(*flags, *[f"--extra={extra}"] * bool(extra))
         counts[extra or "base"] = len(pins.splitlines())
     return ", ".join(f"{name} {count}" for name, count in counts.items()) + " packages"

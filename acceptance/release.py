@@ -25,7 +25,11 @@ from installs import (
 )
 
 OLDEST, NEWEST = "3.11", "3.14"
-PLATFORMS = {"macos": "aarch64-apple-darwin", "windows": "x86_64-pc-windows-msvc"}
+PLATFORMS = {
+    "linux": "x86_64-manylinux_2_36",
+    "macos": "aarch64-apple-darwin",
+    "windows": "x86_64-pc-windows-msvc",
+}
 
 
 def checks(release):
