@@ -10,6 +10,7 @@ import pytest
 
 from robot_dynamics import (
     JointCommand,
+    Mpc,
     MujocoPlant,
     Recovering,
     Velocity,
@@ -72,6 +73,10 @@ def test_it_gets_up_and_walks_on(go2, trot, getup):
     assert metrics["recoveries"] == 1 and metrics["followed"] and "got up at" in metrics["verdict"]
     with pytest.raises(ConfigError, match="--task getup"):
         Recovering(getup, trot, go2)
+    mpc = Mpc(go2)
+    mpc.failed_solves = 1
+    with pytest.raises(ConfigError, match="found no plan"):  # so no real robot is driven
+        Recovering(mpc, getup, go2).check_ready()
 
 
 @pytest.mark.slow

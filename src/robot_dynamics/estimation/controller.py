@@ -2,7 +2,6 @@
 
 import math
 from collections import deque
-from contextlib import AbstractContextManager
 from typing import Any
 
 from robot_dynamics._base.settings import to_table
@@ -11,16 +10,13 @@ from robot_dynamics.estimation.estimator import Estimator
 from robot_dynamics.estimation.predictor import Predictor, is_worth_predicting
 from robot_dynamics.estimation.settings import EstimatorSettings
 from robot_dynamics.hardware import (
-    BaseController,
     Cadence,
     Controller,
-    Goal,
+    ControllerWrapper,
     JointCommand,
     Measurement,
     Motors,
-    Posture,
     Readings,
-    Velocity,
     as_controller,
 )
 from robot_dynamics.robot import Robot
@@ -28,7 +24,7 @@ from robot_dynamics.robot import Robot
 _MAX_PERIOD = 0.0025  # s
 
 
-class Estimated(BaseController):
+class Estimated(ControllerWrapper):
     """A `Controller` that shows `controller` nothing but the readings and what follows from them.
 
     The estimator runs at every call, and the controller at its own period. All else in the
@@ -62,68 +58,6 @@ class Estimated(BaseController):
     def period(self) -> float:
         """The time between calls of `step`: 2.5 ms at most, and divides the controller's."""
         return self._inner.period / math.ceil(self._inner.period / _MAX_PERIOD - 1e-9)
-
-    @property
-    def target(self) -> Velocity | Goal | None:
-        """The controller's target."""
-        return self._inner.target
-
-    @target.setter
-    def target(self, target: Velocity | Goal | None) -> None:
-        self._inner.target = target
-
-    @property
-    def is_steered(self) -> bool:
-        """Whether the controller follows a `target`."""
-        return self._inner.is_steered
-
-    @property
-    def can_get_up(self) -> bool:
-        """Whether the controller can get up from a fall."""
-        return self._inner.can_get_up
-
-    @property
-    def is_perceptive(self) -> bool:
-        """Whether the controller takes the readings' height map."""
-        return self._inner.is_perceptive
-
-    @property
-    def recovers(self) -> bool:
-        """Whether the controller gets up after any fall."""
-        return self._inner.recovers
-
-    @property
-    def hangs(self) -> bool:
-        """Whether the controller is for a robot whose base is held."""
-        return self._inner.hangs
-
-    def fit(self, robot: Robot) -> None:
-        """Tell the controller the plant's robot."""
-        self._inner.fit(robot)
-
-    def survey(self, obstacles: object) -> None:
-        """Tell the controller the plant's obstacles."""
-        self._inner.survey(obstacles)
-
-    def check_ready(self) -> None:
-        """Raise if the controller must not drive a real robot."""
-        self._inner.check_ready()
-
-    def limitation(self) -> str | None:
-        """Return why the controller will not follow its target."""
-        return self._inner.limitation()
-
-    def has_fallen(self, posture: Posture) -> bool:
-        """Return whether the controller counts a posture as a fall."""
-        return self._inner.has_fallen(posture)
-
-    def in_background(self) -> AbstractContextManager[None]:
-        """Return the controller's context for a plant that does not wait."""
-        return self._inner.in_background()
-
-    def halting(self) -> AbstractContextManager[None]:
-        """Return the controller's context for coming to rest."""
-        return self._inner.halting()
 
     def reset(self) -> None:
         """Forget the past, before a run."""

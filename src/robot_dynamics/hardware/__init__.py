@@ -44,6 +44,7 @@ from robot_dynamics.hardware.sensors import (
 from robot_dynamics.hardware.targets import Goal, Velocity, beyond_the_body as beyond_the_body
 from robot_dynamics.hardware.unitree import unitree_motors as unitree_motors
 from robot_dynamics.hardware.wiring import Wiring, base_rotation as base_rotation
+from robot_dynamics.hardware.wrapper import ControllerWrapper as ControllerWrapper
 
 __all__ = [
     "Actuators",

@@ -1,7 +1,6 @@
 """A walking controller with a get-up policy beside it."""
 
 import math
-from contextlib import AbstractContextManager
 from typing import Any
 
 from robot_dynamics.errors import ConfigError
@@ -9,6 +8,7 @@ from robot_dynamics.hardware import (
     BaseController,
     Cadence,
     Controller,
+    ControllerWrapper,
     JointCommand,
     Measurement,
     Posture,
@@ -24,13 +24,13 @@ _STEADY = 0.3  # s for which it must have been up
 _LOOKING = 0.02  # s between looks at the posture
 
 
-class Recovering(BaseController):
+class Recovering(ControllerWrapper):
     """Walks with `walker`. After a fall `getup` takes over, until the robot stands still.
 
     It tells both from the IMU and the encoders. All else in the contract is the walker's.
     """
 
-    recovers = True
+    recovers = can_get_up = True
 
     def __init__(self, walker: Controller, getup: Policy, robot: Robot) -> None:
         if not getup.gets_up:
@@ -43,20 +43,6 @@ class Recovering(BaseController):
         self.period = min(self._inner.period, getup.period)
         getup.fit(robot)
         self.is_getting_up, self.recoveries = False, 0
-
-    @property
-    def target(self) -> Any:
-        """The walker's target."""
-        return self._inner.target
-
-    @target.setter
-    def target(self, target: Any) -> None:
-        self._inner.target = target
-
-    @property
-    def is_perceptive(self) -> bool:
-        """Whether the walker takes a height map."""
-        return self._inner.is_perceptive
 
     @property
     def needs_only_readings(self) -> bool:
@@ -72,18 +58,6 @@ class Recovering(BaseController):
         """Tell both controllers the plant's robot."""
         self._inner.fit(robot)
         self._getup.fit(robot)
-
-    def survey(self, obstacles: Any) -> None:
-        """Tell the walker the plant's obstacles."""
-        self._inner.survey(obstacles)
-
-    def limitation(self) -> str | None:
-        """Return why the walker will not follow its target."""
-        return self._inner.limitation()
-
-    def halting(self) -> AbstractContextManager[None]:
-        """Return the walker's context for coming to rest."""
-        return self._inner.halting()
 
     def has_fallen(self, posture: Posture) -> bool:
         """Return whether it is getting up, or the walker counts the posture as a fall."""
