@@ -6,7 +6,6 @@ from robot_dynamics.balancer.design import Design
 from robot_dynamics.balancer.discrete import discretise, lqr_gain
 from robot_dynamics.balancer.electronics import ImuErrors
 from robot_dynamics.balancer.firmware import Firmware
-from robot_dynamics.balancer.law import reachable as reachable
 from robot_dynamics.balancer.model import (
     accelerations,
     drive_velocity,

@@ -30,7 +30,7 @@ from robot_dynamics.loading.overrides import Overrides
 from robot_dynamics.loading.packages import Finder
 from robot_dynamics.loading.plausibility import with_problems
 from robot_dynamics.loading.proportions import in_proportion
-from robot_dynamics.loading.servos import PRESETS as PRESETS, at_voltage as at_voltage
+from robot_dynamics.loading.servos import PRESETS as PRESETS
 from robot_dynamics.loading.template import write_template as write_template
 from robot_dynamics.loading.urdf import read_urdf
 from robot_dynamics.robot import Pose, Robot

@@ -17,7 +17,7 @@ _FIELDS = "position", "velocity", "effort"
 
 
 def read(path: Path, robot: Robot) -> Log:
-    """Read it, by the times at which the messages were recorded."""
+    """Read a bag, by the times at which the messages were recorded."""
     with needing_extra("bags", "Reading a bag"):
         from rosbags.highlevel import AnyReader
         from rosbags.typesys import Stores, get_typestore

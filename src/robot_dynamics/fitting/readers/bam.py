@@ -14,7 +14,7 @@ _KEYS = "timestamp", "position", "goal_position", "torque_enable"
 
 
 def read(path: Path, _: Robot) -> Log:
-    """Read it. The arm's own mass, if given, is spread along its length."""
+    """Read a log. The arm's own mass, if given, is spread along its length."""
     text = read_text(path, InputError, MAX_BYTES)
     try:
         table = parse_json(text)

@@ -24,7 +24,7 @@ _DAMAGE = ValueError, LookupError, TypeError, AttributeError, OverflowError, Run
 
 
 def read(path: Path, robot: Robot) -> Log:
-    """Read it. Without `joint_names`, the columns go leg by leg: LF, RF, LH, RH, then the rest."""
+    """Read a log. Without `joint_names`, the columns go leg by leg: LF, RF, LH, RH, the rest."""
     content = read_bytes(path, InputError, MAX_BYTES)
     try:
         table = read_tensors(content, MAX_BYTES)
