@@ -218,7 +218,8 @@ def crosses_rough_ground(scratch):
 
 def survives_kills(scratch, kills=6):
     """However often it is killed or interrupted, it must end with the very same policy."""
-    command = [*ROBODYN, "train", "go2", "--steps", "5000000", "--out"]
+    steps = 10 * train("go2", scratch / "probe", 5)[1]["steps"]  # so that it outlasts the kills
+    command = [*ROBODYN, "train", "go2", "--steps", str(steps), "--out"]
     subprocess.run([*command, scratch / "whole"], check=True, capture_output=True)
     rng, out, reached = random.Random(0), scratch / "killed", []
     for kill in range(kills):
@@ -228,7 +229,7 @@ def survives_kills(scratch, kills=6):
             process.send_signal(signal.SIGKILL if kill else signal.SIGINT)
         reached.append(load_policy(out).definition.training["steps"])
     subprocess.run([*ROBODYN, "train", "--out", out, "--resume"], check=True, capture_output=True)
-    assert reached == sorted(reached) and reached[-1] < 5e6, reached
+    assert reached == sorted(reached) and reached[-1] < steps, reached
     assert (out / "policy.npz").read_bytes() == (scratch / "whole/policy.npz").read_bytes()
     return f"the same policy, byte for byte, after stops at {reached} steps"
 
