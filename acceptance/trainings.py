@@ -218,7 +218,7 @@ def crosses_rough_ground(scratch):
 
 def survives_kills(scratch, kills=6):
     """However often it is killed or interrupted, it must end with the very same policy."""
-    steps = 10 * train("go2", scratch / "probe", 5)[1]["steps"]  # so that it outlasts the kills
+    steps = 10 * int(train("go2", scratch / "probe", 5)[1]["steps"])  # to outlast the kills
     command = [*ROBODYN, "train", "go2", "--steps", str(steps), "--out"]
     subprocess.run([*command, scratch / "whole"], check=True, capture_output=True)
     rng, out, reached = random.Random(0), scratch / "killed", []
