@@ -2,9 +2,11 @@
 
 import csv
 import json
+from dataclasses import replace
 
 import pytest
 
+from robot_dynamics import Policy
 from robot_dynamics.cli import main
 from robot_dynamics.errors import ConfigError
 from robot_dynamics.evaluation import Crossings, CrossingSettings, Examiner, TerrainCard
@@ -50,3 +52,8 @@ def test_a_training_on_stairs_is_not_done_by_walking_on_the_flat(go2, trot):
     examiner = Examiner(go2, "staircase:0.15")
     assert not examiner.passes(trot) and examiner.passed and not examiner.verdict.is_done
     assert "does not cross staircase:0.15" in examiner.verdict.outcome
+
+
+@pytest.mark.slow
+def test_a_policy_from_another_learner_needs_no_record_of_its_training(go2, trot):
+    assert Examiner(go2).passes(Policy(replace(trot.definition, training={})))

@@ -45,7 +45,7 @@ class Examiner:
                 commands.insert(0, commands.pop(index))
                 break
         self.passed = not self._failures
-        if top := policy.definition.training["task_settings"].get("top_speed"):
+        if top := policy.definition.training.get("task_settings", {}).get("top_speed"):
             policy.target = Velocity(round(_RUNNING * top, 1))
             plant = MujocoPlant(robot, timestep=timestep_for(policy.period), self_collision=True)
             self._running = verdict_of(run(policy, plant, seconds=walking.SECONDS))
